@@ -1,0 +1,89 @@
+package columnar
+
+import (
+	"math"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+)
+
+// Vectors reads a list column of float32 or float16 as float32 vectors.
+// A NULL item, which no PostgreSQL vector can hold, reads as NaN.
+type Vectors struct {
+	list   array.ListLike
+	values []float32
+	// dimension is 0 where rows may differ in length; first is then the offset of values[0].
+	dimension int
+	first     int64
+	hasNulls  bool
+}
+
+// VectorsOf views a column. It copies only float16 items and columns with NULL items.
+func VectorsOf(column arrow.Array) Vectors {
+	list := column.(array.ListLike)
+	v := Vectors{list: list, hasNulls: list.NullN() > 0}
+	if fixed, ok := column.DataType().(*arrow.FixedSizeListType); ok {
+		v.dimension = int(fixed.Len())
+	} else if list.Len() > 0 {
+		v.first, _ = list.ValueOffsets(0)
+	}
+	items := Items(list)
+	if items.DataType().ID() == arrow.FLOAT16 {
+		v.values = make([]float32, items.Len())
+		for i, bits := range View[uint16](FixedBytes(items)) {
+			v.values[i] = HalfToFloat(bits)
+		}
+	} else if v.values = View[float32](FixedBytes(items)); items.NullN() > 0 {
+		v.values = append([]float32(nil), v.values...)
+	}
+	if items.NullN() > 0 {
+		for i := range v.values {
+			if items.IsNull(i) {
+				v.values[i] = float32(math.NaN())
+			}
+		}
+	}
+	return v
+}
+
+// IsNull reports whether a row has no vector.
+func (v *Vectors) IsNull(row int) bool { return v.hasNulls && v.list.IsNull(row) }
+
+// At returns the vector of a row that is not NULL. The caller must not change it.
+func (v *Vectors) At(row int) []float32 {
+	if v.dimension > 0 {
+		return v.values[row*v.dimension : (row+1)*v.dimension]
+	}
+	lo, hi := v.list.ValueOffsets(row)
+	return v.values[lo-v.first : hi-v.first]
+}
+
+// Flat returns the vectors of a fixed-size column end to end.
+func (v *Vectors) Flat() []float32 { return v.values }
+
+// HalfToFloat widens an IEEE 754 half-precision number. Arrow's float16 package mishandles subnormals.
+func HalfToFloat(bits uint16) float32 {
+	sign, magnitude := uint32(bits&0x8000)<<16, uint32(bits&0x7fff)<<13
+	if bits&0x7c00 == 0x7c00 {
+		return math.Float32frombits(sign | magnitude | 0x7f800000)
+	}
+	// Multiplying corrects the exponent's bias and normalises subnormals in one step.
+	return math.Float32frombits(sign | math.Float32bits(math.Float32frombits(magnitude)*0x1p112))
+}
+
+// FloatToHalf narrows to half precision, rounding to the nearest and ties to even.
+func FloatToHalf(value float32) uint16 {
+	bits := math.Float32bits(value)
+	sign, magnitude := uint16(bits>>16)&0x8000, math.Abs(float64(value))
+	switch {
+	case math.IsNaN(magnitude):
+		return sign | 0x7e00
+	case magnitude >= 65520:
+		return sign | 0x7c00
+	case magnitude < 0x1p-14:
+		return sign | uint16(math.RoundToEven(magnitude*0x1p24))
+	}
+	bits &= 0x7fffffff
+	bits += 0xfff + bits>>13&1
+	return sign | uint16(bits>>13-112<<10)
+}

@@ -1,0 +1,157 @@
+package pgtypes
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"lancegate/internal/sqlerr"
+)
+
+const (
+	// headerSize is PostgreSQL's VARHDRSZ, which it adds to the modifiers of strings and numerics.
+	headerSize      = 4
+	maxStringLength = 10 << 20
+	// MaxDimensions is pgvector's VECTOR_MAX_DIM.
+	MaxDimensions = 16000
+)
+
+// missingTypes exist in PostgreSQL or pgvector, so naming one is no mistake of the user's.
+var missingTypes = strings.Fields(`bit varbit timetz money inet cidr macaddr macaddr8 point line lseg box path polygon
+	circle xml tsvector tsquery jsonpath int4range int8range numrange tsrange tstzrange daterange tid xid record
+	regclass regproc regprocedure regnamespace regrole regoper int2vector oidvector sparsevec
+	serial serial2 serial4 serial8 smallserial bigserial`)
+
+// Lookup resolves a type by its name in pg_type, in a schema if one is given, with the numbers in its parentheses.
+func Lookup(schema, name string, modifiers []int) (Type, error) {
+	info := byName[name]
+	if info == nil && slices.Contains(missingTypes, name) {
+		return Type{}, sqlerr.Unsupported("type %s is not supported", name)
+	}
+	if info == nil || schema != "" && schema != info.Schema() {
+		return Type{}, sqlerr.New(sqlerr.UndefinedObject, "type %q does not exist", strings.TrimPrefix(schema+"."+name, "."))
+	}
+	t := Type{OID: info.OID, Mod: -1}
+	if len(modifiers) == 0 {
+		return t, nil
+	}
+	base := t
+	if t.IsArray() {
+		base = t.Elem()
+	}
+	var err error
+	t.Mod, err = modifierOf(base, modifiers)
+	return t, err
+}
+
+func modifierOf(t Type, numbers []int) (int32, error) {
+	invalid := func(format string, args ...any) (int32, error) {
+		return 0, sqlerr.New(sqlerr.InvalidParameterValue, format, args...)
+	}
+	n, name := numbers[0], t.Info().Name
+	switch {
+	case t.Is(IntervalType):
+		return 0, sqlerr.Unsupported("interval fields and precisions are not supported")
+	case t.Info().fit == nil:
+		return 0, sqlerr.New(sqlerr.SyntaxError, "type modifier is not allowed for type %q", name)
+	case t.Is(Numeric) && len(numbers) <= 2:
+		scale := append(numbers, 0)[1]
+		if n < 1 || n > 1000 {
+			return invalid("NUMERIC precision %d must be between 1 and 1000", n)
+		} else if scale < -1000 || scale > 1000 {
+			return invalid("NUMERIC scale %d must be between -1000 and 1000", scale)
+		}
+		return numericType(int32(n), int32(scale)).Mod, nil
+	case len(numbers) > 1:
+		return invalid("invalid type modifier")
+	case t.IsVector() && n < 1:
+		return invalid("dimensions for type %s must be at least 1", name)
+	case t.IsVector() && n > MaxDimensions:
+		return invalid("dimensions for type %s cannot exceed %d", name, MaxDimensions)
+	case t.IsVector():
+		return int32(n), nil
+	case t.Info().Category == 'D' && n >= 0:
+		return int32(min(n, 6)), nil
+	case n < 1 || n > maxStringLength:
+		return invalid("length for type %s must be between 1 and %d", name, maxStringLength)
+	}
+	return int32(n + headerSize), nil
+}
+
+func numericType(precision, scale int32) Type {
+	return Type{OID: Numeric.OID, Mod: precision<<16 | scale&0x7ff + headerSize}
+}
+
+// PrecisionAndScale decodes the modifier of a numeric.
+func (t Type) PrecisionAndScale() (precision, scale int32) {
+	mod := t.Mod - headerSize
+	return mod >> 16, (mod&0x7ff ^ 1024) - 1024
+}
+
+var (
+	typeSyntax = regexp.MustCompile(`^(?:("[^"]+"|\w+) ?\. ?)?("[^"]+"|\w[\w ]*?) ?(?:\(([-\d, ]+)\))?( ?with(?:out)? time zone)? ?((?:\[\d*\] ?)*| array)$`)
+	// typeKeywords are the spellings that PostgreSQL's grammar turns into names in pg_type.
+	typeKeywords = map[string]string{
+		"int": "int4", "integer": "int4", "smallint": "int2", "bigint": "int8", "real": "float4", "float": "float8",
+		"double precision": "float8", "decimal": "numeric", "dec": "numeric", "boolean": "bool",
+		"char": "bpchar", "character": "bpchar", "character varying": "varchar", "char varying": "varchar",
+	}
+)
+
+// ParseName reads a type as SQL writes it, as the input of regtype does.
+func ParseName(text string) (Type, error) {
+	folded := strings.Join(strings.Fields(text), " ")
+	if !strings.Contains(folded, `"`) {
+		folded = strings.ToLower(folded)
+	}
+	parts := typeSyntax.FindStringSubmatch(folded)
+	malformed := sqlerr.New(sqlerr.SyntaxError, "invalid type name %q", text)
+	if parts == nil {
+		return Type{}, malformed
+	}
+	name := parts[2]
+	if standard, ok := typeKeywords[name]; ok && parts[1] == "" {
+		name = standard
+	}
+	if strings.TrimSpace(parts[4]) == "with time zone" {
+		name += "tz"
+	}
+	var modifiers []int
+	for number := range strings.FieldsFuncSeq(parts[3], func(r rune) bool { return r == ',' || r == ' ' }) {
+		n, err := strconv.Atoi(number)
+		if err != nil {
+			return Type{}, malformed
+		}
+		modifiers = append(modifiers, n)
+	}
+	t, err := Lookup(strings.Trim(parts[1], `"`), strings.Trim(name, `"`), modifiers)
+	if err == nil && parts[5] != "" {
+		if array, ok := t.Array(); ok {
+			t = array
+		}
+	}
+	return t, err
+}
+
+func regtypeCodec() codec {
+	c := oidCodec
+	c.parse = func(text string, env *Env) (Value, error) {
+		if text == "-" {
+			return Value{}, nil
+		} else if text != "" && strings.Trim(text, "0123456789") == "" {
+			return oidCodec.parse(text, env)
+		}
+		t, err := ParseName(text)
+		return Value{Int: int64(t.OID)}, err
+	}
+	c.format = func(dst []byte, v Value, env *Env) []byte {
+		if info := byOID[uint32(v.Int)]; info != nil {
+			return append(dst, info.SQLName...)
+		} else if v.Int == 0 {
+			return append(dst, '-')
+		}
+		return oidCodec.format(dst, v, env)
+	}
+	return c
+}

@@ -1,0 +1,163 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/maypok86/otter/v2"
+	"golang.org/x/sys/unix"
+
+	"lancegate/internal/sqlerr"
+)
+
+// Local is a lake in a folder on disk.
+type Local struct {
+	root     string
+	listings *otter.Cache[string, listing]
+}
+
+// listing is a folder's entries as they stood while the folder had this identity.
+type listing struct {
+	folder  Identity
+	entries []Entry
+}
+
+const maxListedEntries = 1 << 20
+
+// OpenLocal returns the lake in an existing folder.
+func OpenLocal(folder string) (*Local, error) {
+	root, err := filepath.Abs(folder)
+	if err != nil {
+		return nil, err
+	}
+	info, err := os.Stat(root)
+	if err != nil {
+		return nil, err
+	}
+	if !info.IsDir() {
+		return nil, fmt.Errorf("%s is not a folder", folder)
+	}
+	return &Local{root: root, listings: otter.Must(&otter.Options[string, listing]{
+		MaximumWeight: maxListedEntries,
+		Weigher:       func(_ string, l listing) uint32 { return uint32(len(l.entries) + 1) },
+	})}, nil
+}
+
+func (l *Local) path(key string) (string, error) {
+	if key == "" {
+		return l.root, nil
+	}
+	if key == "." || !fs.ValidPath(key) || strings.IndexByte(key, 0) >= 0 {
+		return "", sqlerr.New(sqlerr.InsufficientPrivilege, "path %q is not inside the lake", key)
+	}
+	return l.root + "/" + key, nil
+}
+
+// failure names the key and not the machine's path, because the message may reach a client.
+func failure(operation, key string, err error) error {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		err = errno
+		if errno == syscall.ENOTDIR {
+			err = syscall.ENOENT
+		}
+	}
+	return &fs.PathError{Op: operation, Path: key, Err: err}
+}
+
+// identify uses the change time, which no tool can set back, unlike the modification time.
+func identify(key string, stat *unix.Stat_t) Identity {
+	return Identity{Key: key, Size: stat.Size, Revision: [2]int64{int64(stat.Ino), stat.Ctim.Nano()}}
+}
+
+// Stat implements Store.
+func (l *Local) Stat(_ context.Context, key string) (Identity, error) {
+	path, err := l.path(key)
+	if err != nil {
+		return Identity{}, err
+	}
+	var stat unix.Stat_t
+	for {
+		if err = unix.Stat(path, &stat); !errors.Is(err, unix.EINTR) {
+			break
+		}
+	}
+	if err != nil {
+		return Identity{}, failure("stat", key, err)
+	}
+	return identify(key, &stat), nil
+}
+
+// List implements Store. Every statement lists a table's versions, so a listing is reused for
+// as long as the folder itself is unchanged.
+func (l *Local) List(ctx context.Context, folder string) ([]Entry, error) {
+	identity, err := l.Stat(ctx, folder)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if known, ok := l.listings.GetIfPresent(folder); ok && known.folder == identity {
+		return known.entries, nil
+	}
+	path := filepath.Join(l.root, folder)
+	reusable := settled(identity) && stampsFolders(path)
+	found, err := os.ReadDir(path)
+	if err != nil {
+		if err = failure("list", folder, err); errors.Is(err, fs.ErrNotExist) {
+			return nil, nil
+		}
+		return nil, err
+	}
+	entries := make([]Entry, len(found))
+	for i, entry := range found {
+		entries[i] = Entry{Name: entry.Name(), Folder: entry.IsDir()}
+		if entry.Type()&fs.ModeSymlink != 0 {
+			target, err := os.Stat(filepath.Join(path, entry.Name()))
+			entries[i].Folder = err == nil && target.IsDir()
+		}
+	}
+	if reusable {
+		l.listings.Set(folder, listing{folder: identity, entries: entries})
+	}
+	return entries, nil
+}
+
+// settled reports whether any further change to a folder must give it a new time stamp. Stamps
+// advance by clock ticks of up to 10 ms. One with no fraction of a second comes from a file system
+// that is coarser or, like a mounted bucket, makes its stamps up; such a folder never settles.
+func settled(folder Identity) bool {
+	changed := time.Unix(0, folder.Revision[1])
+	return changed.Nanosecond() != 0 && time.Since(changed) > 100*time.Millisecond
+}
+
+// KeyOf implements Store.
+func (l *Local) KeyOf(location string) (string, bool) {
+	if strings.HasPrefix(location, "file:") {
+		uri, err := url.Parse(location)
+		if err != nil || uri.Host != "" {
+			return "", false
+		}
+		location = uri.Path
+	}
+	if !filepath.IsAbs(location) {
+		return "", false
+	}
+	roots := []string{l.root}
+	if resolved, err := filepath.EvalSymlinks(l.root); err == nil {
+		roots = append(roots, resolved)
+	}
+	for _, root := range roots {
+		if key, err := filepath.Rel(root, location); err == nil && key != "." && filepath.IsLocal(key) {
+			return filepath.ToSlash(key), true
+		}
+	}
+	return "", false
+}

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package store
+
+func stampsFolders(string) bool { return false }
+
+func startWriteback(uintptr, int64, int64) {}

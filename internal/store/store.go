@@ -1,0 +1,114 @@
+// Package store is the one door to a lake's bytes.
+//
+// A key is a slash-separated path below the lake's root; "" is the root. A key that would leave
+// the root is refused. A missing object is an error that matches fs.ErrNotExist.
+package store
+
+import (
+	"context"
+	"io"
+)
+
+// Store is a lake's storage. All methods may run concurrently.
+type Store interface {
+	// Open returns a reader that the caller must close.
+	Open(ctx context.Context, key string) (Object, error)
+	Stat(ctx context.Context, key string) (Identity, error)
+	// List returns a folder's entries sorted by name, and none for a missing folder.
+	// The slice is shared: do not change it.
+	List(ctx context.Context, folder string) ([]Entry, error)
+	// Create starts an object under a key that nobody else uses.
+	Create(ctx context.Context, key string) (Upload, error)
+	// PutIfAbsent publishes a whole object atomically and durably, or fails with fs.ErrExist.
+	// After any other error the object may or may not exist.
+	PutIfAbsent(ctx context.Context, key string, data []byte) error
+	// Replace overwrites an object atomically. A crash may lose it, so it suits only hints.
+	Replace(ctx context.Context, key string, data []byte) error
+	// Remove deletes an object or an empty folder. A missing one is no error.
+	Remove(ctx context.Context, key string) error
+	// RemoveTree deletes a folder with all that it holds.
+	RemoveTree(ctx context.Context, folder string) error
+	// KeyOf returns the key of an absolute path or URI, if that lies inside the lake.
+	KeyOf(location string) (string, bool)
+}
+
+// Entry is one name in a folder.
+type Entry struct {
+	Name   string
+	Folder bool
+}
+
+// Identity tells an object from any other that has had the same key. Caches key on it.
+type Identity struct {
+	Key      string
+	Size     int64
+	Revision [2]int64
+}
+
+// Extent is a span of bytes in an object.
+type Extent struct {
+	Offset, Size int64
+}
+
+// Object reads one object. Reads may run concurrently.
+type Object interface {
+	Identity() Identity
+	// Read returns the bytes of each extent, which the caller then owns. It never reads short:
+	// an extent that reaches past the end is reported as damage. Ascending extents that lie
+	// close together share a request.
+	Read(ctx context.Context, extents ...Extent) ([][]byte, error)
+	Close()
+}
+
+// Upload writes one object. It ends in Finish or Abort; only Finish makes the bytes durable.
+type Upload interface {
+	io.Writer
+	Finish() error
+	// Abort removes what was written. It does nothing after a successful Finish.
+	Abort()
+}
+
+// ReadExtent returns the bytes of one extent.
+func ReadExtent(ctx context.Context, object Object, extent Extent) ([]byte, error) {
+	parts, err := object.Read(ctx, extent)
+	if err != nil {
+		return nil, err
+	}
+	return parts[0], nil
+}
+
+// ReadAll returns a whole object.
+func ReadAll(ctx context.Context, s Store, key string) ([]byte, error) {
+	object, err := s.Open(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	defer object.Close()
+	return ReadExtent(ctx, object, Extent{Size: object.Identity().Size})
+}
+
+// WriteAll durably writes a whole object under a key that nobody else uses.
+func WriteAll(ctx context.Context, s Store, key string, data []byte) error {
+	upload, err := s.Create(ctx, key)
+	if err != nil {
+		return err
+	}
+	defer upload.Abort()
+	if _, err := upload.Write(data); err != nil {
+		return err
+	}
+	return upload.Finish()
+}
+
+type observerKey struct{}
+
+// Observe returns a context under which every read request is reported, possibly from several goroutines.
+func Observe(ctx context.Context, observer func(key string, bytes int64)) context.Context {
+	return context.WithValue(ctx, observerKey{}, observer)
+}
+
+func report(ctx context.Context, key string, bytes int64) {
+	if observer, ok := ctx.Value(observerKey{}).(func(string, int64)); ok {
+		observer(key, bytes)
+	}
+}

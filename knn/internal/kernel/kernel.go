@@ -1,0 +1,133 @@
+// Package kernel holds the inner loops of vector search, each as AVX2 assembly and as a Go twin.
+//
+// A twin adds in the same order as its assembly, so both give the same distances and a query has
+// one answer on every processor. The purego build tag turns the assembly off.
+package kernel
+
+const (
+	// BlockRows is the number of codes that Bounds handles at a time.
+	BlockRows = 32
+	// TileRows and TileColumns are the points and centroids that Products handles at a time.
+	// 6 x 16 floats fill 12 of the 16 vector registers, which leaves enough for the operands.
+	TileRows    = 6
+	TileColumns = 16
+)
+
+// SquaredL2 returns the squared distance between vectors of one length.
+func SquaredL2(a, b []float32) float32 {
+	if b = b[:len(a)]; useAVX2 {
+		return squaredL2AVX2(a, b)
+	}
+	return squaredL2Go(a, b)
+}
+
+// Dot returns the inner product of vectors of one length.
+func Dot(a, b []float32) float32 {
+	if b = b[:len(a)]; useAVX2 {
+		return dotAVX2(a, b)
+	}
+	return dotGo(a, b)
+}
+
+// DotAndSquare returns Dot(a, b) and Dot(b, b) in one pass.
+func DotAndSquare(a, b []float32) (dot, square float32) {
+	if b = b[:len(a)]; useAVX2 {
+		return dotAndSquareAVX2(a, b)
+	}
+	return dotGo(a, b), dotGo(b, b)
+}
+
+// whole returns how many leading elements the assembly takes; the twin does the rest.
+func whole(n int) int {
+	if useAVX2 {
+		return n &^ 7
+	}
+	return 0
+}
+
+// Combine sets dst to s*a + t*b. dst may be a or b.
+func Combine(dst []float32, s float32, a []float32, t float32, b []float32) {
+	n := whole(len(dst))
+	if a, b = a[:len(dst)], b[:len(dst)]; n > 0 {
+		combineAVX2(dst[:n], a, b, s, t)
+	}
+	combineGo(dst[n:], a[n:], b[n:], s, t)
+}
+
+// Multiply scales each element of x by its factor.
+func Multiply(x, factors []float32) {
+	n := whole(len(x))
+	if factors = factors[:len(x)]; n > 0 {
+		multiplyAVX2(x[:n], factors)
+	}
+	multiplyGo(x[n:], factors[n:])
+}
+
+// Butterfly replaces a and b with their sum and their difference.
+func Butterfly(a, b []float32) {
+	n := whole(len(a))
+	if b = b[:len(a)]; n > 0 {
+		butterflyAVX2(a[:n], b)
+	}
+	butterflyGo(a[n:], b[n:])
+}
+
+// Hadamard applies the unscaled Walsh-Hadamard transform. The length is a power of two.
+func Hadamard(x []float32) {
+	if useAVX2 && len(x) >= 8 {
+		hadamardAVX2(x)
+		return
+	}
+	hadamardGo(x)
+}
+
+// Signs sets a bit of code, lowest first, for each element of x that is not negative. It returns
+// the inner products of those signs, as ±1, with x and with other. x has 8 elements for each byte.
+func Signs(code []byte, x, other []float32) (withX, withOther float32) {
+	if x, other = x[:8*len(code)], other[:8*len(code)]; useAVX2 && len(code) > 0 {
+		return signsAVX2(code, x, other)
+	}
+	return signsGo(code, x, other)
+}
+
+// Tables writes 16 bytes for every 4 elements of query. Entry e is 127.5 plus scale times the sum of
+// those elements, each signed by its bit in e, rounded. The query's length is a multiple of 8.
+func Tables(tables []byte, query []float32, scale float32) {
+	if tables = tables[:4*len(query)]; useAVX2 && len(query) > 0 {
+		tablesAVX2(tables, query, scale)
+		return
+	}
+	tablesGo(tables, query, scale)
+}
+
+// Terms holds what turns a code's table sum into a bound:
+//
+//	Base + add + scale*(sum*Step + Bias) - error*Radius
+type Terms struct {
+	Step, Bias, Base, Radius float32
+}
+
+// Bounds is FastScan: it computes a bound for each of len(out) codes, a multiple of BlockRows.
+//
+// A block has 32 bytes for each byte of a code: 16 for that byte's low nibble, then 16 for its high
+// one. Within 16, position 2j+h pairs row 8h+j (low half) with row 8h+j+16. The factors of a block
+// are its 32 adds, 32 scales and 32 errors.
+func Bounds(out []float32, blocks, tables []byte, factors []float32, terms *Terms) {
+	blocks, factors = blocks[:len(out)/BlockRows*len(tables)], factors[:3*len(out)]
+	if useAVX2 && len(blocks) > 0 {
+		boundsAVX2(out, blocks, tables, factors, terms)
+		return
+	}
+	boundsGo(out, blocks, tables, factors, terms)
+}
+
+// Products writes the inner products of TileRows points, end to end, with every centroid, into a
+// row of out for each point. Centroids come in panels of TileColumns, stored dimension by dimension.
+func Products(out, points, panels []float32) {
+	dimension := len(points) / TileRows
+	if out = out[:len(panels)/dimension*TileRows]; useAVX2 && len(out) > 0 {
+		productsAVX2(out, points, panels, dimension, len(out)/TileRows)
+		return
+	}
+	productsGo(out, points, panels, dimension, len(out)/TileRows)
+}

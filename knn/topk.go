@@ -1,0 +1,112 @@
+package knn
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// Hit is a row with its distance.
+type Hit struct {
+	Distance float64
+	// Null is set where there is no distance because a vector is NULL.
+	Null bool
+	// Row orders hits at equal distances.
+	Row uint64
+	// Ref is the caller's own note of where the row's values are.
+	Ref uint64
+}
+
+// rank orders as PostgreSQL does: numbers, then NaN, then NULL.
+func (h *Hit) rank() uint64 {
+	switch bits := math.Float64bits(h.Distance); {
+	case h.Null:
+		return math.MaxUint64
+	case h.Distance != h.Distance:
+		return math.MaxUint64 - 1
+	case h.Distance < 0:
+		return ^bits
+	default:
+		return bits | 1<<63
+	}
+}
+
+func compareHits(a, b Hit) int {
+	return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Row, b.Row))
+}
+
+// TopK keeps the K nearest hits. Its memory follows the hits that it holds, not K.
+type TopK struct {
+	K int
+	// WithTies also keeps the hits that are exactly as far as the Kth.
+	WithTies bool
+	// hits is a heap with the farthest on top once it holds K.
+	hits []Hit
+	ties []Hit
+}
+
+// Cutoff returns a distance beyond which no hit can enter. It is +Inf while NaN and NULL still can.
+func (t *TopK) Cutoff() float64 {
+	if len(t.hits) < t.K || t.K == 0 || t.hits[0].Null || math.IsNaN(t.hits[0].Distance) {
+		return math.Inf(1)
+	}
+	return t.hits[0].Distance
+}
+
+// Push offers a hit.
+func (t *TopK) Push(hit Hit) {
+	if len(t.hits) < t.K {
+		if t.hits == nil {
+			t.hits = make([]Hit, 0, min(t.K, 128))
+		}
+		if t.hits = append(t.hits, hit); len(t.hits) == t.K {
+			for i := t.K/2 - 1; i >= 0; i-- {
+				t.sink(i)
+			}
+		}
+		return
+	}
+	if t.K == 0 {
+		return
+	}
+	if compareHits(hit, t.hits[0]) < 0 {
+		hit, t.hits[0] = t.hits[0], hit
+		t.sink(0)
+		if hit.rank() != t.hits[0].rank() {
+			t.ties = t.ties[:0]
+		}
+	}
+	if t.WithTies && hit.rank() == t.hits[0].rank() {
+		t.ties = append(t.ties, hit)
+	}
+}
+
+func (t *TopK) sink(i int) {
+	for hits := t.hits; 2*i+1 < len(hits); {
+		child := 2*i + 1
+		if child+1 < len(hits) && compareHits(hits[child+1], hits[child]) > 0 {
+			child++
+		}
+		if compareHits(hits[child], hits[i]) <= 0 {
+			return
+		}
+		hits[i], hits[child], i = hits[child], hits[i], child
+	}
+}
+
+// Merge offers all hits of another TopK.
+func (t *TopK) Merge(other *TopK) {
+	for _, hits := range [][]Hit{other.hits, other.ties} {
+		for _, hit := range hits {
+			t.Push(hit)
+		}
+	}
+}
+
+// Sorted returns the hits, nearest first, and leaves the TopK empty.
+func (t *TopK) Sorted() []Hit {
+	hits := slices.Concat(t.hits, t.ties)
+	t.hits, t.ties = nil, nil
+	slices.SortFunc(hits, compareHits)
+	return hits
+}

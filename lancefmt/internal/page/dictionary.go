@@ -1,0 +1,44 @@
+package page
+
+import (
+	"iter"
+	"strconv"
+	"strings"
+
+	"lancegate/internal/sqlerr"
+	"lancegate/lancefmt/internal/codec"
+	"lancegate/lancefmt/internal/schema"
+)
+
+// Dictionary splits the values of a field with a dictionary type into distinct values and indices
+// of the field's key type. For any other field it returns nothing.
+func Dictionary(field *schema.Field, values *codec.Block, present iter.Seq[int]) (distinct, indices *codec.Block, err error) {
+	_, keyType, isDictionary := schema.SplitDictionary(field.Logical)
+	if !isDictionary {
+		return nil, nil, nil
+	}
+	keyBits, err := strconv.Atoi(strings.TrimLeft(keyType, "uint"))
+	if err != nil || keyBits < 8 || keyBits > 64 {
+		return nil, nil, sqlerr.Unsupported("Lance type %q is not supported", field.Logical)
+	}
+	indices = &codec.Block{Len: values.Len, Width: keyBits / 8, Data: make([]byte, values.Len*keyBits/8)}
+	if keyType[0] != 'u' {
+		keyBits--
+	}
+	distinct, indexOf := new(values.Shaped()), map[string]int{}
+	for slot := range present {
+		index, known := indexOf[string(values.Value(slot))]
+		if !known {
+			if index = distinct.Len; index>>keyBits != 0 {
+				return nil, nil, sqlerr.New(sqlerr.ProgramLimitExceeded,
+					"dictionary column %q has %s keys and cannot take more than %d distinct values", field.Name, keyType, index)
+			}
+			indexOf[string(values.Value(slot))] = index
+			if err := distinct.Append(values, slot, slot+1); err != nil {
+				return nil, nil, err
+			}
+		}
+		codec.AppendUint(indices.Value(slot)[:0], uint64(index), indices.Width)
+	}
+	return distinct, indices, nil
+}

@@ -1,0 +1,111 @@
+package table
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"lancegate/internal/columnar"
+	"lancegate/internal/sqlerr"
+	"lancegate/internal/store"
+)
+
+// DeletionMark changes whenever the fragment's deleted rows do, and is 0 while there are none.
+func (f *Fragment) DeletionMark() uint64 {
+	if deletions := f.message.GetDeletions(); deletions != nil {
+		return deletions.GetId() ^ deletions.GetReadVersion()<<32 | 1
+	}
+	return 0
+}
+
+// Deleted returns the offsets of the deleted rows, or nil. The caller must not change them.
+func (f *Fragment) Deleted(ctx context.Context) (*roaring.Bitmap, error) {
+	message := f.message.GetDeletions()
+	if message == nil {
+		return nil, nil
+	}
+	decode, extension := decodeArrowDeletions, "arrow"
+	switch message.GetKind() {
+	case 0:
+	case 1:
+		decode, extension = decodeBitmap, "bin"
+	default:
+		return nil, sqlerr.Unsupported("Lance deletion file type %d is not supported", message.GetKind())
+	}
+	folder, err := f.snapshot.folder(message.BaseId, "_deletions")
+	if err != nil {
+		return nil, err
+	}
+	// The name holds a random 64-bit id, so it is an identity by itself.
+	key := fmt.Sprintf("%s/%d-%d-%d.%s", folder, f.ID, message.GetReadVersion(), message.GetId(), extension)
+	cacheKey := store.CacheKey{Object: store.Identity{Key: key}, Kind: "deletions"}
+	return store.Cached(f.snapshot.Table.Cache, cacheKey, func() (*roaring.Bitmap, int, error) {
+		data, err := store.ReadAll(ctx, f.snapshot.Table.Lake, key)
+		if err != nil {
+			return nil, 0, err
+		}
+		deleted, err := decode(data)
+		if err != nil {
+			return nil, 0, sqlerr.Corrupt("deletion file %q does not parse: %v", key, err)
+		}
+		if count := deleted.GetCardinality(); message.GetRows() != 0 && count != message.GetRows() || count > 0 && int(deleted.Maximum()) >= f.Rows {
+			return nil, 0, sqlerr.Corrupt("deletion file %q disagrees with the manifest", key)
+		}
+		return deleted, int(deleted.GetSizeInBytes()), nil
+	})
+}
+
+func decodeBitmap(data []byte) (*roaring.Bitmap, error) {
+	bitmap := roaring.New()
+	if err := bitmap.UnmarshalBinary(data); err != nil {
+		return nil, err
+	}
+	return bitmap, bitmap.Validate()
+}
+
+// decodeArrowDeletions reads an Arrow IPC file with one column of offsets, in any order.
+func decodeArrowDeletions(data []byte) (deleted *roaring.Bitmap, err error) {
+	// Arrow's reader trusts its metadata and panics on damage.
+	defer func() {
+		if recovered := recover(); recovered != nil {
+			err = fmt.Errorf("%v", recovered)
+		}
+	}()
+	reader, err := ipc.NewFileReader(bytes.NewReader(data), ipc.WithAllocator(boundedAllocator{memory.DefaultAllocator}))
+	if err != nil {
+		return nil, err
+	}
+	deleted = roaring.New()
+	for i := range reader.NumRecords() {
+		batch, err := reader.RecordBatch(i)
+		if err != nil {
+			return nil, err
+		}
+		switch offsets := batch.Column(0).(type) {
+		case *array.Uint32, *array.Int32:
+			deleted.AddMany(columnar.View[uint32](columnar.FixedBytes(offsets)))
+		default:
+			return nil, fmt.Errorf("its offsets have type %s", offsets.DataType())
+		}
+	}
+	return deleted, nil
+}
+
+// boundedAllocator keeps a damaged length from exhausting memory, which no recover could catch.
+type boundedAllocator struct{ memory.Allocator }
+
+const maxDeletionBuffer = 1 << 28
+
+func (a boundedAllocator) Allocate(size int) []byte { return a.Reallocate(size, nil) }
+
+func (a boundedAllocator) Reallocate(size int, buffer []byte) []byte {
+	if size > maxDeletionBuffer {
+		panic(fmt.Sprintf("a buffer declares %d bytes", size))
+	}
+	return a.Allocator.Reallocate(size, buffer)
+}

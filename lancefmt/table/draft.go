@@ -1,0 +1,179 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"lancegate/internal/columnar"
+	"lancegate/internal/sqlerr"
+	"lancegate/internal/store"
+	"lancegate/lancefmt/file"
+	"lancegate/lancefmt/internal/pb"
+)
+
+// fragmentRows is the most rows that a new fragment takes, as with official writers.
+const fragmentRows = 1 << 20
+
+// Draft gathers changes to one table. It ends in Commit or Abort, and until Commit nobody else sees them.
+type Draft struct {
+	table Table
+	// base is the version that the changes were made against; nil for a table that did not exist.
+	base *Snapshot
+	// defines is set if the draft gives the table a new schema and discards all earlier rows.
+	defines bool
+	fields  []*file.Field
+	version file.Version
+
+	fragments []*pb.Fragment
+	writer    *file.Writer
+	writing   string
+
+	added   []builtIndex
+	removed []uuid.UUID
+}
+
+// builtIndex is a new segment with the snapshot whose rows it holds.
+type builtIndex struct {
+	*Index
+	from *Snapshot
+}
+
+// Define starts a new, empty table with stable row ids. If replacing is not nil, the new table
+// becomes the version after it.
+func (t Table) Define(fields []*file.Field, replacing *Snapshot) (*Draft, error) {
+	if replacing != nil {
+		if err := checkFlags(replacing.manifest.GetWriterFlags(), "write to"); err != nil {
+			return nil, err
+		}
+	}
+	return &Draft{table: t, base: replacing, defines: true, fields: fields, version: file.V22}, nil
+}
+
+// Edit starts changes to an existing table.
+func (s *Snapshot) Edit() (*Draft, error) {
+	if err := checkFlags(s.manifest.GetWriterFlags(), "write to"); err != nil {
+		return nil, err
+	}
+	format := s.manifest.GetDataFormat().GetVersion()
+	for _, version := range []file.Version{file.V20, file.V21, file.V22} {
+		if format == version.String() {
+			return &Draft{table: s.Table, base: s, fields: s.Fields, version: version}, nil
+		}
+	}
+	return nil, sqlerr.Unsupported("cannot write to a Lance table of file version %q", format)
+}
+
+// Defines reports whether the draft came from Define.
+func (d *Draft) Defines() bool { return d.defines }
+
+// Fields returns the columns that Append expects.
+func (d *Draft) Fields() []*file.Field { return d.fields }
+
+// Append writes rows to a data file that no version lists yet.
+func (d *Draft) Append(ctx context.Context, batch columnar.Batch) error {
+	for done := 0; done < batch.Rows; {
+		if d.writer == nil {
+			d.writing = uuid.NewString() + ".lance"
+			writer, err := file.Create(ctx, d.table.Lake, d.dataKey(d.writing), d.fields, d.version)
+			if err != nil {
+				return err
+			}
+			d.writer = writer
+		}
+		end := min(batch.Rows, done+fragmentRows-d.writer.Rows())
+		if err := d.writer.Write(batch.Slice(done, end)); err != nil {
+			return err
+		}
+		if done = end; d.writer.Rows() == fragmentRows {
+			if err := d.finishFragment(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (d *Draft) dataKey(name string) string { return d.table.Folder + "/data/" + name }
+
+func (d *Draft) finishFragment() error {
+	if d.writer == nil {
+		return nil
+	}
+	size, err := d.writer.Finish(nil)
+	if err != nil {
+		return err
+	}
+	data := &pb.DataFile{Path: d.writing, Fields: d.version.ColumnFields(d.fields), Major: 2, Minor: uint32(d.version), Size: uint64(size)}
+	for column := range data.GetFields() {
+		data.Columns = append(data.Columns, int32(column))
+	}
+	d.fragments = append(d.fragments, &pb.Fragment{Files: []*pb.DataFile{data}, PhysicalRows: uint64(d.writer.Rows())})
+	d.writer = nil
+	return nil
+}
+
+// AddIndex declares a segment whose files are written. It holds rows of from, which is a committed
+// version or, in a draft from Define, a preview. The draft now owns the files.
+func (d *Draft) AddIndex(index *Index, from *Snapshot) {
+	d.added = append(d.added, builtIndex{Index: index, from: from})
+}
+
+// RemoveIndex withdraws a segment. A committed one keeps its files, which earlier versions list.
+func (d *Draft) RemoveIndex(ctx context.Context, index *Index) error {
+	if at := slices.IndexFunc(d.added, func(b builtIndex) bool { return b.ID == index.ID }); at >= 0 {
+		d.added = slices.Delete(d.added, at, at+1)
+		return d.table.Lake.RemoveTree(ctx, index.Folder)
+	}
+	d.removed = append(d.removed, index.ID)
+	return nil
+}
+
+// Preview returns the table as it would be if the draft were committed on top of head.
+// A draft from Define ignores head.
+func (d *Draft) Preview(ctx context.Context, head *Snapshot) (*Snapshot, error) {
+	if err := d.finishFragment(); err != nil {
+		return nil, err
+	}
+	if d.defines {
+		head = d.base
+	} else if err := d.checkRebase(ctx, head); err != nil {
+		return nil, err
+	}
+	next, name := successor(head)
+	if _, err := d.applyRows(&next); err != nil {
+		return nil, err
+	}
+	preview, err := newSnapshot(d.table, next, name, store.Identity{Key: uuid.NewString()})
+	if err != nil || len(d.added)+len(d.removed) == 0 {
+		return preview, err
+	}
+	if _, err := d.applyIndexes(&next, preview); err != nil {
+		return nil, err
+	}
+	return newSnapshot(d.table, next, name, preview.Identity)
+}
+
+// Abort removes the files that no version lists. It may follow Commit, successful or not.
+func (d *Draft) Abort(ctx context.Context) error {
+	if d.writer != nil {
+		d.writer.Abort()
+	}
+	var failures []error
+	for _, fragment := range d.fragments {
+		failures = append(failures, d.table.Lake.Remove(ctx, d.dataKey(fragment.GetFiles()[0].GetPath())))
+	}
+	for _, index := range d.added {
+		failures = append(failures, d.table.Lake.RemoveTree(ctx, index.Folder))
+	}
+	if exists, err := d.table.Exists(ctx); err == nil && !exists {
+		// Only empty folders go, since a rival may be creating the same table.
+		for _, folder := range []string{"/data", "/_indices", "/_transactions", "/_versions", ""} {
+			_ = d.table.Lake.Remove(ctx, d.table.Folder+folder)
+		}
+	}
+	d.writer, d.fragments, d.added = nil, nil, nil
+	return errors.Join(failures...)
+}

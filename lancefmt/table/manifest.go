@@ -1,0 +1,113 @@
+package table
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math/bits"
+
+	"google.golang.org/protobuf/proto"
+
+	"lancegate/internal/sqlerr"
+	"lancegate/lancefmt/internal/codec"
+	"lancegate/lancefmt/internal/pb"
+)
+
+// Feature flags, which a manifest sets in a reader word, a writer word or both.
+const (
+	flagDeletions         = 1 << 0
+	flagStableRowIDs      = 1 << 1
+	flagObsoleteV2        = 1 << 2
+	flagConfig            = 1 << 3
+	flagBasePaths         = 1 << 4
+	flagNoTransactionFile = 1 << 5
+	flagCoveredIndexes    = 1 << 7
+	flagMixedVersions     = 1 << 8
+	flagManagedBlobs      = 1 << 14 // costs only the blob columns
+	flagUniqueFieldIDs    = 1 << 15
+
+	knownFlags = flagDeletions | flagStableRowIDs | flagObsoleteV2 | flagConfig | flagBasePaths | flagNoTransactionFile |
+		flagCoveredIndexes | flagMixedVersions | flagManagedBlobs | flagUniqueFieldIDs
+)
+
+var unsupportedFlagNames = map[int]string{
+	6: "data overlay files", 9: "fragment reuse with stable row ids", 10: "tagged fragment reuse",
+	11: "spilled row lineage", 12: "fragment trees", 13: "independent covering fields",
+	16: "zone statistics seeds", 17: "object metadata", 18: "row-address indexes", 19: "inline deletions",
+}
+
+func checkFlags(word uint64, verb string) error {
+	if word&^knownFlags == 0 {
+		return nil
+	}
+	bit := bits.TrailingZeros64(word &^ knownFlags)
+	feature := fmt.Sprintf("feature flag %d", uint64(1)<<bit)
+	if name, ok := unsupportedFlagNames[bit]; ok {
+		feature = name + " (" + feature + ")"
+	}
+	return sqlerr.Unsupported("cannot %s a Lance table that uses %s", verb, feature).
+		WithHint("Write a copy of the table without that feature.")
+}
+
+// contents is a manifest file: optional index and transaction sections and then the manifest, each
+// behind a u32 length. The last 16 bytes are the manifest's u64 offset, u16 0, u16 2 and "LANC".
+type contents struct {
+	manifest *pb.Manifest
+	indexes  []*pb.IndexEntry
+	// transaction is nil if it is only in its own file.
+	transaction *pb.Transaction
+}
+
+const manifestTrailer = "\x00\x00\x02\x00LANC"
+
+func decodeManifest(data []byte) (contents, error) {
+	if len(data) < 16 || string(data[len(data)-4:]) != "LANC" {
+		return contents{}, sqlerr.Corrupt("the file is truncated, or is not a Lance manifest")
+	}
+	section := func(offset uint64, into proto.Message) error {
+		cursor := codec.Cursor{Data: data}
+		cursor.Take(offset)
+		if message := cursor.Take(cursor.Uint(4)); message == nil || proto.Unmarshal(message, into) != nil {
+			return sqlerr.Corrupt("the section at offset %d does not parse", offset)
+		}
+		return nil
+	}
+	c := contents{manifest: &pb.Manifest{}}
+	if err := section(binary.LittleEndian.Uint64(data[len(data)-16:]), c.manifest); err != nil {
+		return contents{}, err
+	}
+	if err := checkFlags(c.manifest.GetReaderFlags(), "read"); err != nil {
+		return contents{}, err
+	}
+	if offset := c.manifest.IndexSectionOffset; offset != nil {
+		var indexes pb.IndexSection
+		if err := section(*offset, &indexes); err != nil {
+			return contents{}, err
+		}
+		c.indexes = indexes.GetEntries()
+	}
+	for _, offset := range []*uint64{c.manifest.OldTransactionOffset, c.manifest.TransactionOffset} {
+		if transaction := new(pb.Transaction); offset != nil && section(*offset, transaction) == nil {
+			c.transaction = transaction
+		}
+	}
+	return c, nil
+}
+
+// encode also sets the manifest's offsets. The transaction goes only into its own file, which every release reads.
+func (c contents) encode() (data []byte, err error) {
+	section := func(message proto.Message) uint64 {
+		offset := uint64(len(data))
+		if err == nil {
+			data = binary.LittleEndian.AppendUint32(data, uint32(proto.Size(message)))
+			data, err = proto.MarshalOptions{}.MarshalAppend(data, message)
+		}
+		return offset
+	}
+	m := c.manifest
+	m.IndexSectionOffset, m.OldTransactionOffset, m.TransactionOffset, m.AuxDataOffset = nil, nil, nil, 0
+	if len(c.indexes) > 0 {
+		m.IndexSectionOffset = new(section(&pb.IndexSection{Entries: c.indexes}))
+	}
+	offset := section(m)
+	return append(binary.LittleEndian.AppendUint64(data, offset), manifestTrailer...), err
+}
