@@ -53,6 +53,15 @@ func (t *TopK) Cutoff() float64 {
 	return t.hits[0].Distance
 }
 
+// Offer scores a vector and pushes the hit. A nil vector, or a scorer of a nil query, gives NULL.
+func (t *TopK) Offer(scorer *Scorer, vector []float32, row, ref uint64) {
+	if vector == nil || scorer.query == nil {
+		t.Push(Hit{Null: true, Row: row, Ref: ref})
+	} else if distance := scorer.Distance(vector); !(distance > t.Cutoff()) {
+		t.Push(Hit{Distance: distance, Row: row, Ref: ref})
+	}
+}
+
 // Push offers a hit.
 func (t *TopK) Push(hit Hit) {
 	if len(t.hits) < t.K {
@@ -109,4 +118,13 @@ func (t *TopK) Sorted() []Hit {
 	t.hits, t.ties = nil, nil
 	slices.SortFunc(hits, compareHits)
 	return hits
+}
+
+// Rows returns the Row of each hit.
+func Rows(hits []Hit) []uint64 {
+	rows := make([]uint64, len(hits))
+	for i, hit := range hits {
+		rows[i] = hit.Row
+	}
+	return rows
 }

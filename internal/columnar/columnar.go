@@ -5,6 +5,7 @@
 package columnar
 
 import (
+	"iter"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -178,4 +179,26 @@ func Items(list array.ListLike) arrow.Array {
 		return list.ListValues()
 	}
 	return array.NewSlice(list.ListValues(), lo, hi)
+}
+
+// Each yields a selection of rows, in which nil stands for all n.
+func Each(rows []int32, n int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i := range Count(rows, n) {
+			if rows != nil {
+				i = int(rows[i])
+			}
+			if !yield(i) {
+				return
+			}
+		}
+	}
+}
+
+// Count returns the size of a selection of rows, in which nil stands for all n.
+func Count(rows []int32, n int) int {
+	if rows == nil {
+		return n
+	}
+	return len(rows)
 }

@@ -46,11 +46,11 @@ func VectorsOf(column arrow.Array) Vectors {
 	return v
 }
 
-// IsNull reports whether a row has no vector.
-func (v *Vectors) IsNull(row int) bool { return v.hasNulls && v.list.IsNull(row) }
-
-// At returns the vector of a row that is not NULL. The caller must not change it.
+// At returns a row's vector, which the caller must not change, or nil for a NULL.
 func (v *Vectors) At(row int) []float32 {
+	if v.hasNulls && v.list.IsNull(row) {
+		return nil
+	}
 	if v.dimension > 0 {
 		return v.values[row*v.dimension : (row+1)*v.dimension]
 	}
@@ -58,8 +58,13 @@ func (v *Vectors) At(row int) []float32 {
 	return v.values[lo-v.first : hi-v.first]
 }
 
-// Flat returns the vectors of a fixed-size column end to end.
-func (v *Vectors) Flat() []float32 { return v.values }
+// Size is the memory that the view and its column keep alive.
+func (v *Vectors) Size() int {
+	if items := v.list.ListValues(); items.DataType().ID() == arrow.FLOAT16 || items.NullN() > 0 {
+		return Size(v.list) + 4*len(v.values)
+	}
+	return Size(v.list)
+}
 
 // HalfToFloat widens an IEEE 754 half-precision number. Arrow's float16 package mishandles subnormals.
 func HalfToFloat(bits uint16) float32 {

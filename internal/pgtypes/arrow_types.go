@@ -58,8 +58,8 @@ func (t Type) ArrowType() arrow.DataType {
 func (t Type) ArrowField(name string, nullable bool) (arrow.Field, error) {
 	field := arrow.Field{Name: name, Type: t.ArrowType(), Nullable: nullable}
 	switch {
-	case t.Is(Unknown):
-		return field, sqlerr.New(sqlerr.DatatypeMismatch, "column %q has pseudo-type unknown", name)
+	case t.Is(Unknown), t.Is(Void):
+		return field, sqlerr.New(sqlerr.DatatypeMismatch, "column %q has pseudo-type %s", name, t)
 	case t.Is(UUID):
 		field.Metadata = arrow.MetadataFrom(map[string]string{extensionKey: "arrow.uuid"})
 	case FromArrow(field) != t:

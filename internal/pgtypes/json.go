@@ -170,6 +170,36 @@ func pairsOf(object map[string]any) []any {
 	return pairs
 }
 
+// JSONBMember is the -> operator, or with asText ->>. The key is a string for an object, and an
+// int64 for an array, counted from the end if negative.
+func JSONBMember(v Value, key any, asText bool) (Value, error) {
+	document, err := decodeJSON(v.Text)
+	var (
+		member any
+		found  bool
+	)
+	switch key := key.(type) {
+	case string:
+		object, _ := document.(map[string]any)
+		member, found = object[key]
+	case int64:
+		items, _ := document.([]any)
+		if key < 0 {
+			key += int64(len(items))
+		}
+		if found = key >= 0 && key < int64(len(items)); found {
+			member = items[key]
+		}
+	}
+	if !found || asText && member == nil {
+		return Null, err
+	} else if !asText {
+		return jsonbValue(member)
+	}
+	text, err := documentText(member)
+	return Value{Text: text}, err
+}
+
 const jsonbVersion = 1
 
 var jsonbCodec = func() codec {

@@ -4,6 +4,7 @@ package pgtypes
 
 import (
 	"math"
+	"strings"
 	"time"
 	"unsafe"
 
@@ -76,5 +77,29 @@ func (v Value) Interval() Interval { return v.Ref.(Interval) }
 
 // Items returns the items of an array.
 func (v Value) Items() []Value { return v.Ref.([]Value) }
+
+// Size estimates the bytes of the value's data.
+func (v Value) Size() int {
+	size := 8 + len(v.Text)
+	switch ref := v.Ref.(type) {
+	case []Value:
+		for _, item := range ref {
+			size += item.Size()
+		}
+	case *apd.Decimal:
+		size += 16 + ref.Coeff.BitLen()/3
+	}
+	return size
+}
+
+// Detached returns the value in memory of its own, so that keeping it does not keep a whole column.
+func (v Value) Detached() Value {
+	if v.Text = strings.Clone(v.Text); v.Ref != nil {
+		if _, isArray := v.Ref.([]Value); isArray {
+			v, _ = MapItems(v, func(item Value) (Value, error) { return item.Detached(), nil })
+		}
+	}
+	return v
+}
 
 func viewString(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }

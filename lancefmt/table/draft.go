@@ -72,6 +72,16 @@ func (d *Draft) Defines() bool { return d.defines }
 // Fields returns the columns that Append expects.
 func (d *Draft) Fields() []*file.Field { return d.fields }
 
+// CheckWritable refuses a table with a column that Append cannot store.
+func (d *Draft) CheckWritable() error {
+	for _, field := range d.fields {
+		if err := d.version.CheckWritable(field); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Append writes rows to a data file that no version lists yet.
 func (d *Draft) Append(ctx context.Context, batch columnar.Batch) error {
 	for done := 0; done < batch.Rows; {

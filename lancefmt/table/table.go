@@ -121,6 +121,9 @@ func (t Table) Version(ctx context.Context, version uint64) (*Snapshot, error) {
 
 // Tag opens the version that a tag names.
 func (t Table) Tag(ctx context.Context, tag string) (*Snapshot, error) {
+	if _, _, err := t.head(ctx); err != nil {
+		return nil, err
+	}
 	missing := sqlerr.New(sqlerr.UndefinedObject, "tag %q does not exist", tag)
 	if strings.ContainsAny(tag, "/\x00") {
 		return nil, missing

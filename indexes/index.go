@@ -1,0 +1,168 @@
+// Package indexes builds and searches covering vector indexes on Lance tables: IVF with RaBitQ codes,
+// in Lance's own format, with the key and the INCLUDE columns carried beside the codes.
+package indexes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"google.golang.org/protobuf/proto"
+
+	"lancegate/indexes/internal/indexpb"
+	"lancegate/indexes/internal/segment"
+	"lancegate/internal/sqlerr"
+	"lancegate/internal/store"
+	"lancegate/knn"
+	"lancegate/lancefmt/file"
+	"lancegate/lancefmt/table"
+)
+
+const (
+	// lanceTypeURL declares an index that official Lance searches too.
+	lanceTypeURL = "/lance.index.pb.VectorIndexDetails"
+	// ownTypeURL declares the same files where official Lance has no such index; it then ignores the entry.
+	// It must not end like the first, which is how some releases recognise a vector index.
+	ownTypeURL = "/lancegate.index.PaddedRabitQ"
+	// rabitQVersion is Lance's index_version for IVF_RQ. Carried columns do not change it.
+	rabitQVersion = 2
+)
+
+// Index is an index as it stands for one snapshot: its segments, and the rows that they lack.
+// It may be shared.
+type Index struct {
+	Name string
+	// Unindexed holds the rows that a search must score from the table. Some may be deleted.
+	Unindexed []Rows
+
+	snapshot  *table.Snapshot
+	key       *file.Field
+	dimension int
+	segments  []*coverage
+}
+
+// Rows is a range of one fragment.
+type Rows struct {
+	Fragment *table.Fragment
+	file.Range
+}
+
+// Choice is the indexes that can order a column by a metric.
+type Choice struct {
+	Usable []*Index
+	// Reason says why there is none.
+	Reason string
+}
+
+// Find returns the indexes of a snapshot for a key and a metric. It reads no centroids and no data file.
+func Find(ctx context.Context, snapshot *table.Snapshot, key *file.Field, metric knn.Metric) (*Choice, error) {
+	cacheKey := store.CacheKey{Object: snapshot.Identity, Kind: "indexes", Part: [3]int{int(key.ID), int(metric)}}
+	return store.Cached(snapshot.Table.Cache, cacheKey, func() (*Choice, int, error) {
+		choice, size := &Choice{Reason: "the column has no index"}, 0
+		var names []string
+		for _, entry := range snapshot.Indexes {
+			if len(entry.Fields) > 0 && entry.Fields[0] == key.ID && !slices.Contains(names, entry.Name) {
+				names = append(names, entry.Name)
+			}
+		}
+		for _, name := range names {
+			index, reason, err := assemble(ctx, snapshot, name, key, metric)
+			if err != nil {
+				return nil, 0, failure(name, err)
+			} else if index == nil {
+				choice.Reason = fmt.Sprintf("index %q %s", name, reason)
+				continue
+			}
+			choice.Usable = append(choice.Usable, index)
+			for _, c := range index.segments {
+				size += 24 * (len(c.runs) + len(index.Unindexed))
+			}
+		}
+		return choice, size, nil
+	})
+}
+
+// failure names the index, and for damage gives the remedy that an index has and a table lacks.
+func failure(name string, err error) error {
+	if sqlerr.Is(err, sqlerr.DataCorrupted) || errors.Is(err, fs.ErrNotExist) {
+		return sqlerr.New(sqlerr.From(err).Code, "index %q: %v", name, err).
+			WithHint("If the index is damaged, drop it and create it again; the table's rows are not affected.")
+	}
+	return err
+}
+
+func assemble(ctx context.Context, snapshot *table.Snapshot, name string, key *file.Field, metric knn.Metric) (*Index, string, error) {
+	vector, isFixed := key.Type.(*arrow.FixedSizeListType)
+	if !isFixed {
+		return nil, "is not on a vector column", nil
+	}
+	index := &Index{Name: name, snapshot: snapshot, key: key, dimension: int(vector.Len())}
+	claimed, reason := map[uint32]bool{}, ""
+	for _, entry := range snapshot.Indexes {
+		if entry.Name != name {
+			continue
+		}
+		opened, why, err := openSegment(ctx, snapshot, entry, key, metric)
+		if reason = why; err != nil {
+			return nil, "", err
+		} else if opened == nil {
+			continue
+		}
+		c, err := index.cover(ctx, opened, entry, claimed)
+		if reason = "covers none of the table's rows; create it again"; err != nil {
+			return nil, "", err
+		} else if len(c.runs) > 0 {
+			index.segments = append(index.segments, c)
+		}
+	}
+	if len(index.segments) == 0 {
+		return nil, reason, nil
+	}
+	for _, fragment := range snapshot.Fragments {
+		if !claimed[fragment.ID] {
+			index.Unindexed = append(index.Unindexed, Rows{Fragment: fragment, Range: file.Range{End: fragment.Rows}})
+		}
+	}
+	return index, "", nil
+}
+
+func openSegment(ctx context.Context, snapshot *table.Snapshot, entry *table.Index, key *file.Field, metric knn.Metric) (*segment.Segment, string, error) {
+	const foreign = "was not built by Lancegate"
+	var details indexpb.VectorDetails
+	switch {
+	case entry.TypeURL != ownTypeURL && !strings.EqualFold(entry.TypeURL, lanceTypeURL),
+		entry.Version != rabitQVersion, entry.Folder == "", !slices.Contains(entry.Covering, key.ID),
+		proto.Unmarshal(entry.Details, &details) != nil:
+		return nil, foreign, nil
+	case details.GetMetric() != int32(metric):
+		return nil, "is for another distance", nil
+	}
+	opened, err := segment.Open(ctx, snapshot.Table, entry.Folder)
+	if opened == nil || err != nil || opened.Metric != metric || !opened.Carries(key) {
+		return nil, foreign, err
+	}
+	return opened, "", nil
+}
+
+// Carries reports whether the index can give a field's values without the table.
+func (x *Index) Carries(field *file.Field) bool {
+	for _, c := range x.segments {
+		if !slices.Contains(c.declared, field.ID) || !c.Carries(field) {
+			return false
+		}
+	}
+	return true
+}
+
+// UnindexedRows counts the rows in Unindexed.
+func (x *Index) UnindexedRows() int {
+	total := 0
+	for _, rows := range x.Unindexed {
+		total += rows.End - rows.Start
+	}
+	return total
+}

@@ -1,0 +1,154 @@
+// Package copyformat reads the text, CSV and binary formats of COPY.
+package copyformat
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"lancegate/internal/expr"
+	"lancegate/internal/pgtypes"
+	"lancegate/internal/plan"
+	"lancegate/internal/sqlerr"
+	"lancegate/internal/tabledef"
+)
+
+// MaxRowBytes bounds one row of input.
+const MaxRowBytes = 256 << 20
+
+// field is one value of a row as the input has it.
+type field struct {
+	data   []byte
+	isNull bool
+	quoted bool
+}
+
+// splitter yields the fields of each row, which last until the next call, and then io.EOF.
+type splitter interface {
+	next() ([]field, error)
+	// position returns the number of the line or row that was read last.
+	position() int
+}
+
+// Reader yields typed rows.
+type Reader struct {
+	splitter   splitter
+	table      string
+	columns    []tabledef.Column
+	options    *plan.CopyOptions
+	env        *pgtypes.Env
+	row        []pgtypes.Value
+	pastHeader bool
+}
+
+// NewReader reads rows of the given columns of a table.
+func NewReader(input io.Reader, table string, columns []tabledef.Column, options *plan.CopyOptions, env *pgtypes.Env) *Reader {
+	r := &Reader{table: table, columns: columns, options: options, env: env, row: make([]pgtypes.Value, len(columns)), pastHeader: !options.Header}
+	buffered := bufio.NewReaderSize(input, 64<<10)
+	if options.Format == plan.CopyBinary {
+		r.splitter = &binarySplitter{input: buffered, columns: len(columns)}
+	} else {
+		r.splitter = &textSplitter{lines: lines{input: buffered}, options: options, maxFields: len(columns) + 1}
+	}
+	return r
+}
+
+func malformed(format string, args ...any) *sqlerr.Error {
+	return sqlerr.New(sqlerr.BadCopyFileFormat, format, args...)
+}
+
+func errRowTooLong() error {
+	return sqlerr.New(sqlerr.ProgramLimitExceeded, "a row of COPY data exceeds %d MB", MaxRowBytes>>20)
+}
+
+// Locate adds the place in the input to an error about the latest row.
+func (r *Reader) Locate(err error) error { return r.locate(err, "") }
+
+func (r *Reader) locate(err error, detail string) error {
+	report := sqlerr.From(err)
+	report.Where = fmt.Sprintf("COPY %s, line %d%s", r.table, r.splitter.position(), detail)
+	return report
+}
+
+// Next returns a row that lasts until the next call, or io.EOF.
+func (r *Reader) Next() ([]pgtypes.Value, error) {
+	fields, err := r.splitter.next()
+	if err == nil && !r.pastHeader {
+		if r.pastHeader = true; r.options.MatchHeader {
+			err = r.matchHeader(fields)
+		}
+		if err == nil {
+			fields, err = r.splitter.next()
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil, io.EOF
+	} else if err == nil {
+		err = r.checkCount(fields)
+	}
+	if err != nil {
+		return nil, r.Locate(err)
+	}
+	for i, f := range fields {
+		if r.row[i], err = r.convert(i, f); err != nil {
+			detail := ", column " + r.columns[i].Name
+			if r.options.Format != plan.CopyBinary {
+				detail += fmt.Sprintf(`: "%.100s"`, strings.ToValidUTF8(strings.ReplaceAll(string(f.data), "\x00", "?"), "?"))
+			}
+			return nil, r.locate(err, detail)
+		}
+	}
+	return r.row, nil
+}
+
+func (r *Reader) matchHeader(fields []field) error {
+	if len(fields) != len(r.columns) {
+		return malformed("wrong number of fields in header line: got %d, expected %d", len(fields), len(r.columns))
+	}
+	for i, f := range fields {
+		if string(f.data) != r.columns[i].Name {
+			return malformed("column name mismatch in header line field %d: got %.100q, expected %q", i+1, f.data, r.columns[i].Name)
+		}
+	}
+	return nil
+}
+
+func (r *Reader) checkCount(fields []field) error {
+	switch {
+	case len(fields) > len(r.columns):
+		return malformed("extra data after last expected column")
+	case len(fields) == len(r.columns):
+		return nil
+	}
+	err := malformed("missing data for column %q", r.columns[len(fields)].Name)
+	if len(fields) == 1 && len(fields[0].data) == 0 {
+		return err.WithHint("The line is empty.")
+	} else if len(fields) == 1 {
+		return err.WithHint("The line has no %q. If the data has another separator, name it with the DELIMITER option.", r.options.Delimiter)
+	}
+	return err
+}
+
+func (r *Reader) convert(column int, f field) (v pgtypes.Value, err error) {
+	t := expr.TypeOf(r.columns[column])
+	if r.options.Format == plan.CopyCSV && string(f.data) == r.options.Null {
+		f.isNull = !f.quoted && !r.options.ForceNotNull[column] || f.quoted && r.options.ForceNull[column]
+	}
+	switch {
+	case f.isNull:
+		return pgtypes.Null, nil
+	case r.options.Format == plan.CopyBinary:
+		v, err = t.Info().Receive(f.data)
+	default:
+		text := string(f.data)
+		if err = pgtypes.CheckEncoding(text); err == nil {
+			v, err = t.Info().Parse(text, r.env)
+		}
+	}
+	if err != nil {
+		return v, err
+	}
+	return t.Fit(v, false)
+}

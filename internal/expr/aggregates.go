@@ -1,0 +1,105 @@
+package expr
+
+import (
+	"github.com/cockroachdb/apd/v3"
+
+	"lancegate/internal/pgtypes"
+)
+
+// Accumulator computes one aggregate. It is given only values that are not NULL.
+type Accumulator interface {
+	Add(v pgtypes.Value) error
+	Result() (pgtypes.Value, error)
+}
+
+// Count is count(x) for any type.
+var Count = &Function{Name: "count", Result: pgtypes.Int8, Accumulate: func() Accumulator { return new(counter) }}
+
+type counter int64
+
+func (c *counter) Add(value) error { *c++; return nil }
+
+func (c *counter) Result() (value, error) { return value{Int: int64(*c)}, nil }
+
+// fold combines values pairwise, and finishes with their number.
+type fold struct {
+	combine func(total, next value) (value, error)
+	finish  func(total value, count int64) (value, error)
+	total   value
+	count   int64
+}
+
+func (f *fold) Add(v value) (err error) {
+	if f.count++; f.count == 1 {
+		f.total = v
+		return nil
+	}
+	f.total, err = f.combine(f.total, v)
+	return err
+}
+
+func (f *fold) Result() (value, error) {
+	if f.count == 0 {
+		return pgtypes.Null, nil
+	} else if f.finish == nil {
+		return f.total, nil
+	}
+	return f.finish(f.total, f.count)
+}
+
+func addAggregates(t table) {
+	aggregate := func(name string, arg, result pgtypes.Type, f fold) {
+		t.add(&Function{Name: name, Args: types{arg}, Result: result, Accumulate: func() Accumulator { return new(f) }})
+	}
+	mean := func(total value, count int64) (value, error) {
+		return divideNumeric(asNumeric(total), value{Ref: apd.New(count, 0)})
+	}
+	for _, exact := range numberTower[:4] {
+		aggregate("avg", exact, pgtypes.Numeric, fold{combine: addExact, finish: mean})
+		if rank(numberTower, exact) < 2 {
+			aggregate("sum", exact, pgtypes.Int8, fold{combine: addExact, finish: func(total value, _ int64) (value, error) {
+				return integerOf(pgtypes.Int8, total.Int, total.Ref == nil)
+			}})
+		} else {
+			aggregate("sum", exact, pgtypes.Numeric, fold{combine: addExact, finish: func(total value, _ int64) (value, error) { return asNumeric(total), nil }})
+		}
+	}
+	addAs := func(float pgtypes.Type) func(a, b value) (value, error) {
+		return func(a, b value) (value, error) {
+			return floatOf(float, a.Float()+b.Float(), isInf(a) || isInf(b), true)
+		}
+	}
+	for _, float := range numberTower[4:] {
+		aggregate("sum", float, float, fold{combine: addAs(float)})
+		aggregate("avg", float, pgtypes.Float8, fold{combine: addAs(pgtypes.Float8), finish: func(total value, count int64) (value, error) {
+			return pgtypes.FloatValue(total.Float() / float64(count)), nil
+		}})
+	}
+	others := types{pgtypes.Text, pgtypes.Bpchar, pgtypes.Bytea, pgtypes.OID, pgtypes.Time, pgtypes.IntervalType}
+	for _, ordered := range append(append(others, numberTower...), timeTower...) {
+		for name, sign := range map[string]int{"min": -1, "max": 1} {
+			compare := ordered.Info().Comparator()
+			aggregate(name, ordered, ordered, fold{combine: func(best, next value) (value, error) {
+				if compare(best, next) == sign {
+					return best, nil
+				}
+				return next.Detached(), nil
+			}})
+		}
+	}
+}
+
+// addExact adds integers or numerics. A total stays an integer until it overflows.
+func addExact(a, b value) (value, error) {
+	if sum, exact := addExactly(a.Int, b.Int); exact && a.Ref == nil && b.Ref == nil {
+		return value{Int: sum}, nil
+	}
+	return addNumeric(asNumeric(a), asNumeric(b))
+}
+
+func asNumeric(v value) value {
+	if v.Ref == nil {
+		return value{Ref: apd.New(v.Int, 0)}
+	}
+	return v
+}

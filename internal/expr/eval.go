@@ -1,0 +1,128 @@
+package expr
+
+import (
+	"context"
+
+	"lancegate/internal/pgtypes"
+)
+
+// Session is what functions may ask of the connection.
+type Session interface {
+	Setting(name string) (string, error)
+	// SetSetting is set_config; it returns the value as SHOW would.
+	SetSetting(name, value string, local bool) (string, error)
+	Database() string
+	ProcessID() uint32
+}
+
+// Env is one execution of a statement.
+type Env struct {
+	pgtypes.Env
+
+	// Context ends when the statement is cancelled; it serves functions that wait.
+	Context    context.Context //nolint:containedctx // function bodies take no other argument
+	Session    Session
+	Params     []pgtypes.Value
+	Subqueries []pgtypes.Value
+}
+
+// Frame evaluates expressions on one row at a time. One goroutine may use it.
+type Frame struct {
+	Env *Env
+	// Readers holds a reader for each input column that the expressions use.
+	Readers []pgtypes.Reader
+	Row     int
+	stack   []pgtypes.Value
+}
+
+// Eval returns the value of an expression on the current row.
+func (f *Frame) Eval(n *Node) (pgtypes.Value, error) {
+	switch n.Kind {
+	case Const:
+		return n.Value, nil
+	case Param:
+		return f.Env.Params[n.Index], nil
+	case Subquery:
+		return f.Env.Subqueries[n.Index], nil
+	case Column:
+		return f.Readers[n.Index](f.Row)
+	case Call:
+		return f.call(n)
+	case And, Or:
+		return f.logic(n.Args, n.Kind == Or)
+	case Case:
+		return f.choose(n.Args)
+	default:
+		for _, arg := range n.Args {
+			if v, err := f.Eval(arg); err != nil || !v.Null {
+				return v, err
+			}
+		}
+		return pgtypes.Null, nil
+	}
+}
+
+func (f *Frame) call(n *Node) (pgtypes.Value, error) {
+	base, sawNull := len(f.stack), false
+	for _, arg := range n.Args {
+		v, err := f.Eval(arg)
+		if err != nil {
+			f.stack = f.stack[:base]
+			return v, err
+		}
+		f.stack, sawNull = append(f.stack, v), sawNull || v.Null
+	}
+	args := f.stack[base:]
+	if f.stack = f.stack[:base]; sawNull && !n.Function.SeesNulls {
+		return pgtypes.Null, nil
+	}
+	return n.Function.Body(f.Env, args)
+}
+
+// logic stops at the first argument that equals decisive: true for OR, false for AND.
+func (f *Frame) logic(args []*Node, decisive bool) (pgtypes.Value, error) {
+	result := pgtypes.BoolValue(!decisive)
+	for _, arg := range args {
+		v, err := f.Eval(arg)
+		if err != nil || !v.Null && v.IsTrue() == decisive {
+			return v, err
+		} else if v.Null {
+			result = v
+		}
+	}
+	return result, nil
+}
+
+func (f *Frame) choose(args []*Node) (pgtypes.Value, error) {
+	for ; len(args) > 1; args = args[2:] {
+		if condition, err := f.Eval(args[0]); err != nil {
+			return condition, err
+		} else if condition.IsTrue() {
+			return f.Eval(args[1])
+		}
+	}
+	return f.Eval(args[0])
+}
+
+// Fold replaces parameters and all that is constant with values, so that rows pay only for what
+// varies. A part that fails stays as it is, and fails only if a row needs it. n may be nil.
+func (f *Frame) Fold(n *Node) *Node {
+	if n == nil || n.Kind == Const || n.Kind == Column {
+		return n
+	}
+	folded := *n
+	folded.Args = make([]*Node, len(n.Args))
+	isConstant := n.Kind != Call || !n.Function.Volatile && n.Function.Accumulate == nil
+	for i, arg := range n.Args {
+		folded.Args[i] = f.Fold(arg)
+		isConstant = isConstant && folded.Args[i].Kind == Const
+	}
+	if isConstant {
+		if v, err := f.Eval(&folded); err == nil {
+			return Constant(n.Type, v)
+		}
+	} else if n.Kind == Call && n.Function.specialise != nil {
+		folded.Function = n.Function.specialise(folded.Args)
+	}
+	return &folded
+}

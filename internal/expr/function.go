@@ -1,0 +1,180 @@
+package expr
+
+import (
+	"slices"
+	"sync"
+
+	"lancegate/internal/pgtypes"
+)
+
+// Short names for the tables of functions.
+type (
+	value = pgtypes.Value
+	types = []pgtypes.Type
+	body  = func(env *Env, args []value) (value, error)
+)
+
+// Form is how a call is written.
+type Form uint8
+
+// The forms.
+const (
+	FunctionForm Form = iota
+	OperatorForm
+	PostfixForm
+	CastForm
+)
+
+// Function is one overload of a function, operator or aggregate.
+type Function struct {
+	Name   string
+	Form   Form
+	Args   []pgtypes.Type
+	Result pgtypes.Type
+	// SeesNulls is unset where any NULL argument makes the result NULL.
+	SeesNulls bool
+	// Volatile functions have effects, and run once for each row.
+	Volatile bool
+	// Body must not keep args.
+	Body body
+	// Accumulate starts an aggregate, which has no Body.
+	Accumulate func() Accumulator
+	// Distance is set for the functions that an index can order by.
+	Distance *Distance
+	// specialise returns a faster function for arguments of which some are now constants.
+	specialise func(args []*Node) *Function
+}
+
+type overloadKey struct {
+	name string
+	form Form
+}
+
+// table holds every function by name.
+type table map[overloadKey][]*Function
+
+var functions = sync.OnceValue(func() table {
+	t := table{}
+	for _, add := range []func(table){
+		addComparisons, addArithmetic, addNumerics, addStrings, addTimes, addArrays, addVectors, addAggregates, addSystem,
+	} {
+		add(t)
+	}
+	return t
+})
+
+func (t table) add(f *Function) *Function {
+	key := overloadKey{name: f.Name, form: f.Form}
+	t[key] = append(t[key], f)
+	return f
+}
+
+func (t table) function(name string, args types, result pgtypes.Type, run body) *Function {
+	return t.add(&Function{Name: name, Args: args, Result: result, Body: run})
+}
+
+func (t table) operator(name string, args types, result pgtypes.Type, run body) *Function {
+	return t.add(&Function{Name: name, Form: OperatorForm, Args: args, Result: result, Body: run})
+}
+
+func unary(run func(a value) (value, error)) body {
+	return func(_ *Env, args []value) (value, error) { return run(args[0]) }
+}
+
+func binary(run func(a, b value) (value, error)) body {
+	return func(_ *Env, args []value) (value, error) { return run(args[0], args[1]) }
+}
+
+// Overloads returns the candidates for a name.
+func Overloads(name string, form Form) []*Function {
+	return functions()[overloadKey{name: name, form: form}]
+}
+
+// Resolve narrows candidates for some argument types by PostgreSQL's rules ("Type Conversion" in
+// its manual). It returns none if nothing fits, and several if the call is ambiguous.
+func Resolve(candidates []*Function, args []pgtypes.Type) []*Function {
+	fitting := best(candidates, func(f *Function) int {
+		return int(pgtypes.BoolValue(slices.EqualFunc(args, f.Args, func(from, to pgtypes.Type) bool { return CanCast(from, to, Implicit) })).Int) - 1
+	})
+	count := func(test func(given, wanted pgtypes.Type) bool) func(*Function) int {
+		return func(f *Function) (n int) {
+			for i, given := range args {
+				n += int(pgtypes.BoolValue(test(given, f.Args[i])).Int)
+			}
+			return n
+		}
+	}
+	known := slices.DeleteFunc(slices.Clone(args), pgtypes.Unknown.Is)
+	sameAsKnown := count(func(_, wanted pgtypes.Type) bool { return len(known) > 0 && wanted.Is(known[0]) })
+	if len(args) == 2 && len(known) == 1 && len(fitting) > 0 && fitting[0].Form == OperatorForm {
+		// An untyped operand is first taken to be of the other one's type.
+		if at := slices.IndexFunc(fitting, func(f *Function) bool { return sameAsKnown(f) == 2 }); at >= 0 {
+			return fitting[at : at+1]
+		}
+	}
+	for _, score := range []func(*Function) int{
+		count(pgtypes.Type.Is),
+		count(func(given, wanted pgtypes.Type) bool {
+			return given.Is(wanted) || wanted.Info().Preferred && wanted.Info().Category == given.Info().Category
+		}),
+	} {
+		fitting = best(fitting, score)
+	}
+	for i, given := range args {
+		if given.Is(pgtypes.Unknown) && len(fitting) > 1 {
+			fitting = forUntyped(fitting, i)
+		}
+	}
+	if last := best(fitting, sameAsKnown); len(last) == 1 && sameAsKnown(last[0]) == len(args) {
+		return last
+	}
+	return fitting
+}
+
+// forUntyped prefers a string for an untyped argument, and then the preferred type of a category that all agree on.
+func forUntyped(candidates []*Function, position int) []*Function {
+	infoOf := func(f *Function) *pgtypes.Info { return f.Args[position].Info() }
+	candidates = best(candidates, func(f *Function) int { return int(pgtypes.BoolValue(infoOf(f).Category == 'S').Int) })
+	if slices.ContainsFunc(candidates, func(f *Function) bool { return infoOf(f).Category != infoOf(candidates[0]).Category }) {
+		return candidates
+	}
+	return best(candidates, func(f *Function) int { return int(pgtypes.BoolValue(infoOf(f).Preferred).Int) })
+}
+
+// best keeps the candidates with the highest score, and none with a negative one.
+func best(candidates []*Function, score func(*Function) int) []*Function {
+	var kept []*Function
+	highest := 0
+	for _, candidate := range candidates {
+		if points := score(candidate); points > highest {
+			kept, highest = []*Function{candidate}, points
+		} else if points == highest {
+			kept = append(kept, candidate)
+		}
+	}
+	return kept
+}
+
+// CommonType is the type to which the branches of a CASE, the items of an ARRAY and the like convert.
+// If two belong to different categories, it returns both.
+func CommonType(given []pgtypes.Type) (common, conflicting pgtypes.Type, ok bool) {
+	common = pgtypes.Unknown
+	for _, t := range given {
+		switch {
+		case t.Is(pgtypes.Unknown):
+		case common.Is(pgtypes.Unknown):
+			common = t
+		case t.Info().Category != common.Info().Category:
+			return common, t, false
+		case !common.Info().Preferred && CanCast(common, t, Implicit) && !CanCast(t, common, Implicit):
+			common = t
+		}
+	}
+	if common.Is(pgtypes.Unknown) {
+		common = pgtypes.Text
+	}
+	if slices.ContainsFunc(given, func(t pgtypes.Type) bool { return t != common }) {
+		common = common.Bare()
+	}
+	return common, common, true
+}

@@ -1,0 +1,199 @@
+// Package plan is bound statements as plain data: every name resolved and every expression typed.
+// Plans never change, and sessions share them.
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"lancegate/internal/expr"
+	"lancegate/internal/pgtypes"
+	"lancegate/internal/tabledef"
+	"lancegate/knn"
+)
+
+// Plan is one bound statement.
+type Plan struct {
+	// Command is a pointer to one of this package's statement types.
+	Command any
+	Params  []pgtypes.Type
+	// Output is nil for a statement that returns no rows.
+	Output []Output
+	// Relations holds what the plan assumes. It is stale once a name resolves to another definition.
+	Relations []*Relation
+}
+
+// Output is a column of a result.
+type Output struct {
+	Name string
+	Type pgtypes.Type
+}
+
+// Relation is a use of a table.
+type Relation struct {
+	Name       tabledef.Name
+	Definition *tabledef.Table
+	// Position is the relation's index in Plan.Relations.
+	Position int
+	Location int32
+	// Written marks the table that the statement changes, whose rows it does not read.
+	Written bool
+}
+
+// Select is a query over at most one table. Its Column nodes count that table's columns.
+type Select struct {
+	From   *Relation
+	Filter *expr.Node
+	// Aggregates turns all rows into one. The Column nodes of Targets and Order then count aggregates.
+	Aggregates    []Aggregate
+	Targets       []*expr.Node
+	Order         []SortKey
+	Limit, Offset *expr.Node
+	// Subqueries run first; each gives the value of a Subquery node.
+	Subqueries []*Select
+}
+
+// Equal reports whether two queries are sure to give the same rows within one statement.
+func (s *Select) Equal(other *Select) bool {
+	return (s.From == nil) == (other.From == nil) && (s.From == nil || s.From.Name == other.From.Name) &&
+		slices.EqualFunc(s.Targets, other.Targets, expr.Equal) && slices.EqualFunc(s.Subqueries, other.Subqueries, (*Select).Equal) &&
+		expr.Equal(s.Filter, other.Filter) && expr.Equal(s.Limit, other.Limit) && expr.Equal(s.Offset, other.Offset) &&
+		slices.EqualFunc(s.Order, other.Order, func(a, b SortKey) bool {
+			return a.Descending == b.Descending && a.NullsFirst == b.NullsFirst && expr.Equal(a.Value, b.Value)
+		}) &&
+		slices.EqualFunc(s.Aggregates, other.Aggregates, func(a, b Aggregate) bool {
+			return a.Function == b.Function && expr.Equal(a.Arg, b.Arg) && expr.Equal(a.Filter, b.Filter)
+		})
+}
+
+// Aggregate is a call of an aggregate function.
+type Aggregate struct {
+	Function *expr.Function
+	Arg      *expr.Node
+	Filter   *expr.Node
+}
+
+// SortKey is an item of ORDER BY.
+type SortKey struct {
+	Value                  *expr.Node
+	Descending, NullsFirst bool
+}
+
+// Explain shows the plan of a query.
+type Explain struct {
+	Query                           *Select
+	Analyze, Costs, Timing, Summary bool
+}
+
+// Insert adds rows. Each has an expression of the column's type for each of Columns.
+type Insert struct {
+	Into       *Relation
+	Columns    []int
+	Rows       [][]*expr.Node
+	Subqueries []*Select
+}
+
+// CopyFormat is the FORMAT option of COPY.
+type CopyFormat uint8
+
+// The formats.
+const (
+	CopyText CopyFormat = iota
+	CopyCSV
+	CopyBinary
+)
+
+// CopyOptions holds the options of COPY, with defaults filled in.
+type CopyOptions struct {
+	Format                   CopyFormat
+	Delimiter, Quote, Escape byte
+	Null                     string
+	Header, MatchHeader      bool
+	// ForceNull and ForceNotNull have an entry for each copied column.
+	ForceNull, ForceNotNull []bool
+}
+
+// CopyFrom reads rows from the client.
+type CopyFrom struct {
+	Into    *Relation
+	Columns []int
+	Options CopyOptions
+}
+
+// CreateTable makes an empty table.
+type CreateTable struct {
+	Name        tabledef.Name
+	Columns     []tabledef.Column
+	IfNotExists bool
+}
+
+// Drop removes tables or indexes.
+type Drop struct {
+	Names    []tabledef.Name
+	Indexes  bool
+	IfExists bool
+}
+
+// CreateIndex builds a covering vector index.
+type CreateIndex struct {
+	On *Relation
+	// Name is empty if one is to be chosen.
+	Name        string
+	Key         int
+	Include     []int
+	Metric      knn.Metric
+	Lists       int
+	IfNotExists bool
+	Notices     []string
+}
+
+// CreateExtension is CREATE EXTENSION vector, which has nothing to do.
+type CreateExtension struct{}
+
+// Assignment gives a setting a value, or its default.
+type Assignment struct {
+	Name, Value string
+	Reset       bool
+}
+
+// Set is SET or RESET.
+type Set struct {
+	Tag         string
+	Assignments []Assignment
+	Local       bool
+	ResetAll    bool
+}
+
+// SettingName returns the spelling of a setting's name, which is otherwise without case.
+func SettingName(name string) string {
+	for _, mixed := range []string{"TimeZone", "DateStyle", "IntervalStyle"} {
+		if strings.EqualFold(name, mixed) {
+			return mixed
+		}
+	}
+	return strings.ToLower(name)
+}
+
+// Show returns one setting, or all if Name is empty.
+type Show struct {
+	Name string
+}
+
+// Begin starts a transaction with some modes, given as settings.
+type Begin struct {
+	Tag   string
+	Modes []Assignment
+}
+
+// End is COMMIT or ROLLBACK.
+type End struct {
+	Commit bool
+}
+
+// Deallocate forgets a prepared statement, or all if Name is empty.
+type Deallocate struct {
+	Name string
+}
+
+// DiscardAll resets the session.
+type DiscardAll struct{}

@@ -1,0 +1,166 @@
+package session
+
+import (
+	"context"
+	"fmt"
+
+	"lancegate/internal/expr"
+	"lancegate/internal/fastpath"
+	"lancegate/internal/pgtypes"
+	"lancegate/internal/plan"
+	"lancegate/internal/sqlerr"
+	"lancegate/pushdown"
+)
+
+// Rows is the rows of a result.
+type Rows = fastpath.Rows
+
+// Result is a statement's outcome.
+type Result struct {
+	// Rows is nil unless the statement has an Output. The caller must close it.
+	Rows Rows
+	// Tag is the command tag. It is empty for a SELECT, whose tag counts the rows that are sent.
+	Tag string
+}
+
+// Execute runs a statement that is not empty. After an error, here or from its rows, the caller must call Fail.
+func (s *Session) Execute(ctx context.Context, p *Prepared, params []pgtypes.Value) (Result, error) {
+	if err := s.Admit(p); err != nil {
+		return Result{}, err
+	}
+	run, err := s.start(ctx, p, params)
+	if err != nil {
+		return Result{}, err
+	}
+	switch command := p.bound.Command.(type) {
+	case *plan.Select:
+		rows, err := run.Open(ctx, p.bound.queries[0])
+		return Result{Rows: rows}, err
+	case *plan.Explain:
+		lines, err := run.Explain(ctx, p.bound.queries[0], command)
+		return Result{Rows: &lines, Tag: "EXPLAIN"}, err
+	case *plan.Show:
+		rows, err := s.show(command.Name)
+		return Result{Rows: &rows, Tag: "SHOW"}, err
+	case *plan.Set, *plan.Begin, *plan.End, *plan.Deallocate, *plan.DiscardAll:
+		tag, err := s.control(ctx, command)
+		return Result{Tag: tag}, err
+	}
+	if s.settings.now().isReadOnly() {
+		return Result{}, sqlerr.New(sqlerr.ReadOnlyTransaction, "cannot change the lake in a read-only transaction")
+	}
+	tag, err := s.change(ctx, run, p.bound)
+	return Result{Tag: tag}, err
+}
+
+// start takes the statement's snapshot of each table, and plans again if one has changed its columns.
+func (s *Session) start(ctx context.Context, p *Prepared, params []pgtypes.Value) (*fastpath.Run, error) {
+	const attempts = 3
+	current := s.settings.now()
+	run := &fastpath.Run{Env: expr.Env{Env: s.Env(), Context: ctx, Session: s, Params: params}, Recall: current.recall, Probes: current.probes}
+	if current.exactOnly {
+		run.Recall, run.Probes = 1, 0
+	}
+	for range attempts {
+		fits, err := s.openSources(ctx, p.bound, run)
+		if fits || err != nil {
+			return run, err
+		}
+		if err := s.rebind(ctx, p); err != nil {
+			return nil, err
+		}
+	}
+	return nil, sqlerr.New(sqlerr.SerializationFailure, "a table kept changing its columns while the statement was planned")
+}
+
+func (s *Session) openSources(ctx context.Context, bound *boundPlan, run *fastpath.Run) (fits bool, err error) {
+	run.Sources = make([]pushdown.Source, len(bound.Relations))
+	for i, relation := range bound.Relations {
+		definition := relation.Definition
+		if relation.Written {
+			definition, err = s.lake().Definition(ctx, relation.Name)
+		} else if run.Sources[i], err = s.sourceOf(ctx, bound.Relations[:i], relation, run); err == nil {
+			definition = run.Sources[i].Definition()
+		}
+		if err != nil {
+			return false, sqlerr.From(err).At(relation.Location)
+		} else if !definition.Equal(relation.Definition) {
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
+// sourceOf gives all uses of a table within a statement the same version.
+func (s *Session) sourceOf(ctx context.Context, earlier []*plan.Relation, relation *plan.Relation, run *fastpath.Run) (pushdown.Source, error) {
+	source, err := s.lake().Open(ctx, relation.Name)
+	for i, other := range earlier {
+		if err == nil && !other.Written && other.Name.Table == relation.Name.Table && run.Sources[i].Definition().Name == source.Definition().Name {
+			return run.Sources[i], nil
+		}
+	}
+	return source, err
+}
+
+func (s *Session) show(name string) (fastpath.Fixed, error) {
+	if name != "" {
+		value, err := s.settings.show(name)
+		return fastpath.Fixed{{{Text: value}}}, err
+	}
+	var rows fastpath.Fixed
+	for _, name := range s.settings.names() {
+		value, _ := s.settings.show(name)
+		rows = append(rows, []pgtypes.Value{{Text: name}, {Text: value}})
+	}
+	return rows, nil
+}
+
+// control runs the statements that change only the session.
+func (s *Session) control(ctx context.Context, command any) (tag string, err error) {
+	switch command := command.(type) {
+	case *plan.Set:
+		if command.ResetAll {
+			s.settings.resetAll()
+		}
+		return command.Tag, s.assign(command.Assignments, command.Local)
+	case *plan.Begin:
+		if s.status == InBlock {
+			s.client.Notice("WARNING", sqlerr.New(sqlerr.ActiveTransaction, "there is already a transaction in progress"))
+		}
+		s.status = InBlock
+		return command.Tag, s.assign(command.Modes, true)
+	case *plan.End:
+		if s.status == Idle {
+			s.client.Notice("WARNING", sqlerr.New(sqlerr.NoActiveTransaction, "there is no transaction in progress"))
+		}
+		if command.Commit && s.status != Failed {
+			return "COMMIT", s.end(ctx, true)
+		}
+		return "ROLLBACK", s.end(ctx, false)
+	case *plan.Deallocate:
+		if command.Name == "" {
+			clear(s.prepared)
+			return "DEALLOCATE ALL", nil
+		}
+		_, err := s.Stored(command.Name)
+		s.Forget(command.Name)
+		return "DEALLOCATE", err
+	case *plan.DiscardAll:
+		if s.status != Idle {
+			return "", sqlerr.New(sqlerr.ActiveTransaction, "DISCARD ALL cannot run inside a transaction block")
+		}
+		clear(s.prepared)
+		s.settings.resetAll()
+		return "DISCARD ALL", nil
+	}
+	return "", fmt.Errorf("no way to run %T", command)
+}
+
+func (s *Session) assign(assignments []plan.Assignment, local bool) error {
+	for _, assignment := range assignments {
+		if err := s.settings.assign(assignment, local); err != nil {
+			return err
+		}
+	}
+	return nil
+}

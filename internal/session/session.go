@@ -1,0 +1,198 @@
+// Package session is one connection's settings, transaction and statements. It knows nothing of the wire.
+package session
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"strings"
+	"time"
+
+	"lancegate/internal/catalog"
+	"lancegate/internal/pgtypes"
+	"lancegate/internal/plan"
+	"lancegate/internal/sqlerr"
+	"lancegate/internal/write"
+)
+
+// Manager holds what all sessions on one lake share.
+type Manager struct {
+	catalog  *catalog.Catalog
+	parses   *parseCache
+	defaults *state
+}
+
+// NewManager returns the manager of a lake's sessions.
+func NewManager(lake *catalog.Catalog) *Manager {
+	return &Manager{catalog: lake, parses: newParseCache(), defaults: defaultState()}
+}
+
+// Client is what a session needs from its connection.
+type Client interface {
+	Notice(severity string, notice *sqlerr.Error)
+	// CopyIn asks for the data of a COPY, and returns it as a stream.
+	CopyIn(binary bool, columns int) (io.Reader, error)
+}
+
+// Status is the state of the transaction, as ReadyForQuery reports it.
+type Status byte
+
+// Statements outside a block share an implicit transaction until Sync, and count as Idle.
+const (
+	Idle    Status = 'I'
+	InBlock Status = 'T'
+	Failed  Status = 'E'
+)
+
+// Session is used by one goroutine, and must be closed.
+type Session struct {
+	manager   *Manager
+	client    Client
+	database  string
+	processID uint32
+	settings  settings
+	reported  *state
+	prepared  map[string]*Prepared
+
+	status      Status
+	transaction write.Transaction
+	// started is zero outside a transaction.
+	started time.Time
+	// Ended counts the transactions that have ended; what was opened in one does not outlive it.
+	Ended uint64
+}
+
+// Connect starts a session from the parameters of a startup message.
+func (m *Manager) Connect(startup map[string]string, processID uint32, client Client) (*Session, error) {
+	if startup["user"] == "" {
+		return nil, sqlerr.New(sqlerr.InvalidAuthorization, "no user name specified in startup packet")
+	}
+	assignments, err := startupAssignments(startup)
+	if err != nil {
+		return nil, err
+	}
+	initial, _ := m.defaults.with("application_name", "")
+	initial.text["session_authorization"] = startup["user"]
+	for _, assignment := range assignments {
+		if initial, err = initial.with(canonical(assignment.Name), assignment.Value); err != nil {
+			return nil, err
+		}
+	}
+	return &Session{
+		manager: m, client: client, database: cmp.Or(startup["database"], startup["user"]), processID: processID,
+		settings: settings{startup: initial, committed: initial, lasting: initial, current: initial},
+		prepared: map[string]*Prepared{}, status: Idle, transaction: write.Transaction{Catalog: m.catalog},
+	}, nil
+}
+
+// startupAssignments reads "-c name=value" and "--name=value" from options, in which a backslash
+// protects a space, and then the other parameters.
+func startupAssignments(startup map[string]string) ([]plan.Assignment, error) {
+	var assignments []plan.Assignment
+	for word := range strings.FieldsSeq(strings.NewReplacer(`\\`, `\`, `\ `, "\x00").Replace(startup["options"])) {
+		if word = strings.TrimPrefix(strings.TrimPrefix(word, "-c"), "--"); word == "" {
+			continue
+		}
+		name, value, ok := strings.Cut(strings.ReplaceAll(word, "\x00", " "), "=")
+		if !ok {
+			return nil, sqlerr.New(sqlerr.SyntaxError, "invalid startup option %q", name).WithHint("Write -c name=value.")
+		}
+		assignments = append(assignments, plan.Assignment{Name: strings.ReplaceAll(name, "-", "_"), Value: value})
+	}
+	for name, value := range startup {
+		if name != "user" && name != "database" && name != "options" && !strings.HasPrefix(name, "_pq_.") {
+			assignments = append(assignments, plan.Assignment{Name: name, Value: value})
+		}
+	}
+	return assignments, nil
+}
+
+// Close rolls back what is not committed.
+func (s *Session) Close(ctx context.Context) { s.transaction.Rollback(ctx) }
+
+// Status returns the state of the transaction.
+func (s *Session) Status() Status { return s.status }
+
+// Timeout returns statement_timeout, or 0.
+func (s *Session) Timeout() time.Duration { return s.settings.now().timeout }
+
+// Env returns what text forms depend on now.
+func (s *Session) Env() pgtypes.Env {
+	if s.started.IsZero() {
+		s.started = time.Now()
+	}
+	current := s.settings.now()
+	return pgtypes.Env{Zone: current.zone, DayFirst: current.dayFirst, Now: s.started}
+}
+
+// ReportChanges calls report for each setting that the client tracks and has not been told.
+func (s *Session) ReportChanges(report func(name, value string)) {
+	current := s.settings.now()
+	if current == s.reported {
+		return
+	}
+	for name, p := range parameters() {
+		if p.reported && (s.reported == nil || s.reported.text[name] != current.text[name]) {
+			report(name, current.text[name])
+		}
+	}
+	s.reported = current
+}
+
+// Sync commits the implicit transaction, if no block is open.
+func (s *Session) Sync(ctx context.Context) error {
+	if s.status != Idle {
+		return nil
+	}
+	return s.end(ctx, true)
+}
+
+// Fail rolls back after an error. A block stays failed until the client ends it.
+func (s *Session) Fail(ctx context.Context) {
+	inBlock := s.status != Idle
+	if _ = s.end(ctx, false); inBlock {
+		s.status = Failed
+	}
+}
+
+func (s *Session) end(ctx context.Context, commit bool) (err error) {
+	if commit {
+		err = s.transaction.Commit(ctx)
+	} else {
+		s.transaction.Rollback(ctx)
+	}
+	s.settings.endTransaction(commit && err == nil)
+	s.status, s.started = Idle, time.Time{}
+	s.Ended++
+	return err
+}
+
+// lake returns the transaction under the current settings.
+func (s *Session) lake() *write.Transaction {
+	current := s.settings.now()
+	s.transaction.SearchPath, s.transaction.Repeatable = current.searchPath, current.isRepeatable()
+	return &s.transaction
+}
+
+func (s *Session) notify(notice *sqlerr.Error) {
+	if !s.settings.now().quiet {
+		s.client.Notice("NOTICE", notice)
+	}
+}
+
+// Setting implements expr.Session.
+func (s *Session) Setting(name string) (string, error) { return s.settings.show(name) }
+
+// SetSetting implements expr.Session.
+func (s *Session) SetSetting(name, value string, local bool) (string, error) {
+	if err := s.settings.assign(plan.Assignment{Name: name, Value: value}, local); err != nil {
+		return "", err
+	}
+	return s.settings.show(name)
+}
+
+// Database implements expr.Session.
+func (s *Session) Database() string { return s.database }
+
+// ProcessID implements expr.Session.
+func (s *Session) ProcessID() uint32 { return s.processID }

@@ -1,0 +1,146 @@
+package lance
+
+import (
+	"context"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"lancegate/indexes"
+	"lancegate/internal/columnar"
+	"lancegate/internal/expr"
+	"lancegate/internal/sqlerr"
+	"lancegate/internal/tabledef"
+	"lancegate/knn"
+	"lancegate/lancefmt/file"
+	"lancegate/lancefmt/table"
+)
+
+// Change is a transaction's writes to one table. It must end in Abort, which after a Commit only tidies up.
+type Change struct {
+	// Definition describes the columns that Append takes.
+	Definition *tabledef.Table
+	location   Location
+	draft      *table.Draft
+}
+
+// Create starts a new table. If replacing is not nil, it takes that one's place in a single commit.
+func (l Location) Create(columns []tabledef.Column, replacing *Source) (*Change, error) {
+	described := make([]arrow.Field, len(columns))
+	for i, column := range columns {
+		var err error
+		if described[i], err = expr.TypeOf(column).ArrowField(column.Name, !column.NotNull); err != nil {
+			return nil, err
+		}
+		if err := checkColumnName(column.Name); err != nil {
+			return nil, err
+		}
+	}
+	fields, err := file.Fields(described)
+	if err != nil {
+		return nil, err
+	}
+	var replaced *table.Snapshot
+	if replacing != nil {
+		replaced = replacing.snapshot
+	}
+	draft, err := l.Table.Define(fields, replaced)
+	return &Change{Definition: define(l.Name, fields), location: l, draft: draft}, err
+}
+
+// checkColumnName refuses the names that would make a table unreadable to official Lance.
+func checkColumnName(name string) error {
+	system := []string{"_rowid", "_rowaddr", "_rowoffset", "_row_created_at_version", "_row_last_updated_at_version"}
+	if slices.Contains(system, name) {
+		return sqlerr.New(sqlerr.DuplicateColumn, "column name %q conflicts with a Lance system column", name)
+	} else if slices.Contains([]byte(name), '.') {
+		return sqlerr.New(sqlerr.InvalidName, "column name %q has a dot, which Lance reserves for nested fields", name)
+	}
+	return nil
+}
+
+// Edit starts changes to an existing table.
+func (s *Source) Edit() (*Change, error) {
+	draft, err := s.snapshot.Edit()
+	return &Change{Definition: s.definition, location: s.Location, draft: draft}, err
+}
+
+// IsNew reports whether the change came from Create.
+func (c *Change) IsNew() bool { return c.draft.Defines() }
+
+// StoredTypes returns the Arrow type of each column that Append takes.
+func (c *Change) StoredTypes() ([]arrow.DataType, error) {
+	var types []arrow.DataType
+	for _, field := range c.draft.Fields() {
+		types = append(types, field.Type)
+	}
+	return types, c.draft.CheckWritable()
+}
+
+// Append adds rows.
+func (c *Change) Append(ctx context.Context, batch columnar.Batch) error {
+	return c.draft.Append(ctx, batch)
+}
+
+// Preview returns the table as the transaction sees it: its changes on top of a committed version,
+// which is nil for a new table.
+func (c *Change) Preview(ctx context.Context, committed *Source) (*Source, error) {
+	var head *table.Snapshot
+	if committed != nil {
+		head = committed.snapshot
+	}
+	preview, err := c.draft.Preview(ctx, head)
+	if err != nil {
+		return nil, err
+	}
+	return newSource(c.location, preview), nil
+}
+
+// IndexSpec describes a vector index. Columns are counted as in the table's definition.
+type IndexSpec struct {
+	Name    string
+	Key     int
+	Include []int
+	Metric  knn.Metric
+	Lists   int
+}
+
+// CreateIndex builds an index over the rows of a committed version or, for a new table, of a preview.
+func (c *Change) CreateIndex(ctx context.Context, over *Source, spec IndexSpec) error {
+	entry, err := indexes.Build(ctx, over.snapshot, indexes.Spec{
+		Name: spec.Name, Key: over.snapshot.Fields[spec.Key], Include: over.fields(spec.Include), Metric: spec.Metric, Lists: spec.Lists,
+	})
+	if err == nil {
+		c.draft.AddIndex(entry, over.snapshot)
+	}
+	return err
+}
+
+// DropIndex removes all segments of an index that the transaction sees in a source.
+func (c *Change) DropIndex(ctx context.Context, from *Source, name string) error {
+	for _, entry := range from.snapshot.Indexes {
+		if entry.Name == name {
+			if err := c.draft.RemoveIndex(ctx, entry); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// HasIndex reports whether the table has an index of any kind by a name.
+func (s *Source) HasIndex(name string) bool {
+	return slices.ContainsFunc(s.snapshot.Indexes, func(entry *table.Index) bool { return entry.Name == name })
+}
+
+// IsEmpty reports whether the table has no rows.
+func (s *Source) IsEmpty() bool { return s.rows == 0 }
+
+// Check reports a conflict that Commit would meet now.
+func (c *Change) Check(ctx context.Context) error { return c.draft.Check(ctx) }
+
+// Commit publishes the changes.
+func (c *Change) Commit(ctx context.Context) error { return c.draft.Commit(ctx) }
+
+// Abort removes the files that were not committed.
+func (c *Change) Abort(ctx context.Context) error { return c.draft.Abort(ctx) }

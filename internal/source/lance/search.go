@@ -1,0 +1,142 @@
+package lance
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"lancegate/indexes"
+	"lancegate/internal/columnar"
+	"lancegate/internal/expr"
+	"lancegate/internal/parallel"
+	"lancegate/knn"
+	"lancegate/lancefmt/file"
+	"lancegate/pushdown"
+)
+
+// planSearch takes the index that leaves the least to read from the table, or else scans.
+func (s *Source) planSearch(ctx context.Context, request *pushdown.Request) (pushdown.Access, error) {
+	nearest := request.Nearest
+	choice, err := indexes.Find(ctx, s.snapshot, s.snapshot.Fields[nearest.Column], nearest.Metric)
+	if err != nil {
+		return pushdown.Access{}, err
+	}
+	var best *indexSearch
+	for _, index := range choice.Usable {
+		search := &indexSearch{source: s, request: request, index: index, query: indexes.Query{Vector: nearest.Query, Recall: nearest.Recall, Probes: nearest.Probes}}
+		search.uncarried = slices.DeleteFunc(s.fields(expr.Columns(slices.Clone(request.Columns), request.Filter)), index.Carries)
+		if best == nil || search.burden() < best.burden() {
+			best = search
+		}
+	}
+	if best == nil {
+		return pushdown.Access{
+			Method: pushdown.ExactVectorScan, ExaminedRows: s.rows,
+			Details: func() [][2]string { return [][2]string{{"Reason", choice.Reason}} },
+			Open:    func(ctx context.Context) (pushdown.Stream, error) { return pushdown.ExactSearch(ctx, s, request) },
+		}, nil
+	}
+	_, _, rows := best.index.Effort(request.Limit, &best.query)
+	access := pushdown.Access{
+		Method: pushdown.CoveredVectorSearch, Index: best.index.Name, ExaminedRows: int64(rows + best.index.UnindexedRows()),
+		Details: best.details, Open: best.open,
+	}
+	if len(best.uncarried) > 0 {
+		access.Method = pushdown.VectorSearch
+	}
+	return access, nil
+}
+
+type indexSearch struct {
+	source    *Source
+	request   *pushdown.Request
+	index     *indexes.Index
+	query     indexes.Query
+	uncarried []*file.Field
+}
+
+// burden weighs a column fetched for the winners like a thousand rows scored from the table.
+func (x *indexSearch) burden() int { return 1000*len(x.uncarried) + x.index.UnindexedRows() }
+
+func (x *indexSearch) details() [][2]string {
+	probes, lists, _ := x.index.Effort(x.request.Limit, &x.query)
+	goal := fmt.Sprintf("for recall %v", x.query.Recall)
+	if x.query.Probes > 0 {
+		goal = "as set by lancegate.probes"
+	}
+	details := [][2]string{{"Probes", fmt.Sprintf("%d of %d lists, %s", probes, lists, goal)}}
+	if len(x.uncarried) > 0 {
+		var names []string
+		for _, field := range x.uncarried {
+			names = append(names, expr.Identifier(field.Name))
+		}
+		details = append(details, [2]string{"Read From Table", strings.Join(names, ", ")})
+	}
+	if rows := x.index.UnindexedRows(); rows > 0 {
+		details = append(details, [2]string{"Unindexed Rows", fmt.Sprintf("%d, scored from data files", rows)})
+	}
+	return details
+}
+
+func (x *indexSearch) open(ctx context.Context) (pushdown.Stream, error) {
+	s, request, top := x.source, x.request, x.request.NewTopK()
+	if err := x.attachFilter(ctx); err != nil {
+		return nil, err
+	}
+	if len(x.index.Unindexed) > 0 {
+		splits, err := s.splitsOf(ctx, request.ScoredColumns(), x.index.Unindexed)
+		if err != nil {
+			return nil, err
+		}
+		if err := pushdown.ScoreSplits(ctx, s.definition, splits, request, top); err != nil {
+			return nil, err
+		}
+	}
+	work, err := x.index.Search(ctx, &x.query, top)
+	if err != nil {
+		return nil, err
+	}
+	if stats := request.Stats; stats != nil {
+		stats.ListsProbed.Add(int64(work.Lists))
+		stats.RowsEstimated.Add(int64(work.Estimated))
+		stats.RowsReranked.Add(int64(work.Reranked))
+	}
+	return pushdown.Winners(top, func(ctx context.Context, hits []knn.Hit) (columnar.Batch, error) {
+		return x.index.Fetch(ctx, s.fields(request.Columns), hits)
+	}), nil
+}
+
+// attachFilter lets the index evaluate a filter on carried columns. Any other filter runs over the table first.
+func (x *indexSearch) attachFilter(ctx context.Context) error {
+	predicate := x.request.Predicate(x.source.definition)
+	if predicate == nil {
+		return nil
+	}
+	if tested := x.source.fields(predicate.Columns); !slices.ContainsFunc(tested, func(f *file.Field) bool { return !x.index.Carries(f) }) {
+		x.query.Select, x.query.Tested = predicate.Select, tested
+		return nil
+	}
+	splits, err := x.source.Splits(ctx, predicate.Columns)
+	if err != nil {
+		return err
+	}
+	var lock sync.Mutex
+	allowed := roaring64.New()
+	x.query.Allows = allowed.Contains
+	return parallel.For(ctx, len(splits), func(_, i int) error {
+		rows, _, err := pushdown.Matching(ctx, splits[i], predicate, true)
+		first, _ := splits[i].Span()
+		addresses := make([]uint64, len(rows))
+		for j, row := range rows {
+			addresses[j] = first + uint64(row)
+		}
+		lock.Lock()
+		defer lock.Unlock()
+		allowed.AddMany(addresses)
+		return err
+	})
+}

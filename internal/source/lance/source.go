@@ -1,0 +1,125 @@
+// Package lance answers requests from Lance tables, and applies changes to them.
+package lance
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+
+	"lancegate/internal/columnar"
+	"lancegate/internal/pgtypes"
+	"lancegate/internal/store"
+	"lancegate/internal/tabledef"
+	"lancegate/lancefmt/file"
+	"lancegate/lancefmt/table"
+	"lancegate/pushdown"
+)
+
+// Location is where a table is, or would be.
+type Location struct {
+	Name  tabledef.Name
+	Table table.Table
+}
+
+// At returns the location of a table in a folder of a lake.
+func At(name tabledef.Name, lake store.Store, cache *store.Cache, folder string) Location {
+	return Location{Name: name, Table: table.Table{Lake: lake, Cache: cache, Folder: folder}}
+}
+
+// Exists reports whether there is a table, readable or not.
+func (l Location) Exists(ctx context.Context) (bool, error) { return l.Table.Exists(ctx) }
+
+// Drop deletes the table.
+func (l Location) Drop(ctx context.Context) error { return l.Table.Drop(ctx) }
+
+// Open returns the newest version, or with a cursor the version of that number or tag. It returns nil if there is no table.
+func (l Location) Open(ctx context.Context, cursor string) (*Source, error) {
+	snapshot, err := l.snapshot(ctx, cursor)
+	if errors.Is(err, table.ErrNoTable) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return store.Cached(l.Table.Cache, store.CacheKey{Object: snapshot.Identity, Kind: "source"}, func() (*Source, int, error) {
+		return newSource(l, snapshot), 8 * int(snapshot.Identity.Size), nil
+	})
+}
+
+func (l Location) snapshot(ctx context.Context, cursor string) (*table.Snapshot, error) {
+	if cursor == "" {
+		return l.Table.Latest(ctx)
+	} else if version, err := strconv.ParseUint(cursor, 10, 64); err == nil {
+		return l.Table.Version(ctx, version)
+	}
+	return l.Table.Tag(ctx, cursor)
+}
+
+// Source is one version of a table. It implements pushdown.Source and pushdown.Storage.
+type Source struct {
+	Location Location
+
+	snapshot   *table.Snapshot
+	definition *tabledef.Table
+	rows       int64
+}
+
+func newSource(location Location, snapshot *table.Snapshot) *Source {
+	return &Source{Location: location, snapshot: snapshot, definition: define(location.Name, snapshot.Fields), rows: snapshot.Rows()}
+}
+
+func define(name tabledef.Name, fields []*file.Field) *tabledef.Table {
+	definition := &tabledef.Table{Name: name}
+	for _, field := range fields {
+		// A column that cannot be read still has its place; reading it says why.
+		t := pgtypes.Bytea
+		if field.Unreadable == nil {
+			t = pgtypes.FromArrow(field.Arrow())
+		}
+		definition.Columns = append(definition.Columns, tabledef.Column{Name: field.Name, TypeOID: t.OID, TypeMod: t.Mod, NotNull: !field.Nullable})
+	}
+	return definition
+}
+
+// Definition implements pushdown.Source.
+func (s *Source) Definition() *tabledef.Table { return s.definition }
+
+func (s *Source) fields(columns []int) []*file.Field {
+	fields := make([]*file.Field, len(columns))
+	for i, column := range columns {
+		fields[i] = s.snapshot.Fields[column]
+	}
+	return fields
+}
+
+// Fetch implements pushdown.Storage.
+func (s *Source) Fetch(ctx context.Context, columns []int, addresses []uint64) (columnar.Batch, error) {
+	return s.snapshot.Take(ctx, s.fields(columns), addresses)
+}
+
+// Plan implements pushdown.Source.
+func (s *Source) Plan(ctx context.Context, request *pushdown.Request) (access pushdown.Access, err error) {
+	if request.Nearest != nil {
+		access, err = s.planSearch(ctx, request)
+	} else {
+		access = pushdown.Access{Method: pushdown.SeqScan, ExaminedRows: s.rows, Open: func(ctx context.Context) (pushdown.Stream, error) {
+			return pushdown.Scan(ctx, s, request)
+		}}
+	}
+	access.TableRows = s.rows
+	return access, err
+}
+
+// Observe implements pushdown.Source.
+func (s *Source) Observe(ctx context.Context, stats *pushdown.Stats) context.Context {
+	return store.Observe(ctx, func(key string, bytes int64) {
+		switch key = strings.TrimPrefix(key, s.Location.Table.Folder); {
+		case strings.Contains(key, "/_indices/"):
+			stats.IndexReads.Add(1)
+			stats.IndexBytes.Add(bytes)
+		case strings.HasSuffix(key, ".lance"), strings.HasSuffix(key, ".blob"):
+			stats.DataReads.Add(1)
+			stats.DataBytes.Add(bytes)
+		}
+	})
+}

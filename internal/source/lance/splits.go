@@ -1,0 +1,81 @@
+package lance
+
+import (
+	"context"
+	"math/bits"
+
+	"lancegate/indexes"
+	"lancegate/internal/columnar"
+	"lancegate/lancefmt/file"
+	"lancegate/lancefmt/table"
+	"lancegate/pushdown"
+)
+
+// A split aims for splitBytes. Its rows are a power of two, so that scans of different columns
+// often cut at the same places and share what is cached.
+const (
+	splitBytes   = 4 << 20
+	minSplitRows = 16
+	maxSplitRows = 16 << 10
+)
+
+// Splits implements pushdown.Storage.
+func (s *Source) Splits(ctx context.Context, columns []int) ([]pushdown.Split, error) {
+	all := make([]indexes.Rows, len(s.snapshot.Fragments))
+	for i, fragment := range s.snapshot.Fragments {
+		all[i] = indexes.Rows{Fragment: fragment, Range: file.Range{End: fragment.Rows}}
+	}
+	return s.splitsOf(ctx, columns, all)
+}
+
+func (s *Source) splitsOf(ctx context.Context, columns []int, ranges []indexes.Rows) ([]pushdown.Split, error) {
+	var splits []pushdown.Split
+	for _, rows := range ranges {
+		size := minSplitRows
+		if rows.End-rows.Start > size {
+			rowBytes, err := rows.Fragment.RowBytes(ctx, s.fields(columns))
+			if err != nil {
+				return nil, err
+			}
+			size = min(max(1<<bits.Len(uint(splitBytes/max(rowBytes, 1)))/2, minSplitRows), maxSplitRows)
+		}
+		for start := rows.Start; start < rows.End; start += size {
+			splits = append(splits, &split{source: s, fragment: rows.Fragment, rows: file.Range{Start: start, End: min(start+size, rows.End)}})
+		}
+	}
+	return splits, nil
+}
+
+type split struct {
+	source   *Source
+	fragment *table.Fragment
+	rows     file.Range
+}
+
+func (s *split) Span() (first uint64, rows int) {
+	return table.Address(s.fragment.ID, s.rows.Start), s.rows.End - s.rows.Start
+}
+
+func (s *split) Live(ctx context.Context) ([]int32, error) {
+	deleted, err := s.fragment.Deleted(ctx)
+	if deleted == nil || !deleted.IntersectsWithInterval(uint64(s.rows.Start), uint64(s.rows.End)) {
+		return nil, err
+	}
+	live, holes := make([]int32, 0, s.rows.End-s.rows.Start), deleted.Iterator()
+	holes.AdvanceIfNeeded(uint32(s.rows.Start))
+	for row := s.rows.Start; row < s.rows.End; row++ {
+		if holes.HasNext() && int(holes.PeekNext()) == row {
+			holes.Next()
+		} else {
+			live = append(live, int32(row-s.rows.Start))
+		}
+	}
+	return live, nil
+}
+
+func (s *split) Read(ctx context.Context, columns []int, keep bool) (columnar.Batch, error) {
+	if keep {
+		return s.fragment.ReadCached(ctx, s.source.fields(columns), s.rows)
+	}
+	return s.fragment.Read(ctx, s.source.fields(columns), []file.Range{s.rows})
+}

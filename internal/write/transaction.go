@@ -1,0 +1,215 @@
+// Package write is a transaction's view of the lake: it buffers the transaction's changes, shows
+// them to its own reads, and commits them table by table.
+package write
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"lancegate/internal/catalog"
+	"lancegate/internal/source/lance"
+	"lancegate/internal/sqlerr"
+	"lancegate/internal/tabledef"
+	"lancegate/pushdown"
+)
+
+// Transaction is used by one goroutine, and ends in Commit or Rollback. It can then be used again.
+// After any failed write it must be rolled back.
+type Transaction struct {
+	Catalog *catalog.Catalog
+	// SearchPath lists the schemas in which a bare name is looked up, after pg_catalog.
+	SearchPath []string
+	// Repeatable keeps each table at the version that the transaction first saw.
+	Repeatable bool
+
+	pinned map[tabledef.Name]pushdown.Source
+	// touched is in the order of each table's first write, which is the order of the commits.
+	touched []*touchedTable
+}
+
+// touchedTable is a table that the transaction has changed, dropped, or dropped and made again.
+type touchedTable struct {
+	location lance.Location
+	// dropped is set if the committed table must go. With a change, the new one replaces it.
+	dropped bool
+	change  *lance.Change
+	rows    *rowBuffer
+	// preview is change on top of base, or nil if it must be made again.
+	preview, base *lance.Source
+}
+
+func (t *Transaction) find(name tabledef.Name) *touchedTable {
+	for _, table := range t.touched {
+		if table.location.Name == name {
+			return table
+		}
+	}
+	return nil
+}
+
+// schemasFor returns the schemas in which a name may be.
+func (t *Transaction) schemasFor(name tabledef.Name) []string {
+	if name.Schema != "" {
+		return []string{name.Schema}
+	} else if strings.HasPrefix(name.Table, "pg_") {
+		return append([]string{catalog.System}, t.SearchPath...)
+	}
+	return t.SearchPath
+}
+
+func errNoRelation(name tabledef.Name) *sqlerr.Error {
+	return sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", name)
+}
+
+// Open returns a table with the transaction's own changes.
+func (t *Transaction) Open(ctx context.Context, name tabledef.Name) (pushdown.Source, error) {
+	for _, schema := range t.schemasFor(name) {
+		if source, err := t.open(ctx, tabledef.Name{Schema: schema, Table: name.Table}); source != nil || err != nil {
+			return source, err
+		}
+	}
+	return nil, errNoRelation(name)
+}
+
+// Definition is Open(name).Definition(), without writing out buffered rows.
+func (t *Transaction) Definition(ctx context.Context, name tabledef.Name) (*tabledef.Table, error) {
+	for _, schema := range t.schemasFor(name) {
+		qualified := tabledef.Name{Schema: schema, Table: name.Table}
+		if table := t.find(qualified); table != nil && table.change != nil {
+			return table.change.Definition, nil
+		}
+		if source, err := t.open(ctx, qualified); err != nil {
+			return nil, err
+		} else if source != nil {
+			return source.Definition(), nil
+		}
+	}
+	return nil, errNoRelation(name)
+}
+
+func (t *Transaction) open(ctx context.Context, name tabledef.Name) (pushdown.Source, error) {
+	table := t.find(name)
+	if table == nil {
+		return t.committed(ctx, name)
+	} else if table.change == nil {
+		return nil, nil
+	}
+	preview, err := t.preview(ctx, table)
+	if err != nil {
+		return nil, err
+	}
+	return preview, nil
+}
+
+func (t *Transaction) committed(ctx context.Context, name tabledef.Name) (pushdown.Source, error) {
+	if source, ok := t.pinned[name]; ok {
+		return source, nil
+	}
+	source, err := t.Catalog.Open(ctx, name)
+	if source != nil && t.Repeatable {
+		if t.pinned == nil {
+			t.pinned = map[tabledef.Name]pushdown.Source{}
+		}
+		t.pinned[name] = source
+	}
+	return source, err
+}
+
+func (t *Transaction) preview(ctx context.Context, table *touchedTable) (_ *lance.Source, err error) {
+	var base *lance.Source
+	if !table.change.IsNew() {
+		source, err := t.committed(ctx, table.location.Name)
+		if err != nil {
+			return nil, err
+		}
+		base, _ = source.(*lance.Source)
+	}
+	if table.preview != nil && base == table.base {
+		return table.preview, nil
+	}
+	if err := table.flush(ctx); err != nil {
+		return nil, err
+	}
+	table.base = base
+	table.preview, err = table.change.Preview(ctx, base)
+	return table.preview, err
+}
+
+// edit returns a table with a change under way. The name has a schema.
+func (t *Transaction) edit(ctx context.Context, name tabledef.Name) (*touchedTable, error) {
+	if table := t.find(name); table != nil {
+		table.preview = nil
+		return table, nil
+	}
+	source, err := t.committed(ctx, name)
+	if err != nil {
+		return nil, err
+	} else if source == nil {
+		return nil, errNoRelation(name)
+	}
+	writable, ok := source.(*lance.Source)
+	if !ok {
+		return nil, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied: %q is a system catalog", name.Table)
+	}
+	change, err := writable.Edit()
+	if err != nil {
+		return nil, err
+	}
+	table := &touchedTable{location: writable.Location, change: change}
+	t.touched = append(t.touched, table)
+	return table, nil
+}
+
+// Commit checks every table before it commits any. Lance has no commit across tables, so if one
+// still fails, the error names those that landed.
+func (t *Transaction) Commit(ctx context.Context) error {
+	defer t.Rollback(ctx)
+	for _, table := range t.touched {
+		err := table.flush(ctx)
+		if err == nil && table.change != nil && len(t.touched) > 1 {
+			err = table.change.Check(ctx)
+		}
+		if err != nil {
+			return fmt.Errorf("table %q: %w", table.location.Name.Table, err)
+		}
+	}
+	var landed []string
+	for _, table := range t.touched {
+		if err := table.commit(ctx); err != nil {
+			report := sqlerr.From(fmt.Errorf("table %q: %w", table.location.Name.Table, err))
+			if landed != nil {
+				// A client would retry a serialization failure, and so write to these twice.
+				report.Code, report.Hint = sqlerr.TransactionResolutionUnknown, ""
+				report.Detail = "The changes to these tables were committed: " + strings.Join(landed, ", ") + "."
+			}
+			return report
+		}
+		landed, ctx = append(landed, table.location.Name.String()), context.WithoutCancel(ctx)
+	}
+	return nil
+}
+
+func (table *touchedTable) commit(ctx context.Context) error {
+	if table.change == nil {
+		return table.location.Drop(ctx)
+	}
+	return table.change.Commit(ctx)
+}
+
+// Rollback forgets the transaction and removes the files that it did not commit.
+func (t *Transaction) Rollback(ctx context.Context) {
+	var failures []error
+	for _, table := range slices.Backward(t.touched) {
+		if table.change != nil {
+			failures = append(failures, table.change.Abort(context.WithoutCancel(ctx)))
+		}
+	}
+	if err := errors.Join(failures...); err != nil {
+		slog.WarnContext(ctx, "files of an uncommitted write remain", "error", err)
+	}
+	t.touched, t.pinned = nil, nil
+}

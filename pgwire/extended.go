@@ -1,0 +1,178 @@
+package pgwire
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"lancegate/internal/pgtypes"
+	"lancegate/internal/session"
+	"lancegate/internal/sqlerr"
+)
+
+func violation(format string, args ...any) error {
+	return sqlerr.New(sqlerr.ProtocolViolation, format, args...)
+}
+
+// extended handles one message of the extended protocol. It sets text to the statement concerned.
+func (c *connection) extended(ctx context.Context, message pgproto3.FrontendMessage, text *string) error {
+	switch message := message.(type) {
+	case *pgproto3.Parse:
+		*text = message.Query
+		return c.parse(ctx, message)
+	case *pgproto3.Bind:
+		return c.bind(message)
+	case *pgproto3.Describe:
+		return c.describe(message)
+	case *pgproto3.Execute:
+		p, err := c.portal(message.Portal)
+		if err != nil {
+			return err
+		}
+		*text = p.prepared.Text
+		return c.execute(ctx, p, message.MaxRows)
+	case *pgproto3.Close:
+		if message.ObjectType == 'S' {
+			c.session.Forget(message.Name)
+		} else {
+			c.closePortal(message.Name)
+		}
+		c.send(&pgproto3.CloseComplete{})
+		return nil
+	case *pgproto3.FunctionCall:
+		c.fatal = sqlerr.Unsupported("the function call message is not supported")
+	default:
+		c.fatal = violation("unexpected message %T", message)
+	}
+	return c.fatal
+}
+
+func (c *connection) parse(ctx context.Context, message *pgproto3.Parse) error {
+	if message.Name == "" {
+		c.session.Forget("")
+	}
+	statements, err := c.session.Parse(message.Query)
+	if err != nil {
+		return err
+	}
+	var statement *session.Statement
+	if len(statements) > 1 {
+		return sqlerr.New(sqlerr.SyntaxError, "cannot insert multiple commands into a prepared statement")
+	} else if len(statements) == 1 {
+		statement = statements[0]
+	}
+	prepared, err := c.session.Prepare(ctx, message.Query, statement, message.ParameterOIDs)
+	if err == nil {
+		err = c.session.Store(message.Name, prepared)
+	}
+	if err == nil {
+		c.send(&pgproto3.ParseComplete{})
+	}
+	return err
+}
+
+func checkFormats(formats []int16, n int, what string) error {
+	if len(formats) > 1 && len(formats) != n {
+		return violation("bind message has %d formats for %d %s", len(formats), n, what)
+	}
+	for _, format := range formats {
+		if format != pgproto3.TextFormat && format != pgproto3.BinaryFormat {
+			return sqlerr.New(sqlerr.InvalidParameterValue, "unsupported format code: %d", format)
+		}
+	}
+	return nil
+}
+
+func (c *connection) bind(message *pgproto3.Bind) error {
+	prepared, err := c.session.Stored(message.PreparedStatement)
+	if err != nil {
+		return err
+	}
+	if err := c.session.Admit(prepared); err != nil {
+		return err
+	} else if len(message.Parameters) != len(prepared.Params) {
+		return violation("bind message supplies %d parameters, but prepared statement %q requires %d", len(message.Parameters), message.PreparedStatement, len(prepared.Params))
+	} else if err := checkFormats(message.ParameterFormatCodes, len(prepared.Params), "parameters"); err != nil {
+		return err
+	} else if err := checkFormats(message.ResultFormatCodes, len(prepared.Output), "columns"); err != nil && prepared.Output != nil {
+		return err
+	} else if message.DestinationPortal != "" && c.portals[message.DestinationPortal] != nil {
+		return sqlerr.New(sqlerr.DuplicateCursor, "cursor %q already exists", message.DestinationPortal)
+	}
+	p := &portal{prepared: prepared, params: make([]pgtypes.Value, len(prepared.Params)), formats: slices.Clone(message.ResultFormatCodes)}
+	for i, data := range message.Parameters {
+		if p.params[i], err = c.decode(prepared.Params[i], data, formatAt(message.ParameterFormatCodes, i)); err != nil {
+			report := sqlerr.From(err)
+			report.Where = fmt.Sprintf("portal parameter $%d", i+1)
+			return report
+		}
+	}
+	c.closePortal(message.DestinationPortal)
+	c.portals[message.DestinationPortal] = p
+	c.send(&pgproto3.BindComplete{})
+	return nil
+}
+
+func (c *connection) decode(t pgtypes.Type, data []byte, format int16) (pgtypes.Value, error) {
+	if data == nil {
+		return pgtypes.Null, nil
+	} else if format == pgproto3.BinaryFormat {
+		return t.Info().Receive(data)
+	}
+	text := string(data)
+	if err := pgtypes.CheckEncoding(text); err != nil {
+		return pgtypes.Null, err
+	}
+	return t.Info().Parse(text, new(c.session.Env()))
+}
+
+func (c *connection) portal(name string) (*portal, error) {
+	if p := c.portals[name]; p != nil {
+		return p, nil
+	}
+	return nil, sqlerr.New(sqlerr.InvalidCursorName, "portal %q does not exist", name)
+}
+
+func (c *connection) describe(message *pgproto3.Describe) error {
+	if message.ObjectType != 'S' {
+		p, err := c.portal(message.Name)
+		if err == nil {
+			c.sendDescription(p.prepared.Output, p.formats)
+		}
+		return err
+	}
+	prepared, err := c.session.Stored(message.Name)
+	if err != nil {
+		return err
+	}
+	description := &pgproto3.ParameterDescription{}
+	for _, t := range prepared.Params {
+		description.ParameterOIDs = append(description.ParameterOIDs, t.OID)
+	}
+	c.send(description)
+	c.sendDescription(prepared.Output, nil)
+	return nil
+}
+
+func (c *connection) execute(ctx context.Context, p *portal, limit uint32) error {
+	switch {
+	case p.prepared.IsEmpty():
+		c.send(&pgproto3.EmptyQueryResponse{})
+		return nil
+	case !p.started:
+		if err := c.start(ctx, p); err != nil {
+			return err
+		}
+	case p.prepared.Output == nil:
+		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "the portal has already run")
+	}
+	tag, err := c.sendRows(ctx, p, uint32(max(int32(limit), 0)))
+	if err == nil && tag == "" {
+		c.send(&pgproto3.PortalSuspended{})
+	} else if err == nil {
+		c.send(&pgproto3.CommandComplete{CommandTag: []byte(tag)})
+	}
+	return err
+}

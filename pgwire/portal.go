@@ -1,0 +1,136 @@
+package pgwire
+
+import (
+	"context"
+	"io"
+	"strconv"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"lancegate/internal/pgtypes"
+	"lancegate/internal/session"
+	"lancegate/internal/sqlerr"
+)
+
+// portal is a statement with its parameters. It starts on its first Execute, and ends with its transaction.
+type portal struct {
+	prepared *session.Prepared
+	params   []pgtypes.Value
+	formats  []int16
+	started  bool
+	result   session.Result
+}
+
+func (p *portal) close() {
+	if p.result.Rows != nil {
+		p.result.Rows.Close()
+		p.result.Rows = nil
+	}
+}
+
+func (c *connection) closePortal(name string) {
+	if p := c.portals[name]; p != nil {
+		p.close()
+		delete(c.portals, name)
+	}
+}
+
+func (c *connection) closePortals() {
+	for name := range c.portals {
+		c.closePortal(name)
+	}
+}
+
+func (c *connection) closeEndedPortals() {
+	if c.portalsOf != c.session.Ended {
+		c.closePortals()
+		c.portalsOf = c.session.Ended
+	}
+}
+
+func (c *connection) start(ctx context.Context, p *portal) (err error) {
+	result, err := c.session.Execute(ctx, p.prepared, p.params)
+	if p.started = true; err == nil {
+		p.result = result
+	}
+	return err
+}
+
+// sendRows sends up to limit rows, or all for 0. It returns the command tag, or "" if the portal is suspended.
+func (c *connection) sendRows(ctx context.Context, p *portal, limit uint32) (tag string, err error) {
+	env, columns := c.session.Env(), make([]column, len(p.prepared.Output))
+	for i, output := range p.prepared.Output {
+		if columns[i].Info = output.Type.Info(); formatAt(p.formats, i) == pgproto3.TextFormat {
+			columns[i].env = &env
+		}
+	}
+	var sent uint64
+	for ; p.result.Rows != nil; sent++ {
+		if limit > 0 && sent == uint64(limit) {
+			return "", nil
+		}
+		row, err := p.result.Rows.Next(ctx)
+		if err == io.EOF { //nolint:errorlint // Rows never wraps it, and a wrapped one is a failure
+			p.close()
+			break
+		} else if err == nil {
+			err = c.sendRow(columns, row)
+		}
+		if err == nil && len(c.buffer) == 0 {
+			err = ctx.Err() // a flush has just waited for the client
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	if p.result.Tag == "" {
+		return "SELECT " + strconv.FormatUint(sent, 10), nil
+	}
+	return p.result.Tag, nil
+}
+
+// simpleQuery runs all statements of some text in one implicit transaction, and stops at the first error.
+func (c *connection) simpleQuery(ctx context.Context, text string) {
+	var statements []*session.Statement
+	if !c.attempt(ctx, &text, func(context.Context) (err error) {
+		statements, err = c.session.Parse(text)
+		return err
+	}) {
+		return
+	}
+	if len(statements) == 0 {
+		c.send(&pgproto3.EmptyQueryResponse{})
+	}
+	for i, statement := range statements {
+		if !c.attempt(ctx, &text, func(ctx context.Context) error {
+			return c.simpleStatement(ctx, text, statement, i == len(statements)-1)
+		}) {
+			return
+		}
+	}
+}
+
+func (c *connection) simpleStatement(ctx context.Context, text string, statement *session.Statement, isLast bool) error {
+	prepared, err := c.session.Prepare(ctx, text, statement, nil)
+	if err != nil {
+		return err
+	} else if len(prepared.Params) > 0 {
+		return sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%d", len(prepared.Params))
+	}
+	p := &portal{prepared: prepared}
+	defer p.close()
+	if err := c.start(ctx, p); err != nil {
+		return err
+	} else if prepared.Output != nil {
+		c.sendDescription(prepared.Output, nil)
+	}
+	tag, err := c.sendRows(ctx, p, 0)
+	if err == nil && isLast {
+		// The commit comes first, so that the client never sees a success that is then taken back.
+		err = c.sync(ctx)
+	}
+	if err == nil {
+		c.send(&pgproto3.CommandComplete{CommandTag: []byte(tag)})
+	}
+	return err
+}

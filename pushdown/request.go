@@ -1,0 +1,87 @@
+// Package pushdown is the contract between SQL and table formats: a query's use of a table becomes
+// one Request, and a Source answers it with Arrow batches.
+package pushdown
+
+import (
+	"context"
+	"math"
+	"sync/atomic"
+
+	"lancegate/internal/columnar"
+	"lancegate/internal/expr"
+	"lancegate/internal/tabledef"
+	"lancegate/knn"
+)
+
+// NoLimit is the Limit of a request for all rows.
+const NoLimit = math.MaxInt
+
+// Request asks for rows of one table. Columns are counted as in the table's definition.
+type Request struct {
+	Columns []int
+	// Filter is applied exactly. It has no parameters, and may be nil.
+	Filter *expr.Node
+	Env    *expr.Env
+	// Nearest orders the rows, and adds their distance as a last column. It may be nil.
+	Nearest *Nearest
+	Limit   int
+	// Stats is filled in while the request runs. It may be nil.
+	Stats *Stats
+}
+
+// Nearest asks for rows in order of distance, with NaN and then NULL last.
+type Nearest struct {
+	Column int
+	Metric knn.Metric
+	// Query is nil for a NULL.
+	Query []float32
+	// WithTies goes past the limit for rows that are exactly as far as the last.
+	WithTies bool
+	// Recall is the share of the true nearest rows that a search with a limit must aim for; 1 is exact.
+	Recall float64
+	// Probes, unless 0, overrides Recall with a number of lists.
+	Probes int
+}
+
+// Stats counts a request's work.
+type Stats struct {
+	ListsProbed, RowsEstimated, RowsReranked, RowsScored atomic.Int64
+	IndexReads, IndexBytes, DataReads, DataBytes         atomic.Int64
+}
+
+// Source is one version of one table. It may be shared.
+type Source interface {
+	Definition() *tabledef.Table
+	// Plan chooses how to answer a request, without reading any rows.
+	Plan(ctx context.Context, request *Request) (Access, error)
+	// Observe returns a context under which the source's reads are counted in stats.
+	Observe(ctx context.Context, stats *Stats) context.Context
+}
+
+// Method is a way to answer a request; its value is the name that EXPLAIN prints.
+type Method string
+
+// The methods.
+const (
+	SeqScan             Method = "Seq Scan"
+	ExactVectorScan     Method = "Exact Vector Scan"
+	VectorSearch        Method = "Vector Search"
+	CoveredVectorSearch Method = "Covered Vector Search"
+)
+
+// Access is a source's plan for a request.
+type Access struct {
+	Method Method
+	Index  string
+	// TableRows is the size of the table, and ExaminedRows estimates how many rows are looked at.
+	TableRows, ExaminedRows int64
+	// Details explains the choice, as pairs of a label and a text. It may be nil.
+	Details func() [][2]string
+	Open    func(ctx context.Context) (Stream, error)
+}
+
+// Stream yields batches with the request's columns, and then io.EOF. It must be closed.
+type Stream interface {
+	Next(ctx context.Context) (columnar.Batch, error)
+	Close()
+}

@@ -1,0 +1,206 @@
+// Package bind turns a parse tree into a plan.
+package bind
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"lancegate/internal/pgtypes"
+	"lancegate/internal/plan"
+	"lancegate/internal/sqlerr"
+	"lancegate/internal/tabledef"
+)
+
+// binder holds what the parts of one statement share.
+type binder struct {
+	plan   plan.Plan
+	env    *pgtypes.Env
+	lookUp func(tabledef.Name) (*tabledef.Table, error)
+	// used marks the parameters that the statement mentions.
+	used map[int]bool
+}
+
+// Statement binds one statement.
+func Statement(tree *pg.Node, declared []pgtypes.Type, env *pgtypes.Env, lookUp func(tabledef.Name) (*tabledef.Table, error)) (_ *plan.Plan, err error) {
+	b := &binder{plan: plan.Plan{Params: slices.Clone(declared)}, env: env, lookUp: lookUp, used: map[int]bool{}}
+	if b.plan.Command, err = b.command(tree); err != nil {
+		return nil, err
+	}
+	for i, t := range b.plan.Params {
+		if t.Is(pgtypes.Unknown) && !b.used[i] {
+			return nil, sqlerr.New(sqlerr.IndeterminateDatatype, "could not determine data type of parameter $%d", i+1)
+		} else if t.Is(pgtypes.Unknown) {
+			b.plan.Params[i] = pgtypes.Text
+		}
+	}
+	return &b.plan, nil
+}
+
+func (b *binder) command(tree *pg.Node) (any, error) {
+	switch node := tree.GetNode().(type) {
+	case *pg.Node_SelectStmt:
+		query, output, err := b.selectStatement(node.SelectStmt, nil)
+		b.plan.Output = output
+		return query, err
+	case *pg.Node_ExplainStmt:
+		return b.explain(node.ExplainStmt)
+	case *pg.Node_InsertStmt:
+		return b.insert(node.InsertStmt)
+	case *pg.Node_CopyStmt:
+		return b.copyFrom(node.CopyStmt)
+	case *pg.Node_CreateStmt:
+		return createTable(node.CreateStmt)
+	case *pg.Node_IndexStmt:
+		return b.createIndex(node.IndexStmt)
+	case *pg.Node_DropStmt:
+		return drop(node.DropStmt)
+	case *pg.Node_CreateExtensionStmt:
+		if name := node.CreateExtensionStmt.GetExtname(); name != "vector" {
+			return nil, sqlerr.Unsupported("extension %q is not available", name)
+		}
+		return &plan.CreateExtension{}, nil
+	}
+	return b.sessionCommand(tree)
+}
+
+var wordStart = regexp.MustCompile(`([a-z])([A-Z])`)
+
+// syntaxNames gives users' names to the nodes whose own would mean nothing to them.
+var syntaxNames = map[string]string{
+	"JoinExpr": "JOIN", "RangeSubselect": "a subquery in FROM", "RangeFunction": "a function in FROM", "RangeTableSample": "TABLESAMPLE",
+	"RowExpr": "a row constructor", "MinMaxExpr": "GREATEST or LEAST", "CollateClause": "COLLATE", "NamedArgExpr": "a named argument",
+	"SetToDefault": "DEFAULT in an expression", "ViewStmt": "CREATE VIEW", "RenameStmt": "RENAME", "TableLikeClause": "LIKE in CREATE TABLE",
+	"Constraint": "a table constraint",
+}
+
+// unsupportedNode refuses a kind of syntax by name.
+func unsupportedNode(node *pg.Node) error {
+	kind, message := "this syntax", node.ProtoReflect()
+	if field := message.WhichOneof(message.Descriptor().Oneofs().Get(0)); field != nil {
+		kind = string(field.Message().Name())
+	}
+	name, known := syntaxNames[kind]
+	if !known {
+		name = strings.ToUpper(wordStart.ReplaceAllString(strings.TrimSuffix(kind, "Stmt"), "$1 $2"))
+	}
+	return sqlerr.Unsupported("%s is not supported", name)
+}
+
+// feature is a part of a statement that is refused if present.
+type feature struct {
+	name    string
+	present bool
+}
+
+func refuse(features ...feature) error {
+	for _, f := range features {
+		if f.present {
+			return sqlerr.Unsupported("%s is not supported", f.name)
+		}
+	}
+	return nil
+}
+
+func stringsOf(nodes []*pg.Node) []string {
+	names := make([]string, len(nodes))
+	for i, node := range nodes {
+		names[i] = node.GetString_().GetSval()
+	}
+	return names
+}
+
+// splitName returns the last two parts of a dotted name. The first is empty if there is only one.
+func splitName(nodes []*pg.Node) (qualifier, name string) {
+	parts := append([]string{""}, stringsOf(nodes)...)
+	return parts[len(parts)-2], parts[len(parts)-1]
+}
+
+func nameOf(table *pg.RangeVar) tabledef.Name {
+	return tabledef.Name{Schema: table.GetSchemaname(), Table: table.GetRelname()}
+}
+
+func (b *binder) relation(table *pg.RangeVar) (*plan.Relation, error) {
+	definition, err := b.lookUp(nameOf(table))
+	if err != nil {
+		return nil, sqlerr.From(err).At(table.GetLocation())
+	}
+	relation := &plan.Relation{Name: nameOf(table), Definition: definition, Position: len(b.plan.Relations), Location: table.GetLocation()}
+	b.plan.Relations = append(b.plan.Relations, relation)
+	return relation, nil
+}
+
+// target is relation for a table that the statement changes.
+func (b *binder) target(table *pg.RangeVar) (*plan.Relation, error) {
+	relation, err := b.relation(table)
+	if err != nil {
+		return nil, err
+	}
+	if relation.Written = true; relation.Definition.Name.Table != table.GetRelname() {
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "%q is an earlier version of a table, and cannot be changed", table.GetRelname())
+	}
+	return relation, nil
+}
+
+// columnsOf resolves a list of column names; none means all.
+func columnsOf(table *tabledef.Table, names []string) ([]int, error) {
+	var columns []int
+	for column := range table.Columns {
+		if len(names) == 0 {
+			columns = append(columns, column)
+		}
+	}
+	for _, name := range names {
+		column := table.Position(name)
+		if column < 0 {
+			return nil, withCaseHint(sqlerr.New(sqlerr.UndefinedColumn, "column %q of relation %q does not exist", name, table.Name.Table), table, name)
+		} else if slices.Contains(columns, column) {
+			return nil, sqlerr.New(sqlerr.DuplicateColumn, "column %q specified more than once", name)
+		}
+		columns = append(columns, column)
+	}
+	return columns, nil
+}
+
+// withCaseHint helps with the commonest surprise: lake columns keep their letter case, and SQL folds it.
+func withCaseHint(err *sqlerr.Error, table *tabledef.Table, name string) *sqlerr.Error {
+	for _, column := range table.Columns {
+		if strings.EqualFold(column.Name, name) {
+			return err.WithHint("Perhaps you meant the column %q; write its name in double quotes.", column.Name)
+		}
+	}
+	return err
+}
+
+// optionText returns the value of an option or of SET as text.
+func optionText(value *pg.Node) string {
+	switch node := value.GetNode().(type) {
+	case *pg.Node_AConst:
+		text, _ := literalText(node.AConst)
+		return text
+	case *pg.Node_Integer:
+		return itoa(node.Integer.GetIval())
+	case *pg.Node_Float:
+		return node.Float.GetFval()
+	case *pg.Node_Boolean:
+		return map[bool]string{true: "true", false: "false"}[node.Boolean.GetBoolval()]
+	case *pg.Node_TypeName:
+		return strings.Join(stringsOf(node.TypeName.GetNames()), ".")
+	case *pg.Node_TypeCast:
+		return optionText(node.TypeCast.GetArg())
+	}
+	return value.GetString_().GetSval()
+}
+
+func booleanOption(option *pg.DefElem) (bool, error) {
+	if option.GetArg() == nil {
+		return true, nil
+	}
+	v, err := pgtypes.Bool.Info().Parse(optionText(option.GetArg()), nil)
+	if err != nil {
+		return false, sqlerr.New(sqlerr.SyntaxError, "%s requires a Boolean value", option.GetDefname()).At(option.GetLocation())
+	}
+	return v.IsTrue(), nil
+}

@@ -1,0 +1,120 @@
+package bind
+
+import (
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"lancegate/internal/expr"
+	"lancegate/internal/pgtypes"
+	"lancegate/internal/sqlerr"
+)
+
+func (s *scope) logic(node *pg.BoolExpr) (*expr.Node, error) {
+	name := map[pg.BoolExprType]string{pg.BoolExprType_AND_EXPR: "AND", pg.BoolExprType_OR_EXPR: "OR", pg.BoolExprType_NOT_EXPR: "NOT"}[node.GetBoolop()]
+	args := make([]*expr.Node, len(node.GetArgs()))
+	for i, arg := range node.GetArgs() {
+		var err error
+		if args[i], err = s.argumentOf(name, arg, pgtypes.Bool); err != nil {
+			return nil, err
+		}
+	}
+	if name == "NOT" {
+		return expr.Not(args[0]), nil
+	}
+	return connect(name == "AND", args...), nil
+}
+
+// connect returns the AND of all, or the OR of any.
+func connect(all bool, args ...*expr.Node) *expr.Node {
+	n := &expr.Node{Kind: expr.Or, Type: pgtypes.Bool, Args: args, Location: args[0].Location}
+	if all {
+		n.Kind = expr.And
+	}
+	return n
+}
+
+func (s *scope) nullTest(node *pg.NullTest) (*expr.Node, error) {
+	arg, err := s.expression(node.GetArg())
+	if err != nil {
+		return nil, err
+	} else if node.GetNulltesttype() == pg.NullTestType_IS_NULL {
+		return expr.Test("IS NULL", arg, func(v pgtypes.Value) bool { return v.Null }), nil
+	}
+	return expr.Test("IS NOT NULL", arg, func(v pgtypes.Value) bool { return !v.Null }), nil
+}
+
+func (s *scope) booleanTest(node *pg.BooleanTest) (*expr.Node, error) {
+	// The parser numbers the tests from 1, in pairs of a test and its negation.
+	test := int(node.GetBooltesttype() - pg.BoolTestType_IS_TRUE)
+	name := []string{"IS ", "IS NOT "}[test%2] + []string{"TRUE", "FALSE", "UNKNOWN"}[test/2]
+	arg, err := s.argumentOf(name, node.GetArg(), pgtypes.Bool)
+	if err != nil {
+		return nil, err
+	}
+	return expr.Test(name, arg, func(v pgtypes.Value) bool {
+		return [...]bool{v.IsTrue(), !v.Null && !v.IsTrue(), v.Null}[test/2] == (test%2 == 0)
+	}), nil
+}
+
+func (s *scope) conditional(node *pg.CaseExpr) (*expr.Node, error) {
+	var (
+		conditions, results []*expr.Node
+		subject             *expr.Node
+		err                 error
+	)
+	if node.GetArg() != nil {
+		if subject, err = s.repeatable(node.GetArg()); err != nil {
+			return nil, err
+		}
+	}
+	for _, item := range node.GetArgs() {
+		condition, err := s.condition(subject, item.GetCaseWhen())
+		if err != nil {
+			return nil, err
+		}
+		result, err := s.expression(item.GetCaseWhen().GetResult())
+		if err != nil {
+			return nil, err
+		}
+		conditions, results = append(conditions, condition), append(results, result)
+	}
+	otherwise := expr.Constant(pgtypes.Unknown, pgtypes.Null)
+	if node.GetDefresult() != nil {
+		if otherwise, err = s.expression(node.GetDefresult()); err != nil {
+			return nil, err
+		}
+	}
+	// PostgreSQL lets the ELSE lead in choosing the type.
+	results, t, err := s.unify("CASE", append([]*expr.Node{otherwise}, results...))
+	if err != nil {
+		return nil, err
+	}
+	n := &expr.Node{Kind: expr.Case, Type: t, Location: node.GetLocation()}
+	for i, condition := range conditions {
+		n.Args = append(n.Args, condition, results[1+i])
+	}
+	n.Args = append(n.Args, results[0])
+	return n, nil
+}
+
+func (s *scope) condition(subject *expr.Node, when *pg.CaseWhen) (*expr.Node, error) {
+	if subject == nil {
+		return s.argumentOf("CASE/WHEN", when.GetExpr(), pgtypes.Bool)
+	}
+	value, err := s.expression(when.GetExpr())
+	if err != nil {
+		return nil, err
+	}
+	return s.operator("=", when.GetLocation(), subject, value)
+}
+
+// repeatable binds an operand that the plan will hold several times, as in BETWEEN. Nesting those
+// would double the work at every level, so its size is bounded.
+func (s *scope) repeatable(tree *pg.Node) (*expr.Node, error) {
+	const maxNodes = 10000
+	n, err := s.expression(tree)
+	nodes := 0
+	if n.Find(func(*expr.Node) bool { nodes++; return nodes > maxNodes }) != nil {
+		return nil, sqlerr.New(sqlerr.StatementTooComplex, "an operand of CASE, IN or BETWEEN has more than %d parts", maxNodes).At(n.Location)
+	}
+	return n, err
+}

@@ -1,0 +1,175 @@
+package bind
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"lancegate/internal/expr"
+	"lancegate/internal/plan"
+	"lancegate/internal/sqlerr"
+	"lancegate/internal/tabledef"
+	"lancegate/knn"
+)
+
+const (
+	// maxColumns is PostgreSQL's MaxHeapAttributeNumber.
+	maxColumns = 1600
+	// maxLists is pgvector's IVFFLAT_MAX_LISTS.
+	maxLists = 32768
+)
+
+func createTable(stmt *pg.CreateStmt) (*plan.CreateTable, error) {
+	if err := refuse(
+		feature{"a temporary table", stmt.GetRelation().GetRelpersistence() == "t"},
+		feature{"INHERITS or PARTITION OF", stmt.GetInhRelations() != nil},
+		feature{"PARTITION BY", stmt.GetPartspec() != nil},
+		feature{"a typed table", stmt.GetOfTypename() != nil},
+		feature{"WITH in CREATE TABLE", stmt.GetOptions() != nil},
+		feature{"ON COMMIT", stmt.GetOncommit() != pg.OnCommitAction_ONCOMMIT_NOOP},
+		feature{"TABLESPACE", stmt.GetTablespacename() != ""},
+		feature{"table format " + stmt.GetAccessMethod(), stmt.GetAccessMethod() != "" && stmt.GetAccessMethod() != "lance"},
+		feature{"a table without columns", len(stmt.GetTableElts()) == 0},
+	); err != nil {
+		return nil, err
+	} else if len(stmt.GetTableElts()) > maxColumns {
+		return nil, sqlerr.New(sqlerr.TooManyColumns, "tables can have at most %d columns", maxColumns)
+	}
+	command := &plan.CreateTable{Name: nameOf(stmt.GetRelation()), IfNotExists: stmt.GetIfNotExists()}
+	for _, element := range stmt.GetTableElts() {
+		if element.GetColumnDef() == nil {
+			return nil, unsupportedNode(element)
+		}
+		column, err := defineColumn(element.GetColumnDef())
+		if err != nil {
+			return nil, err
+		} else if slices.ContainsFunc(command.Columns, func(c tabledef.Column) bool { return c.Name == column.Name }) {
+			return nil, sqlerr.New(sqlerr.DuplicateColumn, "column %q specified more than once", column.Name)
+		}
+		command.Columns = append(command.Columns, column)
+	}
+	return command, nil
+}
+
+func defineColumn(definition *pg.ColumnDef) (tabledef.Column, error) {
+	t, err := typeOf(definition.GetTypeName())
+	column := tabledef.Column{Name: definition.GetColname(), TypeOID: t.OID, TypeMod: t.Mod}
+	if err != nil {
+		return column, err
+	}
+	for _, item := range definition.GetConstraints() {
+		switch constraint := item.GetConstraint(); constraint.GetContype() {
+		case pg.ConstrType_CONSTR_NOTNULL:
+			column.NotNull = true
+		case pg.ConstrType_CONSTR_NULL:
+		default:
+			kind := strings.NewReplacer("CONSTR_", "", "PRIMARY", "PRIMARY KEY", "FOREIGN", "REFERENCES").Replace(constraint.GetContype().String())
+			return column, sqlerr.Unsupported("%s on a column is not supported", kind).At(constraint.GetLocation()).
+				WithHint("Only NOT NULL can be enforced.")
+		}
+	}
+	_, collation := splitName(append([]*pg.Node{pg.MakeStrNode("C")}, definition.GetCollClause().GetCollname()...))
+	return column, refuse(feature{"collation " + collation, !slices.Contains([]string{"C", "POSIX", "default"}, collation)})
+}
+
+func drop(stmt *pg.DropStmt) (*plan.Drop, error) {
+	command := &plan.Drop{Indexes: stmt.GetRemoveType() == pg.ObjectType_OBJECT_INDEX, IfExists: stmt.GetMissingOk()}
+	if !command.Indexes && stmt.GetRemoveType() != pg.ObjectType_OBJECT_TABLE {
+		return nil, sqlerr.Unsupported("DROP %s is not supported", strings.TrimPrefix(stmt.GetRemoveType().String(), "OBJECT_"))
+	}
+	for _, object := range stmt.GetObjects() {
+		schema, name := splitName(object.GetList().GetItems())
+		command.Names = append(command.Names, tabledef.Name{Schema: schema, Table: name})
+	}
+	return command, nil
+}
+
+func (b *binder) createIndex(stmt *pg.IndexStmt) (*plan.CreateIndex, error) {
+	on, err := b.target(stmt.GetRelation())
+	if err != nil {
+		return nil, err
+	}
+	command, method := &plan.CreateIndex{On: on, Name: stmt.GetIdxname(), IfNotExists: stmt.GetIfNotExists()}, stmt.GetAccessMethod()
+	switch method {
+	case "ivf_rq":
+	case "hnsw", "ivfflat":
+		command.Notices = []string{fmt.Sprintf("building an ivf_rq index in place of %s", method)}
+	case "btree", "hash", "gin", "gist", "spgist", "brin":
+		return nil, sqlerr.Unsupported("a %s index is not supported", method).WithHint("For a vector column, write USING ivf_rq.")
+	default:
+		return nil, sqlerr.New(sqlerr.UndefinedObject, "access method %q does not exist", method)
+	}
+	var names []string
+	for _, item := range slices.Concat(stmt.GetIndexParams(), stmt.GetIndexIncludingParams()) {
+		names = append(names, item.GetIndexElem().GetName())
+	}
+	if err := refuse(
+		feature{"a unique vector index", stmt.GetUnique()},
+		feature{"a partial index", stmt.GetWhereClause() != nil},
+		feature{"a vector index on several columns", len(stmt.GetIndexParams()) > 1},
+		feature{"an index on an expression", slices.Contains(names, "")},
+	); err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		column, err := columnsOf(on.Definition, []string{name})
+		if err != nil {
+			return nil, err
+		}
+		command.Include = append(command.Include, column[0])
+	}
+	command.Key, command.Include = command.Include[0], command.Include[1:]
+	if command.Metric, err = metricOf(on.Definition.Columns[command.Key], stmt.GetIndexParams()[0].GetIndexElem(), method); err != nil {
+		return nil, err
+	}
+	return command, indexOptions(command, method, stmt.GetOptions())
+}
+
+// metricOf reads an operator class. Without one, the distance is L2.
+func metricOf(key tabledef.Column, element *pg.IndexElem, method string) (knn.Metric, error) {
+	t := expr.TypeOf(key)
+	if !t.IsVector() {
+		return 0, sqlerr.New(sqlerr.DatatypeMismatch, "column %q has type %s, and a vector index needs vector or halfvec", key.Name, t)
+	} else if t.Mod < 0 {
+		return 0, sqlerr.New(sqlerr.InvalidParameterValue, "column does not have dimensions")
+	} else if element.GetOpclass() == nil {
+		return knn.L2, nil
+	}
+	_, class := splitName(element.GetOpclass())
+	family, suffix, _ := strings.Cut(class, "_")
+	metric, known := map[string]knn.Metric{"l2_ops": knn.L2, "cosine_ops": knn.Cosine, "ip_ops": knn.InnerProduct, "l1_ops": knn.L1}[suffix]
+	switch {
+	case !known || family != "vector" && family != "halfvec":
+		return 0, sqlerr.New(sqlerr.UndefinedObject, "operator class %q does not exist for access method %q", class, method).
+			WithHint("Use %[1]s_l2_ops, %[1]s_cosine_ops or %[1]s_ip_ops.", t.Bare())
+	case family != t.Info().Name:
+		return 0, sqlerr.New(sqlerr.DatatypeMismatch, "operator class %q does not accept data type %s", class, t.Bare())
+	case metric == knn.L1:
+		return 0, sqlerr.Unsupported("an index for the L1 distance is not supported").WithHint("Searches with <+> scan the table.")
+	}
+	return metric, nil
+}
+
+// indexOptions honours lists for ivf_rq. pgvector's options were tuned for other structures, and are set aside.
+func indexOptions(command *plan.CreateIndex, method string, options []*pg.Node) error {
+	allowed := map[string][]string{"ivf_rq": {"lists"}, "ivfflat": {"lists"}, "hnsw": {"m", "ef_construction"}}[method]
+	for _, item := range options {
+		name, text := item.GetDefElem().GetDefname(), optionText(item.GetDefElem().GetArg())
+		n, err := strconv.Atoi(text)
+		switch {
+		case !slices.Contains(allowed, name):
+			return sqlerr.New(sqlerr.InvalidParameterValue, "unrecognized parameter %q", name)
+		case err != nil || n < 1 || n > maxLists:
+			return sqlerr.New(sqlerr.InvalidParameterValue, "value %s out of bounds for option %q", text, name).
+				WithDetail("Valid values are integers between 1 and %d.", maxLists)
+		case method == "ivf_rq":
+			command.Lists = n
+		default:
+			command.Notices = append(command.Notices, fmt.Sprintf("option %q is ignored; the index tunes itself", name))
+		}
+	}
+	return nil
+}

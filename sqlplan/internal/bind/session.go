@@ -1,0 +1,91 @@
+package bind
+
+import (
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"lancegate/internal/expr"
+	"lancegate/internal/pgtypes"
+	"lancegate/internal/plan"
+	"lancegate/internal/sqlerr"
+)
+
+// sessionCommand binds the statements that touch no table.
+func (b *binder) sessionCommand(tree *pg.Node) (any, error) {
+	switch node := tree.GetNode().(type) {
+	case *pg.Node_VariableSetStmt:
+		return set(node.VariableSetStmt)
+	case *pg.Node_VariableShowStmt:
+		return b.show(node.VariableShowStmt.GetName()), nil
+	case *pg.Node_TransactionStmt:
+		return transaction(node.TransactionStmt)
+	case *pg.Node_DeallocateStmt:
+		return &plan.Deallocate{Name: node.DeallocateStmt.GetName()}, nil
+	case *pg.Node_DiscardStmt:
+		return &plan.DiscardAll{}, refuse(feature{"DISCARD without ALL", node.DiscardStmt.GetTarget() != pg.DiscardMode_DISCARD_ALL})
+	}
+	return nil, unsupportedNode(tree)
+}
+
+func (b *binder) show(name string) *plan.Show {
+	if name == "all" {
+		b.plan.Output = []plan.Output{{Name: "name", Type: pgtypes.Text}, {Name: "setting", Type: pgtypes.Text}}
+		return &plan.Show{}
+	}
+	b.plan.Output = []plan.Output{{Name: plan.SettingName(name), Type: pgtypes.Text}}
+	return &plan.Show{Name: name}
+}
+
+func set(stmt *pg.VariableSetStmt) (*plan.Set, error) {
+	command, name := &plan.Set{Tag: "SET", Local: stmt.GetIsLocal()}, stmt.GetName()
+	switch stmt.GetKind() {
+	case pg.VariableSetKind_VAR_SET_VALUE:
+		var values []string
+		for _, arg := range stmt.GetArgs() {
+			if values = append(values, optionText(arg)); name == "search_path" {
+				values[len(values)-1] = expr.Identifier(optionText(arg))
+			} else if arg.GetTypeCast() != nil {
+				return nil, sqlerr.Unsupported("an interval as a time zone is not supported")
+			}
+		}
+		command.Assignments = []plan.Assignment{{Name: name, Value: strings.Join(values, ", ")}}
+	case pg.VariableSetKind_VAR_SET_DEFAULT:
+		command.Assignments = []plan.Assignment{{Name: name, Reset: true}}
+	case pg.VariableSetKind_VAR_RESET:
+		command.Tag, command.Assignments = "RESET", []plan.Assignment{{Name: name, Reset: true}}
+	case pg.VariableSetKind_VAR_RESET_ALL:
+		command.Tag, command.ResetAll = "RESET", true
+	default:
+		prefix, known := map[string]string{"TRANSACTION": "", "SESSION CHARACTERISTICS": "default_"}[name]
+		if !known {
+			return nil, sqlerr.Unsupported("this form of SET %s is not supported", name)
+		}
+		command.Assignments = transactionModes(prefix, stmt.GetArgs())
+	}
+	return command, nil
+}
+
+// transactionModes uses the parser's names for the modes, which are those of their settings.
+func transactionModes(prefix string, options []*pg.Node) []plan.Assignment {
+	var modes []plan.Assignment
+	for _, item := range options {
+		modes = append(modes, plan.Assignment{Name: prefix + item.GetDefElem().GetDefname(), Value: optionText(item.GetDefElem().GetArg())})
+	}
+	return modes
+}
+
+func transaction(stmt *pg.TransactionStmt) (any, error) {
+	switch stmt.GetKind() {
+	case pg.TransactionStmtKind_TRANS_STMT_BEGIN:
+		return &plan.Begin{Tag: "BEGIN", Modes: transactionModes("", stmt.GetOptions())}, nil
+	case pg.TransactionStmtKind_TRANS_STMT_START:
+		return &plan.Begin{Tag: "START TRANSACTION", Modes: transactionModes("", stmt.GetOptions())}, nil
+	case pg.TransactionStmtKind_TRANS_STMT_COMMIT, pg.TransactionStmtKind_TRANS_STMT_ROLLBACK:
+		return &plan.End{Commit: stmt.GetKind() == pg.TransactionStmtKind_TRANS_STMT_COMMIT}, refuse(feature{"AND CHAIN", stmt.GetChain()})
+	case pg.TransactionStmtKind_TRANS_STMT_SAVEPOINT, pg.TransactionStmtKind_TRANS_STMT_RELEASE, pg.TransactionStmtKind_TRANS_STMT_ROLLBACK_TO:
+		return nil, sqlerr.Unsupported("savepoints are not supported")
+	default:
+		return nil, sqlerr.Unsupported("prepared transactions are not supported")
+	}
+}

@@ -1,0 +1,74 @@
+// Package sqlplan parses SQL with PostgreSQL's own grammar, binds its names and gives every
+// expression its PostgreSQL type. What it cannot plan it refuses by name, with SQLSTATE 0A000.
+package sqlplan
+
+import (
+	"errors"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+	"github.com/pganalyze/pg_query_go/v6/parser"
+
+	"lancegate/internal/pgtypes"
+	"lancegate/internal/plan"
+	"lancegate/internal/sqlerr"
+	"lancegate/internal/tabledef"
+	"lancegate/sqlplan/internal/bind"
+)
+
+// Statement is one parsed statement. It never changes and may be shared.
+type Statement struct {
+	tree *pg.Node
+}
+
+// Parse splits text into statements. Error positions, here and in Bind, count bytes of that text.
+func Parse(text string) ([]Statement, error) {
+	if err := pgtypes.CheckEncoding(text); err != nil {
+		return nil, err
+	}
+	if err := checkDepth(text); err != nil {
+		return nil, err
+	}
+	tree, err := pg.Parse(text)
+	if err != nil {
+		return nil, syntaxError(text, err)
+	}
+	statements := make([]Statement, len(tree.GetStmts()))
+	for i, raw := range tree.GetStmts() {
+		statements[i].tree = raw.GetStmt()
+	}
+	return statements, nil
+}
+
+func syntaxError(text string, err error) error {
+	failure, ok := errors.AsType[*parser.Error](err)
+	if !ok {
+		// An escape in a string can spell bytes that the tree's encoding then refuses.
+		if strings.Contains(err.Error(), "UTF-8") {
+			return sqlerr.New(sqlerr.CharacterNotInRepertoire, `invalid byte sequence for encoding "UTF8"`)
+		}
+		return sqlerr.New(sqlerr.StatementTooComplex, "the statement is too complex: %v", err)
+	}
+	report, characters := sqlerr.New(sqlerr.SyntaxError, "%s", failure.Message), 0
+	if failure.Cursorpos > 0 {
+		report.Position = len(text) + 1
+	}
+	for offset := range text {
+		if characters++; characters == failure.Cursorpos {
+			report.Position = offset + 1
+		}
+	}
+	return report
+}
+
+// EndsTransaction reports whether the statement may run in a transaction that has failed.
+func (s Statement) EndsTransaction() bool {
+	kind := s.tree.GetTransactionStmt().GetKind()
+	return kind == pg.TransactionStmtKind_TRANS_STMT_COMMIT || kind == pg.TransactionStmtKind_TRANS_STMT_ROLLBACK
+}
+
+// Bind plans a statement. declared holds the parameter types that the client gave, with
+// pgtypes.Unknown for those to infer. lookUp resolves a table's name; env only checks literals.
+func (s Statement) Bind(declared []pgtypes.Type, env *pgtypes.Env, lookUp func(tabledef.Name) (*tabledef.Table, error)) (*plan.Plan, error) {
+	return bind.Statement(s.tree, declared, env, lookUp)
+}
