@@ -51,7 +51,7 @@ type builder struct {
 // Build writes a segment over all rows of a snapshot, and returns its entry for the caller to commit.
 // The same rows always give the same segment.
 func Build(ctx context.Context, snapshot *table.Snapshot, spec Spec) (*table.Index, error) {
-	b := &builder{Spec: spec, snapshot: snapshot, random: rand.New(rand.NewPCG(1, 2))} //nolint:gosec // sampling
+	b := &builder{Spec: spec, snapshot: snapshot, random: rand.New(rand.NewPCG(1, 2))}
 	if err := b.plan(); err != nil {
 		return nil, err
 	}

@@ -1,0 +1,72 @@
+GOLANGCI_LINT_VERSION := v2.15.0
+PREFIX ?= $(HOME)/.local
+# The real peers and the linters are installed here, each on first use.
+PEERS := $(CURDIR)/.peers
+CONDA ?= $(firstword $(shell command -v micromamba mamba conda) micromamba)
+
+.PHONY: build install demo test interop bench lint generate peers
+
+build:
+	go build -o bin/lancegate ./cmd/lancegate
+
+install: build
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	install bin/lancegate "$(DESTDIR)$(PREFIX)/bin/"
+
+demo: build
+	rm -rf .demo
+	bin/lancegate demo .demo
+
+test:
+	go test ./...
+	go test -tags purego ./knn/...
+
+interop: peers
+	go test -tags interop -count=1 -timeout 20m ./sqltests/interop/...
+
+bench: build $(PEERS)/python/done $(PEERS)/postgres/done $(PEERS)/fashion-mnist/done
+	go test -run '^$$' -bench . -benchtime 200ms ./knn/internal/kernel
+	go test -tags bench -run '^$$' -bench . -benchtime 1x -timeout 2h -v ./sqltests/bench
+
+lint: $(PEERS)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION) $(PEERS)/linters/done
+	go vet -tags interop,bench ./...
+	"$<" run
+	"$(PEERS)/linters/bin/ruff" check sqltests
+	"$(PEERS)/linters/bin/ruff" format --check sqltests
+	"$(PEERS)/linters/bin/mypy" --strict --ignore-missing-imports sqltests/bench
+	"$(PEERS)/linters/bin/shellcheck" .ci/run
+
+# Needs protoc. The generated files are committed.
+generate:
+	GOBIN="$(PEERS)/bin" go install google.golang.org/protobuf/cmd/protoc-gen-go
+	PATH="$(PEERS)/bin:$$PATH" go generate ./...
+
+peers: $(PEERS)/python/done $(PEERS)/postgres/done $(PEERS)/node/done
+
+$(PEERS)/python/done: sqltests/peers/requirements.txt
+$(PEERS)/linters/done: sqltests/peers/lint-requirements.txt
+$(PEERS)/python/done $(PEERS)/linters/done:
+	python3 -m venv "$(@D)"
+	"$(@D)/bin/pip" install --quiet --requirement "$<"
+	touch "$@"
+
+$(PEERS)/postgres/done:
+	rm -rf "$(@D)"
+	"$(CONDA)" create --yes --quiet --prefix "$(@D)" --override-channels --channel conda-forge postgresql=18 pgvector=0.8.1
+	touch "$@"
+
+$(PEERS)/node/done:
+	mkdir -p "$(@D)"
+	npm install --prefix "$(@D)" --silent --no-audit --no-fund @lancedb/lancedb@0.39.0 apache-arrow@18
+	touch "$@"
+
+# Debian's package is only unpacked, so this needs apt's package lists but not root.
+$(PEERS)/fashion-mnist/done:
+	mkdir -p "$(@D)"
+	cd "$(@D)" && { apt-get download dataset-fashion-mnist || { apt-get update && apt-get download dataset-fashion-mnist; }; }
+	cd "$(@D)" && dpkg-deb --extract dataset-fashion-mnist_*.deb .
+	touch "$@"
+
+$(PEERS)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION):
+	GOBIN="$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	mv "$(@D)/golangci-lint" "$@"
