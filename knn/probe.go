@@ -26,6 +26,9 @@ type Probe struct {
 	terms          kernel.Terms
 	bounds         []float32
 
+	// routes holds a bound for each centroid. Those from horizon on are not in a queue yet.
+	routes           []float32
+	horizon          uint64
 	unscored, scored queue
 	// current is the list that NextList returned last, with its distance.
 	current    uint64
@@ -57,11 +60,34 @@ func (m *Model) Probe(query []float32, sigmas float64) *Probe {
 	kernel.Combine(p.query, float32(scale), query, 0, query)
 	p.sigmas, p.scored, p.unscored, p.candidates = float32(sigmas), p.scored[:0], p.unscored[:0], p.candidates[:0]
 	p.buildTables()
-	for list, bound := range p.boundsOf(m.router, m.mean, p.toCentroid(m.mean), routingSigmas) {
-		p.unscored = append(p.unscored, entry(bound, uint32(list)))
+	p.routes = append(p.routes[:0], p.boundsOf(m.router, m.mean, p.toCentroid(m.mean), routingSigmas)...)
+	p.admitNearLists()
+	return p
+}
+
+// admitNearLists queues only the lists within a horizon, since ordering them all would cost more
+// than scanning the few that are probed. The horizon is a low bound among a sample of them.
+func (p *Probe) admitNearLists() {
+	const stride, sampled = 8, 6
+	for list := 0; list < len(p.routes); list += stride {
+		p.unscored = append(p.unscored, entry(p.routes[list], uint32(list)))
 	}
 	p.unscored.order()
-	return p
+	for p.horizon = math.MaxUint64; len(p.unscored) > max(len(p.routes)/stride-sampled, sampled); {
+		p.horizon = p.unscored.pop()
+	}
+	p.unscored = p.unscored[:0]
+	p.admit(0, p.horizon)
+}
+
+// admit queues the lists whose entries lie in [from, to).
+func (p *Probe) admit(from, to uint64) {
+	for list, bound := range p.routes {
+		if e := entry(bound, uint32(list)); e >= from && e < to {
+			p.unscored = append(p.unscored, e)
+		}
+	}
+	p.unscored.order()
 }
 
 // Release ends the walk.
@@ -115,7 +141,14 @@ func (p *Probe) boundsOf(list *List, centroid []float32, toCentroid, sigmas floa
 
 // NextList returns the nearest list that it has not returned yet.
 func (p *Probe) NextList() (list int, ok bool) {
-	for len(p.unscored) > 0 && (len(p.scored) == 0 || p.unscored[0] < p.scored[0]) {
+	for {
+		if len(p.unscored) == 0 && p.horizon < math.MaxUint64 && (len(p.scored) == 0 || p.horizon < p.scored[0]) {
+			p.admit(p.horizon, math.MaxUint64)
+			p.horizon = math.MaxUint64
+		}
+		if len(p.unscored) == 0 || len(p.scored) > 0 && p.unscored[0] > p.scored[0] {
+			break
+		}
 		next := uint32(p.unscored.pop())
 		p.scored.push(entry(p.toCentroid(p.model.centroid(int(next))), next))
 	}

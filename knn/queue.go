@@ -25,14 +25,22 @@ func (q queue) order() {
 
 func (q queue) sink(i int, moving uint64) {
 	for first := 4*i + 1; first < len(q); first = 4*i + 1 {
-		least, at := q[first], first
-		for child := first + 1; child < min(first+4, len(q)); child++ {
-			if q[child] < least {
-				least, at = q[child], child
-			}
-		}
+		// Written so that it compiles without branches, which here would be coin tosses.
+		last := len(q) - 1
+		a, b, c, d := q[first], q[min(first+1, last)], q[min(first+2, last)], q[min(first+3, last)]
+		least := min(min(a, b), min(c, d))
 		if least >= moving {
 			break
+		}
+		at := first + 3
+		if c == least {
+			at = first + 2
+		}
+		if b == least {
+			at = first + 1
+		}
+		if a == least {
+			at = first
 		}
 		q[i], i = least, at
 	}

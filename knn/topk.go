@@ -35,6 +35,14 @@ func compareHits(a, b Hit) int {
 	return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Row, b.Row))
 }
 
+// before settles the usual case, two different numbers, without ranks.
+func (h *Hit) before(other *Hit) bool {
+	if !h.Null && !other.Null && math.Abs(h.Distance-other.Distance) > 0 {
+		return h.Distance < other.Distance
+	}
+	return compareHits(*h, *other) < 0
+}
+
 // TopK keeps the K nearest hits. Its memory follows the hits that it holds, not K.
 type TopK struct {
 	K int
@@ -78,7 +86,7 @@ func (t *TopK) Push(hit Hit) {
 	if t.K == 0 {
 		return
 	}
-	if compareHits(hit, t.hits[0]) < 0 {
+	if hit.before(&t.hits[0]) {
 		hit, t.hits[0] = t.hits[0], hit
 		t.sink(0)
 		if hit.rank() != t.hits[0].rank() {
@@ -93,10 +101,10 @@ func (t *TopK) Push(hit Hit) {
 func (t *TopK) sink(i int) {
 	for hits := t.hits; 2*i+1 < len(hits); {
 		child := 2*i + 1
-		if child+1 < len(hits) && compareHits(hits[child+1], hits[child]) > 0 {
+		if child+1 < len(hits) && hits[child].before(&hits[child+1]) {
 			child++
 		}
-		if compareHits(hits[child], hits[i]) <= 0 {
+		if !hits[i].before(&hits[child]) {
 			return
 		}
 		hits[i], hits[child], i = hits[child], hits[i], child

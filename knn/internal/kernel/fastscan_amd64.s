@@ -91,6 +91,12 @@ TEXT ·boundsAVX2(SB), NOSPLIT, $0-104
 	VPBROADCASTB X14, Y14
 
 block:
+	PREFETCHT0 (R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+	PREFETCHT0 192(R8)
+	PREFETCHT0 256(R8)
+	PREFETCHT0 320(R8)
 	ZERO4(Y4, Y5, Y6, Y7)
 	XORQ AX, AX
 
@@ -103,6 +109,8 @@ stretch:
 
 lookup:
 	// Y0 and Y2 add whole pairs of entries; Y1 and Y3 add the upper ones, which are taken out below.
+	// A list is too short for the processor's own prefetching to get ahead.
+	PREFETCHT0 1536(SI)(AX*1)
 	VMOVDQU (SI)(AX*1), Y8
 	VMOVDQU (DX)(AX*1), Y10
 	VPSRLW  $4, Y8, Y9

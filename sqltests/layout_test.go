@@ -1,0 +1,77 @@
+package sqltests
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"lancegate/sqltests/internal/harness"
+)
+
+// mayImport holds the packages of this module that each folder may import, apart from its own and
+// the two that serve all. It is the table in docs/architecture.md.
+var mayImport = map[string]string{
+	"cmd/lancegate":         "pgwire internal/session internal/catalog internal/store internal/demo",
+	"pgwire":                "internal/session internal/pgtypes internal/plan",
+	"sqlplan":               "internal/plan internal/expr internal/pgtypes internal/tabledef knn",
+	"pushdown":              "internal/plan internal/expr internal/pgtypes internal/tabledef internal/columnar knn",
+	"indexes":               "lancefmt knn internal/store internal/columnar",
+	"knn":                   "",
+	"lancefmt":              "internal/store internal/columnar",
+	"internal/session":      "sqlplan pushdown internal/fastpath internal/write internal/catalog internal/copyformat internal/plan internal/expr internal/pgtypes internal/tabledef",
+	"internal/fastpath":     "pushdown internal/plan internal/expr internal/pgtypes",
+	"internal/write":        "pushdown internal/catalog internal/source internal/plan internal/expr internal/pgtypes internal/tabledef internal/columnar",
+	"internal/copyformat":   "internal/plan internal/expr internal/pgtypes internal/tabledef",
+	"internal/catalog":      "pushdown internal/source internal/store internal/pgtypes internal/tabledef internal/columnar",
+	"internal/source/lance": "pushdown indexes lancefmt knn internal/store internal/expr internal/pgtypes internal/tabledef internal/columnar",
+	"internal/plan":         "internal/expr internal/pgtypes internal/tabledef knn",
+	"internal/expr":         "internal/pgtypes internal/tabledef knn",
+	"internal/pgtypes":      "internal/columnar",
+	"internal/tabledef":     "",
+	"internal/columnar":     "",
+	"internal/store":        "",
+	"internal/parallel":     "",
+	"internal/sqlerr":       "",
+	"internal/demo":         "",
+}
+
+// onlyIn holds the outside packages that stay behind one door.
+var onlyIn = map[string]string{
+	"os":                               "cmd/lancegate internal/store",
+	"net":                              "cmd/lancegate pgwire",
+	"github.com/pganalyze/pg_query_go": "sqlplan",
+}
+
+func isBelow(path string, folders string) bool {
+	return slices.ContainsFunc(strings.Fields(folders), func(folder string) bool { return strings.HasPrefix(path+"/", folder+"/") })
+}
+
+func TestImportsFollowTheLayout(t *testing.T) {
+	list := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")
+	list.Dir = harness.Root()
+	for line := range strings.Lines(harness.Run(t, list)) {
+		words := strings.Fields(line)
+		importer, allowed := strings.TrimPrefix(words[0], "lancegate/"), ""
+		for folder, others := range mayImport {
+			if isBelow(importer, folder) {
+				allowed = folder + " internal/sqlerr internal/parallel " + others
+			}
+		}
+		if isBelow(importer, "sqltests") || !assert.NotEmpty(t, allowed, "%s has no place in the layout", importer) {
+			continue
+		}
+		for _, imported := range words[1:] {
+			if own, isOurs := strings.CutPrefix(imported, "lancegate/"); isOurs {
+				assert.True(t, isBelow(own, allowed), "%s imports %s", importer, own)
+			}
+			for outside, doors := range onlyIn {
+				if imported == outside || strings.Contains(outside, "/") && isBelow(imported, outside) {
+					assert.True(t, isBelow(importer, doors), "%s imports %s", importer, imported)
+				}
+			}
+		}
+	}
+}
