@@ -61,7 +61,8 @@ func (t Type) ArrowField(name string, nullable bool) (arrow.Field, error) {
 	case t.Is(Unknown), t.Is(Void):
 		return field, sqlerr.New(sqlerr.DatatypeMismatch, "column %q has pseudo-type %s", name, t)
 	case t.Is(UUID):
-		field.Metadata = arrow.MetadataFrom(map[string]string{extensionKey: "arrow.uuid"})
+		// Arrow libraries write the empty key too, and Lance refuses their appends to a column without it.
+		field.Metadata = arrow.NewMetadata([]string{extensionKey, "ARROW:extension:metadata"}, []string{"arrow.uuid", ""})
 	case FromArrow(field) != t:
 		field.Metadata = arrow.MetadataFrom(map[string]string{declaredKey: t.String()})
 	}

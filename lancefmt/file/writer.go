@@ -119,6 +119,9 @@ func (w *Writer) writePages(f *fieldWriter, values arrow.Array) (err error) {
 	for i, pages := range columns {
 		column := f.columns[i]
 		for _, encoded := range pages {
+			if w.version == V20 && absorb(column, encoded) {
+				continue
+			}
 			message := &pb.Page{Rows: uint64(encoded.Rows), Encoding: direct(encoded.Encoding)}
 			if n := len(column.Pages); n > 0 {
 				message.FirstRow = column.Pages[n-1].GetFirstRow() + column.Pages[n-1].GetRows()
@@ -135,6 +138,23 @@ func (w *Writer) writePages(f *fieldWriter, values arrow.Array) (err error) {
 		}
 	}
 	return nil
+}
+
+// absorb adds a page to a 2.0 column without listing it, if it can. Official readers want exactly one
+// page for a struct and at least one for any other field, so an empty page stays only while it is alone.
+func absorb(column *pb.Column, encoded page.Encoded) bool {
+	if len(column.Pages) == 0 {
+		return false
+	}
+	last := column.Pages[len(column.Pages)-1]
+	if encoded.Rows == 0 || len(encoded.Buffers) == 0 && proto.Equal(last.GetEncoding(), direct(encoded.Encoding)) {
+		last.Rows += uint64(encoded.Rows)
+		return true
+	}
+	if last.GetRows() == 0 {
+		column.Pages = nil
+	}
+	return false
 }
 
 func (w *Writer) writeAligned(data []byte) (store.Extent, error) {

@@ -24,15 +24,16 @@ const (
 	flagMixedVersions     = 1 << 8
 	flagManagedBlobs      = 1 << 14 // costs only the blob columns
 	flagUniqueFieldIDs    = 1 << 15
+	flagAddressIndexes    = 1 << 18 // binds only writers that move rows or extend others' indexes
 
 	knownFlags = flagDeletions | flagStableRowIDs | flagObsoleteV2 | flagConfig | flagBasePaths | flagNoTransactionFile |
-		flagCoveredIndexes | flagMixedVersions | flagManagedBlobs | flagUniqueFieldIDs
+		flagCoveredIndexes | flagMixedVersions | flagManagedBlobs | flagUniqueFieldIDs | flagAddressIndexes
 )
 
 var unsupportedFlagNames = map[int]string{
 	6: "data overlay files", 9: "fragment reuse with stable row ids", 10: "tagged fragment reuse",
 	11: "spilled row lineage", 12: "fragment trees", 13: "independent covering fields",
-	16: "zone statistics seeds", 17: "object metadata", 18: "row-address indexes", 19: "inline deletions",
+	16: "zone statistics seeds", 17: "object metadata", 19: "inline deletions",
 }
 
 func checkFlags(word uint64, verb string) error {

@@ -15,7 +15,7 @@ import (
 	"lancegate/lancefmt/internal/schema"
 )
 
-// Encode returns the pages of a field and of each descendant, in schema order.
+// Encode returns a page for a field and for each descendant, in schema order. Below empty lists it has no rows.
 func Encode(field *schema.Field, values arrow.Array) ([][]page.Encoded, error) {
 	var (
 		e        encoder
@@ -50,10 +50,7 @@ func Encode(field *schema.Field, values arrow.Array) ([][]page.Encoded, error) {
 	if err != nil {
 		return nil, err
 	}
-	columns := [][]page.Encoded{nil}
-	if values.Len() > 0 {
-		columns[0] = []page.Encoded{{Rows: values.Len(), Buffers: e.buffers, Encoding: &pb.Typed{TypeUrl: EncodingURL, Value: message}}}
-	}
+	columns := [][]page.Encoded{{{Rows: values.Len(), Buffers: e.buffers, Encoding: &pb.Typed{TypeUrl: EncodingURL, Value: message}}}}
 	for i, child := range children {
 		below, err := Encode(field.Children[i], child)
 		if err != nil {

@@ -1,0 +1,41 @@
+//go:build interop
+
+package interop
+
+import (
+	"os"
+	"os/exec"
+	"testing"
+
+	"lancegate/sqltests/internal/harness"
+)
+
+// lanceScript runs a script's unit tests against a gateway that serves the folder.
+func lanceScript(t *testing.T, script, folder string) {
+	t.Helper()
+	t.Log(harness.Python(t, "-B", script, harness.StartGateway(t, folder).URL(), folder))
+}
+
+func TestLanceFixturesOfLanceDB(t *testing.T) {
+	t.Parallel()
+	folder := t.TempDir()
+	generate := exec.CommandContext(t.Context(), "node", harness.Root("..", "shared", "lance", "gen.mjs"), folder)
+	generate.Env = append(os.Environ(), "NODE_PATH="+harness.Peer(t, "node/node_modules"))
+	harness.Run(t, generate)
+	lanceScript(t, "lance_fixtures.py", folder)
+}
+
+func TestLanceReadsOfficialTables(t *testing.T) {
+	t.Parallel()
+	lanceScript(t, "lance_read.py", t.TempDir())
+}
+
+func TestLanceWritesForOfficialReaders(t *testing.T) {
+	t.Parallel()
+	lanceScript(t, "lance_write.py", t.TempDir())
+}
+
+func TestLanceSharesIndexes(t *testing.T) {
+	t.Parallel()
+	lanceScript(t, "lance_index.py", t.TempDir())
+}
