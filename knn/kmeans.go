@@ -12,29 +12,16 @@ import (
 
 const (
 	coarseIterations = 8
-	fineIterations   = 6
+	fineIterations   = 5
 	// coarseSamples is the number of vectors for each coarse group that train the first level.
 	coarseSamples = 256
-	// groupsSearched is how many coarse groups an assignment looks in; with one, vectors near a border land in the wrong list.
-	groupsSearched = 5
 )
 
-// Clustering is k-means in two levels: about √k coarse groups, each split in proportion to its size.
-// Training and assignment so cost O(√k) distances a vector, not k. It may be shared.
-type Clustering struct {
-	// Centroids is in the metric's clustering space.
-	Centroids [][]float32
-	metric    Metric
-	coarse    *panels
-	groups    []group
-}
-
-type group struct {
-	*panels
-	firstList int
-}
-
 // Cluster trains about k centroids on Regular vectors, which must be in random order. There is at least one of each.
+//
+// K-means runs in two levels, at O(√k) distances a vector: about √k coarse groups, each split in
+// proportion to its size. Groups cut through natural clusters, so one pass over all centroids follows.
+// On 600 overlapping clusters that pass, with assignment across all groups, cut the rows to scan thirtyfold.
 func Cluster(ctx context.Context, metric Metric, sample [][]float32, k int, seed uint64) (*Clustering, error) {
 	groups := int(math.Ceil(math.Sqrt(float64(k))))
 	training := sample[:min(len(sample), groups*coarseSamples)]
@@ -42,42 +29,42 @@ func Cluster(ctx context.Context, metric Metric, sample [][]float32, k int, seed
 	if err != nil {
 		return nil, err
 	}
-	c := &Clustering{metric: metric, coarse: newPanels(centres, meanOf(L2, centres))}
-	members, err := c.split(ctx, sample)
+	fine, err := improve(ctx, flatClustering(metric, centres), sample, func(g int, members [][]float32) ([][]float32, error) {
+		share := max((k*len(members)+len(sample)/2)/len(sample), 1)
+		return lloyd(ctx, metric, members, share, fineIterations, rand.New(rand.NewPCG(seed, uint64(g)+1)))
+	})
 	if err != nil {
 		return nil, err
 	}
-	fine := make([][][]float32, len(centres))
-	err = parallel.For(ctx, len(centres), func(_, g int) (err error) {
-		if fine[g] = centres[g : g+1]; len(members[g]) > 0 {
-			share := max((k*len(members[g])+len(sample)/2)/len(sample), 1)
-			fine[g], err = lloyd(ctx, metric, members[g], share, fineIterations, rand.New(rand.NewPCG(seed, uint64(g)+1)))
+	return improve(ctx, fine, sample, func(_ int, members [][]float32) ([][]float32, error) {
+		return [][]float32{meanOf(metric, members)}, nil
+	})
+}
+
+// improve replaces each centroid with those that its members give, and drops one that has none.
+func improve(ctx context.Context, c *Clustering, sample [][]float32, replace func(list int, members [][]float32) ([][]float32, error)) (*Clustering, error) {
+	lists := make([]uint32, len(sample))
+	err := parallel.Chunks(ctx, len(sample), 1024, func(_, lo, hi int) error {
+		copy(lists[lo:], c.Assign(sample[lo:hi]))
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	members := make([][][]float32, len(c.Centroids))
+	for i, list := range lists {
+		members[list] = append(members[list], sample[i])
+	}
+	err = parallel.For(ctx, len(members), func(_, list int) (err error) {
+		if len(members[list]) > 0 {
+			members[list], err = replace(list, members[list])
 		}
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	for g, centroids := range fine {
-		c.groups = append(c.groups, group{panels: newPanels(centroids, centres[g]), firstList: len(c.Centroids)})
-		c.Centroids = append(c.Centroids, centroids...)
-	}
-	return c, nil
-}
-
-func (c *Clustering) split(ctx context.Context, sample [][]float32) ([][][]float32, error) {
-	groupOf := make([]int, len(sample))
-	err := parallel.Chunks(ctx, len(sample), 1024, func(_, lo, hi int) error {
-		c.coarse.each(&scratch{}, c.metric, hi-lo, func(i int) []float32 { return sample[lo+i] }, func(i int, _, products []float32) {
-			groupOf[lo+i], _ = c.coarse.nearest(products)
-		})
-		return nil
-	})
-	members := make([][][]float32, c.coarse.n)
-	for i, g := range groupOf {
-		members[g] = append(members[g], sample[i])
-	}
-	return members, err
+	return newClustering(c.metric, slices.Concat(members...))
 }
 
 // lloyd is plain k-means from the first k vectors. An empty cluster restarts at a random vector.
@@ -95,8 +82,8 @@ func lloyd(ctx context.Context, metric Metric, vectors [][]float32, k, iteration
 			return nil, err
 		}
 		current := newPanels(centroids, origin)
-		current.each(&s, metric, len(vectors), func(i int) []float32 { return vectors[i] }, func(_ int, offset, products []float32) {
-			nearest, _ := current.nearest(products)
+		current.each(&s, metric, vectors, func(_ int, offset, products []float32) {
+			nearest := current.nearest(products)
 			kernel.Combine(sums[nearest], 1, sums[nearest], 1, offset)
 			counts[nearest]++
 		})
@@ -111,35 +98,4 @@ func lloyd(ctx context.Context, metric Metric, vectors [][]float32, k, iteration
 		}
 	}
 	return centroids, nil
-}
-
-// Assign returns the list of each Regular vector.
-func (c *Clustering) Assign(vectors [][]float32) []uint32 {
-	var (
-		s     scratch
-		order queue
-	)
-	visitors := make([][]int, len(c.groups))
-	c.coarse.each(&s, c.metric, len(vectors), func(i int) []float32 { return vectors[i] }, func(i int, _, products []float32) {
-		order = order[:0]
-		for g, product := range products {
-			order = append(order, entry(c.coarse.halfSquares[g]-product, uint32(g)))
-		}
-		order.order()
-		for range min(groupsSearched, len(order)) {
-			g := uint32(order.pop())
-			visitors[g] = append(visitors[g], i)
-		}
-	})
-	lists, best := make([]uint32, len(vectors)), slices.Repeat([]float32{float32(math.Inf(1))}, len(vectors))
-	for g, rows := range visitors {
-		group := c.groups[g]
-		group.each(&s, c.metric, len(rows), func(i int) []float32 { return vectors[rows[i]] }, func(i int, offset, products []float32) {
-			nearest, score := group.nearest(products)
-			if score += kernel.Dot(offset, offset) / 2; score < best[rows[i]] {
-				lists[rows[i]], best[rows[i]] = uint32(group.firstList+nearest), score
-			}
-		})
-	}
-	return lists
 }

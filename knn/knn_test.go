@@ -157,7 +157,14 @@ func TestProbeYieldsEveryListNearestFirst(t *testing.T) {
 }
 
 func TestClusteringAssignsToTheNearestCentroid(t *testing.T) {
-	vectors := cloud(rand.New(rand.NewPCG(6, 6)), 4000, 40, 1000)
+	checkClustering(t, 40, 0)
+	checkClustering(t, 200, 0.1)
+}
+
+// Beyond flatDimensions, assignment may take a centroid that is almost as near as the nearest.
+func checkClustering(t *testing.T, dimension int, misplacedShare float64) {
+	t.Helper()
+	vectors := cloud(rand.New(rand.NewPCG(6, 6)), 4000, dimension, 1000)
 	clustering, err := Cluster(t.Context(), L2, vectors, 100, 1)
 	require.NoError(t, err)
 	require.InDelta(t, 100, len(clustering.Centroids), 10)
@@ -171,8 +178,8 @@ func TestClusteringAssignsToTheNearestCentroid(t *testing.T) {
 			misplaced++
 		}
 	}
-	require.Less(t, misplaced, 40.0)
-	require.Less(t, squares/4000, 44.0, "the noise alone gives 40, and unclustered vectors 200")
+	require.LessOrEqual(t, misplaced/4000, misplacedShare)
+	require.Less(t, squares/4000/float64(dimension), 1.1, "the noise alone gives 1, and unclustered vectors 5")
 }
 
 func TestSurveyFindsTrueNeighbours(t *testing.T) {

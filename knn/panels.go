@@ -38,17 +38,17 @@ type scratch struct {
 	tile, products []float32
 }
 
-// each calls visit for vectors 0 to n-1, with the vector's offset from the origin in the metric's
+// each calls visit for each vector, with its offset from the origin in the metric's
 // space and the products of that with every point's offset. Both slices are reused.
-func (p *panels) each(s *scratch, metric Metric, n int, vector func(i int) []float32, visit func(i int, offset, products []float32)) {
+func (p *panels) each(s *scratch, metric Metric, vectors [][]float32, visit func(i int, offset, products []float32)) {
 	dimension := len(p.origin)
 	stride := len(p.data) / dimension
 	s.tile = slices.Grow(s.tile[:0], kernel.TileRows*dimension)[:kernel.TileRows*dimension]
 	s.products = slices.Grow(s.products[:0], kernel.TileRows*stride)[:kernel.TileRows*stride]
-	for first := 0; first < n; first += kernel.TileRows {
-		rows := min(kernel.TileRows, n-first)
+	for first := 0; first < len(vectors); first += kernel.TileRows {
+		rows := min(kernel.TileRows, len(vectors)-first)
 		for row := range rows {
-			metric.place(s.tile[row*dimension:][:dimension], vector(first+row), p.origin)
+			metric.place(s.tile[row*dimension:][:dimension], vectors[first+row], p.origin)
 		}
 		kernel.Products(s.products, s.tile, p.data)
 		for row := range rows {
@@ -57,13 +57,13 @@ func (p *panels) each(s *scratch, metric Metric, n int, vector func(i int) []flo
 	}
 }
 
-// nearest returns the nearest point, and half its squared distance less half the vector's own squared offset.
-func (p *panels) nearest(products []float32) (point int, score float32) {
-	score = p.halfSquares[0] - products[0]
+// nearest returns the point that is nearest to the vector with these products.
+func (p *panels) nearest(products []float32) (point int) {
+	score := p.halfSquares[0] - products[0]
 	for i, half := range p.halfSquares[:len(products)] {
 		if half-products[i] < score {
 			point, score = i, half-products[i]
 		}
 	}
-	return point, score
+	return point
 }

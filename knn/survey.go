@@ -32,7 +32,7 @@ func NewSurvey(metric Metric, queries [][]float32, k int) *Survey {
 
 // Add offers Regular vectors. describe gives the Row and Ref of one that is among a query's nearest.
 func (s *Survey) Add(vectors [][]float32, describe func(i int) Hit) {
-	s.queries.each(&s.scratch, s.metric, len(vectors), func(i int) []float32 { return vectors[i] }, func(i int, offset, products []float32) {
+	s.queries.each(&s.scratch, s.metric, vectors, func(i int, offset, products []float32) {
 		// Terms that depend on the query alone cannot change its order, and are left out.
 		own := kernel.Dot(offset, offset) / 2
 		if s.metric == InnerProduct {

@@ -24,7 +24,7 @@ QUERIES = 1000
 K = 10
 TARGET_RECALL = 0.95
 TIMED_PASSES = 3
-CLASSES = "t-shirt trouser pullover dress coat sandal shirt sneaker bag ankle-boot".split()
+CLASSES = ["t-shirt", "trouser", "pullover", "dress", "coat", "sandal", "shirt", "sneaker", "bag", "ankle-boot"]
 
 Setting = dict[str, int]
 
