@@ -20,37 +20,54 @@ func checkDepth(text string) error {
 	if err != nil {
 		return syntaxError(text, err)
 	}
-	// A level is an open bracket. Joins and set operations chain on through commas.
-	type level struct{ operators, chained, deepest int }
-	levels := []level{{}}
+	levels, previous := []level{{}}, pg.Token_NUL
 	for _, token := range scanned.GetTokens() {
-		top := &levels[len(levels)-1]
-		switch token.GetToken() {
+		top, kind := &levels[len(levels)-1], token.GetToken()
+		if kind == pg.Token_SQL_COMMENT || kind == pg.Token_C_COMMENT {
+			continue
+		} else if token.GetKeywordKind() != pg.KeywordKind_NO_KEYWORD && (previous == pg.Token_ASCII_46 || previous == pg.Token_AS) {
+			kind = pg.Token_IDENT // even a reserved word is a name here
+		}
+		switch previous = kind; kind {
 		case pg.Token_ASCII_40, pg.Token_ASCII_91, pg.Token_CASE:
 			levels = append(levels, level{})
 		case pg.Token_ASCII_41, pg.Token_ASCII_93, pg.Token_END_P:
 			if len(levels) > 1 {
-				inner := 1 + top.chained + top.operators + top.deepest
+				inner := 1 + top.depth()
 				levels = levels[:len(levels)-1]
 				top = &levels[len(levels)-1]
-				top.deepest = max(top.deepest, inner)
+				top.inner = max(top.inner, inner)
 			}
 		case pg.Token_ASCII_44, pg.Token_AND, pg.Token_OR, pg.Token_WHEN:
-			top.deepest, top.operators = max(top.deepest, top.operators), 0
+			top.siblings, top.operators, top.inner = max(top.siblings, top.operators+top.inner), 0, 0
 		case pg.Token_ASCII_59:
-			*top = level{}
+			if *top = (level{siblings: top.depth()}); len(levels) == 1 {
+				top.siblings = 0
+			}
 		case pg.Token_UNION, pg.Token_INTERSECT, pg.Token_EXCEPT, pg.Token_JOIN, pg.Token_BETWEEN:
 			top.chained++
-		case pg.Token_IDENT, pg.Token_ICONST, pg.Token_FCONST, pg.Token_SCONST, pg.Token_PARAM, pg.Token_SQL_COMMENT, pg.Token_C_COMMENT:
+		case pg.Token_IDENT, pg.Token_ICONST, pg.Token_FCONST, pg.Token_SCONST, pg.Token_PARAM:
 		default:
 			top.operators++
 		}
-		if len(levels)+top.chained+top.operators+top.deepest > maxDepth {
+		if len(levels)+top.depth() > maxDepth {
 			return sqlerr.New(sqlerr.StatementTooComplex, "the statement nests or chains more than %d operators", maxDepth).At(token.GetStart())
 		}
 	}
 	return nil
 }
+
+// level is an open bracket.
+type level struct {
+	// operators and inner, the depth of its deepest bracket, describe the current operand.
+	operators, inner int
+	// siblings is the depth of the deepest operand before it.
+	siblings int
+	// chained counts joins and set operations, which chain on through commas.
+	chained int
+}
+
+func (l *level) depth() int { return l.chained + max(l.siblings, l.operators+l.inner) }
 
 // mayBeDeep spares the scanner a statement that is long only because of lists of numbers, such as a vector.
 func mayBeDeep(text string) bool {

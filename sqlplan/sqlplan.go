@@ -50,6 +50,9 @@ func syntaxError(text string, err error) error {
 		return sqlerr.New(sqlerr.StatementTooComplex, "the statement is too complex: %v", err)
 	}
 	report, characters := sqlerr.New(sqlerr.SyntaxError, "%s", failure.Message), 0
+	if strings.HasPrefix(failure.Message, "invalid byte sequence") {
+		report.Code = sqlerr.CharacterNotInRepertoire
+	}
 	if failure.Cursorpos > 0 {
 		report.Position = len(text) + 1
 	}

@@ -58,10 +58,10 @@ func Distinct(equality *Node) *Node {
 	}}).Apply(equality.Args...)
 }
 
-// NullIf turns a call of = into NULLIF.
-func NullIf(equality *Node) *Node {
+// NullIf turns a call of = on two operands into NULLIF.
+func NullIf(equality, left, right *Node) *Node {
 	equal := equality.Function.Body
-	return (&Function{Name: "NULLIF", Result: equality.Args[0].Type, SeesNulls: true, Body: func(env *Env, args []value) (value, error) {
+	n := (&Function{Name: "NULLIF", Result: equality.Args[0].Type, SeesNulls: true, Body: func(env *Env, args []value) (value, error) {
 		if !args[0].Null && !args[1].Null {
 			if same, err := equal(env, args); err != nil || same.IsTrue() {
 				return pgtypes.Null, err
@@ -69,6 +69,13 @@ func NullIf(equality *Node) *Node {
 		}
 		return args[0], nil
 	}}).Apply(equality.Args...)
+	for _, family := range []types{numberTower[:3], timeTower} {
+		// PostgreSQL compares within these families without widening the left operand.
+		if rank(family, left.Type) >= 0 && rank(family, right.Type) >= 0 {
+			return Cast(n, left.Type, Assignment)
+		}
+	}
+	return n
 }
 
 // Quantified returns the function of "value operator ANY (array)", or with all of ALL.

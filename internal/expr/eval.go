@@ -20,10 +20,17 @@ type Env struct {
 	pgtypes.Env
 
 	// Context ends when the statement is cancelled; it serves functions that wait.
-	Context    context.Context //nolint:containedctx // function bodies take no other argument
-	Session    Session
-	Params     []pgtypes.Value
-	Subqueries []pgtypes.Value
+	Context context.Context //nolint:containedctx // function bodies take no other argument
+	Session Session
+	Params  []pgtypes.Value
+	// Subqueries holds what each gave: its value, or the error that is due if the value is needed.
+	Subqueries []Outcome
+}
+
+// Outcome is a value or an error.
+type Outcome struct {
+	Value pgtypes.Value
+	Err   error
 }
 
 // Frame evaluates expressions on one row at a time. One goroutine may use it.
@@ -43,7 +50,7 @@ func (f *Frame) Eval(n *Node) (pgtypes.Value, error) {
 	case Param:
 		return f.Env.Params[n.Index], nil
 	case Subquery:
-		return f.Env.Subqueries[n.Index], nil
+		return f.Env.Subqueries[n.Index].Value, f.Env.Subqueries[n.Index].Err
 	case Column:
 		return f.Readers[n.Index](f.Row)
 	case Call:

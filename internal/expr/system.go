@@ -43,6 +43,8 @@ func addSystem(t table) {
 		named, known := pgtypes.ByOID(uint32(oid.Int))
 		if !known {
 			return value{Text: "???", Null: oid.Null}, nil
+		} else if !mod.Null && mod.Int < 0 && named.Is(pgtypes.Bpchar) {
+			return value{Text: "bpchar"}, nil // "character" would read back as character(1)
 		} else if !mod.Null {
 			named.Mod = int32(mod.Int)
 		}

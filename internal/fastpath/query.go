@@ -74,21 +74,25 @@ func (r *Run) Open(ctx context.Context, q *Query) (Rows, error) {
 	return e.open(ctx, func(_ stage, rows Rows) Rows { return rows })
 }
 
-// Scalars runs uncorrelated subqueries, and returns the value of each.
-func (r *Run) Scalars(ctx context.Context, queries []*Query) ([]pgtypes.Value, error) {
-	var values []pgtypes.Value
-	for _, q := range queries {
+// Scalars runs uncorrelated subqueries. PostgreSQL runs one only when its value is needed, so an
+// error that comes of the data waits until then.
+func (r *Run) Scalars(ctx context.Context, queries []*Query) ([]expr.Outcome, error) {
+	outcomes := make([]expr.Outcome, len(queries))
+	for i, q := range queries {
 		rows, err := r.Open(ctx, q)
-		if err != nil {
+		if err == nil {
+			outcomes[i].Value, err = onlyValue(ctx, rows)
+		}
+		if outcomes[i].Err = err; err != nil && !isDataError(err) {
 			return nil, err
 		}
-		v, err := onlyValue(ctx, rows)
-		if err != nil {
-			return nil, err
-		}
-		values = append(values, v)
 	}
-	return values, nil
+	return outcomes, nil
+}
+
+func isDataError(err error) bool {
+	code := sqlerr.From(err).Code
+	return code == sqlerr.CardinalityViolation || code[:2] == sqlerr.DataException[:2]
 }
 
 func onlyValue(ctx context.Context, rows Rows) (pgtypes.Value, error) {

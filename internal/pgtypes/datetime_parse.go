@@ -32,7 +32,7 @@ type moment struct {
 
 var (
 	momentToken = regexp.MustCompile(`^(?:(?P<clock>\d+:\d+(?::\d+(?:\.\d*)?)?)|(?P<date>\d+[-/.]\w+[-/.]\d+|[a-z]+[-/.]\d+[-/.]\d+)|(?P<number>\d+)|` +
-		`(?P<offset>[+-] ?\d+(?::\d+){0,2})|(?P<word>[a-z]+/[\w/+-]+|[a-z]+))[\s,]*`)
+		`(?P<offset>[+-] ?\d+(?::\d+){0,2})|(?P<word>[a-z]+/[\w/+-]+|(?:utc|gmt)[+-][\d:]+|[a-z]+))[\s,]*`)
 	monthNames = strings.Fields("january february march april may june july august september october november december")
 	dayNames   = strings.Fields("sunday monday tuesday wednesday thursday friday saturday")
 )
@@ -137,6 +137,9 @@ func (m *moment) addNumber(token string) error {
 		return m.addClock(token[:2] + ":" + token[2:])
 	case len(m.numbers) == 0 && m.month == 0 && len(token) == 8:
 		m.numbers = []string{token[:4], token[4:6], token[6:]}
+	case len(m.numbers) == 0 && m.month == 0 && len(token) == 6:
+		year, _ := strconv.Atoi(token[:2])
+		m.numbers = []string{strconv.Itoa(fullYear(year)), token[2:4], token[4:]}
 	default:
 		m.numbers = append(m.numbers, token)
 	}
@@ -189,7 +192,7 @@ func (m *moment) addWord(word string) error {
 		m.days, m.hasDays = today+int64(relative-1), true
 	case isZone:
 		return m.setZone(time.FixedZone("", 60*minutes))
-	case strings.Contains(word, "/"):
+	case strings.ContainsAny(word, "/+-"):
 		at := strings.Index(strings.ToLower(m.text), word)
 		if at < 0 || at+len(word) > len(m.text) {
 			return m.malformed()
@@ -204,6 +207,9 @@ func (m *moment) addWord(word string) error {
 	}
 	return nil
 }
+
+// fullYear places a year of two digits from 1970 to 2069.
+func fullYear(year int) int { return 1970 + (year+30)%100 }
 
 // resolveDate takes a first field of three or more digits as the year, and otherwise follows the session's date order.
 func (m *moment) resolveDate() error {
@@ -234,7 +240,7 @@ func (m *moment) resolveDate() error {
 	}
 	year, month, day := ymd[0], ymd[1], ymd[2]
 	if len(fields[0]) <= 2 && !m.isBC {
-		year = 1970 + (year+30)%100
+		year = fullYear(year)
 	}
 	if year == 0 {
 		return m.overflow()

@@ -36,7 +36,7 @@ var intervalUnits = []intervalUnit{
 }
 
 var (
-	intervalToken = regexp.MustCompile(`^([+-]?) ?(?:(\d+):([0-5]?\d)(?::([0-5]?\d(?:\.\d*)?))?|(\d+)-(\d|1[01])\b|(\d+\.?\d*|\.\d+) ?([a-z]*))[\s,]*`)
+	intervalToken = regexp.MustCompile(`^([+-]?) ?(?:(\d+):(\d\d?)(?::(\d\d?(?:\.\d*)?))?|(\d+)-(\d|1[01])\b|(\d+\.?\d*|\.\d+) ?([a-z]*))[\s,]*`)
 	isoInterval   = regexp.MustCompile(`^p(?:([-\d.]+)y)?(?:([-\d.]+)m)?(?:([-\d.]+)w)?(?:([-\d.]+)d)?(?:t(?:([-\d.]+)h)?(?:([-\d.]+)m)?(?:([-\d.]+)s)?)?$`)
 )
 
@@ -82,6 +82,9 @@ func (s *intervalSum) addWords(text string) {
 		}
 		switch text = text[len(match[0]):]; {
 		case match[2] != "":
+			minutes, _ := strconv.Atoi(match[3])
+			seconds, _ := strconv.ParseFloat(match[4], 64)
+			s.overflow = s.overflow || minutes > 59 || seconds >= 61
 			s.add(match[1], match[2], "h")
 			s.add(match[1], match[3], "m")
 			s.add(match[1], cmp.Or(match[4], "0"), "s")

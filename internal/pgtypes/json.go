@@ -183,7 +183,10 @@ func JSONBMember(v Value, key any, asText bool) (Value, error) {
 		object, _ := document.(map[string]any)
 		member, found = object[key]
 	case int64:
-		items, _ := document.([]any)
+		items, isArray := document.([]any)
+		if _, isObject := document.(map[string]any); !isArray && !isObject {
+			items = []any{document} // PostgreSQL holds a scalar as an array of one
+		}
 		if key < 0 {
 			key += int64(len(items))
 		}

@@ -130,6 +130,9 @@ func integerCodec(typeName string, size int) codec {
 var oidCodec = codec{
 	parse: func(text string, _ *Env) (Value, error) {
 		n, err := parseInteger("oid", text, 33)
+		if n < math.MinInt32 {
+			return Null, sqlerr.New(sqlerr.NumericValueOutOfRange, "value %s is out of range for type oid", quoted(text))
+		}
 		return Value{Int: int64(uint32(n))}, err
 	},
 	format: formatInteger,
@@ -168,6 +171,8 @@ func parseFloat(text string, bits int) (float64, error) {
 	f, err := strconv.ParseFloat(text, bits)
 	if strings.IndexByte(text, '_') >= 0 {
 		return 0, strconv.ErrSyntax
+	} else if err != nil && (strings.EqualFold(text, "-nan") || strings.EqualFold(text, "+nan")) {
+		return math.NaN(), nil // C's printf writes these
 	}
 	return f, err
 }

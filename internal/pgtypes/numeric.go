@@ -3,6 +3,7 @@ package pgtypes
 import (
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"math/big"
 	"strconv"
@@ -78,9 +79,9 @@ func errNumericOverflow() error {
 func parseNumeric(text string, _ *Env) (Value, error) {
 	sign, digits, base := splitRadix(strings.ToLower(strings.Trim(text, spaces)))
 	switch {
-	case digits == "nan" && sign == "":
+	case base == 10 && digits == "nan" && sign == "":
 		return Value{Ref: &apd.Decimal{Form: apd.NaN}}, nil
-	case digits == "inf" || digits == "infinity":
+	case base == 10 && (digits == "inf" || digits == "infinity"):
 		return Value{Ref: &apd.Decimal{Form: apd.Infinite, Negative: sign == "-"}}, nil
 	case len(digits) > 2*(maxWholeDigits+MaxScale):
 		return Null, errNumericOverflow()
@@ -90,7 +91,7 @@ func parseNumeric(text string, _ *Env) (Value, error) {
 		mantissa, power, hasPower := strings.Cut(digits, "e")
 		whole, fraction, _ := strings.Cut(mantissa, ".")
 		exponent, err := strconv.Atoi(power)
-		if digits = whole + fraction; hasPower && err != nil || strings.ContainsAny(digits, "+-") {
+		if digits = whole + fraction; hasPower && errors.Is(err, strconv.ErrSyntax) || strings.ContainsAny(digits, "+-") {
 			return Null, badSyntax("numeric", text)
 		}
 		if scale = len(fraction) - exponent; exponent > 2*maxWholeDigits || exponent < -MaxScale {

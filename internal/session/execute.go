@@ -34,9 +34,11 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params []pgtypes.Val
 	}
 	switch command := p.bound.Command.(type) {
 	case *plan.Select:
+		s.queried = true
 		rows, err := run.Open(ctx, p.bound.queries[0])
 		return Result{Rows: rows}, err
 	case *plan.Explain:
+		s.queried = true
 		lines, err := run.Explain(ctx, p.bound.queries[0], command)
 		return Result{Rows: &lines, Tag: "EXPLAIN"}, err
 	case *plan.Show:
@@ -46,7 +48,7 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params []pgtypes.Val
 		tag, err := s.control(ctx, command)
 		return Result{Tag: tag}, err
 	}
-	if s.settings.now().isReadOnly() {
+	if s.queried = true; s.settings.now().isReadOnly() {
 		return Result{}, sqlerr.New(sqlerr.ReadOnlyTransaction, "cannot change the lake in a read-only transaction")
 	}
 	tag, err := s.change(ctx, run, p.bound)
@@ -157,10 +159,14 @@ func (s *Session) control(ctx context.Context, command any) (tag string, err err
 }
 
 func (s *Session) assign(assignments []plan.Assignment, local bool) error {
+	before := s.settings.now()
 	for _, assignment := range assignments {
 		if err := s.settings.assign(assignment, local); err != nil {
 			return err
 		}
+	}
+	if after := s.settings.now(); s.queried && (after.isRepeatable() != before.isRepeatable() || before.isReadOnly() && !after.isReadOnly()) {
+		return sqlerr.New(sqlerr.ActiveTransaction, "a transaction's isolation level and read-write mode must be set before any query")
 	}
 	return nil
 }

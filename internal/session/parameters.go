@@ -74,9 +74,9 @@ var parameters = sync.OnceValue(func() map[string]parameter {
 		"default_transaction_isolation":  {initial: "read committed", parse: oneOf(isolationLevels, func(p *parsed, v string) { p.defaultIsolation = v })},
 		"transaction_isolation":          {parse: oneOf(append([]string{""}, isolationLevels...), func(p *parsed, v string) { p.isolation = v })},
 		"default_transaction_read_only":  {initial: "off", parse: boolean(func(p *parsed, v string) { p.defaultReadOnly = v }), reported: true},
-		"transaction_read_only":          {parse: boolean(func(p *parsed, v string) { p.readOnly = v })},
+		"transaction_read_only":          {parse: orDefault(boolean, func(p *parsed, v string) { p.readOnly = v })},
 		"default_transaction_deferrable": {initial: "off", parse: boolean(nil)},
-		"transaction_deferrable":         {parse: boolean(nil)},
+		"transaction_deferrable":         {parse: orDefault(boolean, func(*parsed, string) {})},
 
 		// Other values of these would change how text is read or written.
 		"client_encoding":             {initial: "UTF8", parse: parseEncoding, reported: true},
@@ -129,16 +129,24 @@ func only(choices ...string) parser {
 
 func boolean(store func(*parsed, string)) parser {
 	return func(into *parsed, value string) (string, error) {
-		if value != "" {
-			v, err := pgtypes.Bool.Info().Parse(value, nil)
-			if value = []string{"off", "on"}[v.Int]; err != nil {
-				return "", errors.New("it must be a Boolean value")
-			}
-		}
-		if store != nil {
+		v, err := pgtypes.Bool.Info().Parse(value, nil)
+		if value = []string{"off", "on"}[v.Int]; err != nil {
+			return "", errors.New("it must be a Boolean value")
+		} else if store != nil {
 			store(into, value)
 		}
 		return value, nil
+	}
+}
+
+// orDefault also takes the empty value, by which a transaction's mode defers to its default.
+func orDefault(kind func(store func(*parsed, string)) parser, store func(*parsed, string)) parser {
+	return func(into *parsed, value string) (string, error) {
+		if value != "" {
+			return kind(store)(into, value)
+		}
+		store(into, "")
+		return "", nil
 	}
 }
 

@@ -58,6 +58,8 @@ type Session struct {
 	transaction write.Transaction
 	// started is zero outside a transaction.
 	started time.Time
+	// queried is set once the transaction has run a statement that its modes apply to.
+	queried bool
 	// Ended counts the transactions that have ended; what was opened in one does not outlive it.
 	Ended uint64
 }
@@ -162,7 +164,7 @@ func (s *Session) end(ctx context.Context, commit bool) (err error) {
 		s.transaction.Rollback(ctx)
 	}
 	s.settings.endTransaction(commit && err == nil)
-	s.status, s.started = Idle, time.Time{}
+	s.status, s.started, s.queried = Idle, time.Time{}, false
 	s.Ended++
 	return err
 }
@@ -185,7 +187,7 @@ func (s *Session) Setting(name string) (string, error) { return s.settings.show(
 
 // SetSetting implements expr.Session.
 func (s *Session) SetSetting(name, value string, local bool) (string, error) {
-	if err := s.settings.assign(plan.Assignment{Name: name, Value: value}, local); err != nil {
+	if err := s.assign([]plan.Assignment{{Name: name, Value: value}}, local); err != nil {
 		return "", err
 	}
 	return s.settings.show(name)

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -95,6 +96,10 @@ func (s *settings) assign(assignment plan.Assignment, local bool) error {
 		assignment.Value = s.startup.text[name]
 	}
 	current, err := s.current.with(name, assignment.Value)
+	if mode, ok := strings.CutPrefix(name, "default_transaction_"); ok && err == nil && current.text["transaction_"+mode] == "" {
+		// A new default is for later transactions.
+		current, err = current.with("transaction_"+mode, s.current.text[name])
+	}
 	if err != nil {
 		return err
 	}
@@ -109,10 +114,8 @@ func (s *settings) resetAll() {
 	defer s.lock.Unlock()
 	// A transaction keeps its own modes.
 	current := &state{text: maps.Clone(s.startup.text), parsed: s.startup.parsed}
-	current.isolation, current.readOnly = s.current.isolation, s.current.readOnly
-	for _, name := range []string{"transaction_isolation", "transaction_read_only"} {
-		current.text[name] = s.current.text[name]
-	}
+	current.isolation, current.readOnly = cmp.Or(s.current.isolation, s.current.defaultIsolation), cmp.Or(s.current.readOnly, s.current.defaultReadOnly)
+	current.text["transaction_isolation"], current.text["transaction_read_only"] = current.isolation, current.readOnly
 	s.lasting, s.current = s.startup, current
 }
 

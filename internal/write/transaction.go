@@ -62,6 +62,9 @@ func (t *Transaction) schemasFor(name tabledef.Name) []string {
 }
 
 func errNoRelation(name tabledef.Name) *sqlerr.Error {
+	if name.Schema == catalog.System || name.Schema == "information_schema" || name.Schema == "" && strings.HasPrefix(name.Table, "pg_") {
+		return sqlerr.Unsupported("system catalog %q is not supported", name).WithHint("Of the system catalogs, only pg_type exists.")
+	}
 	return sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", name)
 }
 

@@ -60,6 +60,8 @@ func (s *scope) aggregate(name string, node *pg.FuncCall) (*expr.Node, error) {
 		aggregate.Arg = expr.Constant(pgtypes.Bool, pgtypes.BoolValue(true))
 	case name == expr.Count.Name && len(args) == 1:
 		aggregate.Arg = args[0]
+	case name == expr.Count.Name && len(args) == 0:
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "count(*) must be used to call a parameterless aggregate function").At(node.GetLocation())
 	case name == expr.Count.Name:
 		return nil, sqlerr.New(sqlerr.UndefinedFunction, "count takes * or one argument").At(node.GetLocation())
 	default:

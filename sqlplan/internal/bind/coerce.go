@@ -41,6 +41,8 @@ func (s *scope) cast(node *pg.TypeCast) (*expr.Node, error) {
 		n, err := s.expression(tree)
 		if err != nil {
 			return nil, err
+		} else if expr.IsMissingCast(n.Type, to) {
+			return nil, sqlerr.Unsupported("a cast from %s to %s is not supported", n.Type.Bare(), to.Bare()).WithHint("Cast to text first.").At(node.GetLocation())
 		} else if !expr.CanCast(n.Type, to, expr.Explicit) {
 			return nil, sqlerr.New(sqlerr.CannotCoerce, "cannot cast type %s to %s", n.Type.Bare(), to.Bare()).At(node.GetLocation())
 		}

@@ -62,7 +62,10 @@ func (s *scope) conditional(node *pg.CaseExpr) (*expr.Node, error) {
 		err                 error
 	)
 	if node.GetArg() != nil {
-		if subject, err = s.repeatable(node.GetArg()); err != nil {
+		if subject, err = s.repeatable(node.GetArg()); err == nil && subject.Type.Is(pgtypes.Unknown) {
+			subject, err = s.coerce(subject, pgtypes.Text, expr.Implicit)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -32,6 +32,9 @@ func (b *binder) copyFrom(stmt *pg.CopyStmt) (*plan.CopyFrom, error) {
 		if given[option.GetDefname()] != nil {
 			return nil, sqlerr.New(sqlerr.SyntaxError, "conflicting or redundant options").At(option.GetLocation())
 		}
+		if option.GetArg() == nil && slices.Contains([]string{"format", "delimiter", "null", "quote", "escape", "encoding"}, option.GetDefname()) {
+			return nil, sqlerr.New(sqlerr.SyntaxError, "%s requires a parameter", option.GetDefname()).At(option.GetLocation())
+		}
 		given[option.GetDefname()] = option
 	}
 	if err := chooseCopyFormat(command, given["format"]); err != nil {

@@ -60,16 +60,21 @@ func defineColumn(definition *pg.ColumnDef) (tabledef.Column, error) {
 	if err != nil {
 		return column, err
 	}
+	saidNull := false
 	for _, item := range definition.GetConstraints() {
 		switch constraint := item.GetConstraint(); constraint.GetContype() {
 		case pg.ConstrType_CONSTR_NOTNULL:
 			column.NotNull = true
 		case pg.ConstrType_CONSTR_NULL:
+			saidNull = true
 		default:
 			kind := strings.NewReplacer("CONSTR_", "", "PRIMARY", "PRIMARY KEY", "FOREIGN", "REFERENCES").Replace(constraint.GetContype().String())
 			return column, sqlerr.Unsupported("%s on a column is not supported", kind).At(constraint.GetLocation()).
 				WithHint("Only NOT NULL can be enforced.")
 		}
+	}
+	if saidNull && column.NotNull {
+		return column, sqlerr.New(sqlerr.SyntaxError, "conflicting NULL/NOT NULL declarations for column %q", column.Name).At(definition.GetLocation())
 	}
 	_, collation := splitName(append([]*pg.Node{pg.MakeStrNode("C")}, definition.GetCollClause().GetCollname()...))
 	return column, refuse(feature{"collation " + collation, !slices.Contains([]string{"C", "POSIX", "default"}, collation)})
@@ -82,7 +87,9 @@ func drop(stmt *pg.DropStmt) (*plan.Drop, error) {
 	}
 	for _, object := range stmt.GetObjects() {
 		schema, name := splitName(object.GetList().GetItems())
-		command.Names = append(command.Names, tabledef.Name{Schema: schema, Table: name})
+		if named := (tabledef.Name{Schema: schema, Table: name}); !slices.Contains(command.Names, named) {
+			command.Names = append(command.Names, named)
+		}
 	}
 	return command, nil
 }

@@ -39,7 +39,7 @@ func (s *scope) operatorSyntax(node *pg.A_Expr) (*expr.Node, error) {
 	case pg.A_Expr_Kind_AEXPR_NOT_DISTINCT:
 		return expr.Not(expr.Distinct(call)), nil
 	case pg.A_Expr_Kind_AEXPR_NULLIF:
-		return expr.NullIf(call), nil
+		return expr.NullIf(call, args[0], args[1]), nil
 	default:
 		return call, nil
 	}
@@ -85,7 +85,7 @@ func resolve(name string, form expr.Form, args []pgtypes.Type, location int32) (
 		return "function " + name + "(" + strings.Join(names, ", ") + ") " + verdict
 	}
 	err := sqlerr.New(sqlerr.UndefinedFunction, "%s", describe("does not exist")).WithHint("You might need to add explicit type casts.")
-	if len(overloads) == 0 {
+	if len(overloads) == 0 || len(fitting) == 0 && expr.IsMissing(name, form, args) {
 		err = sqlerr.Unsupported("%s", describe("is not supported"))
 	} else if len(fitting) > 1 {
 		err.Code, err.Message = sqlerr.AmbiguousFunction, describe("is not unique")

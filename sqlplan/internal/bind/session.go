@@ -41,6 +41,9 @@ func set(stmt *pg.VariableSetStmt) (*plan.Set, error) {
 	command, name := &plan.Set{Tag: "SET", Local: stmt.GetIsLocal()}, stmt.GetName()
 	switch stmt.GetKind() {
 	case pg.VariableSetKind_VAR_SET_VALUE:
+		if len(stmt.GetArgs()) > 1 && name != "search_path" && plan.SettingName(name) != "DateStyle" {
+			return nil, sqlerr.New(sqlerr.InvalidParameterValue, "SET %s takes only one argument", name)
+		}
 		var values []string
 		for _, arg := range stmt.GetArgs() {
 			if values = append(values, optionText(arg)); name == "search_path" {

@@ -1,0 +1,63 @@
+package expr
+
+import (
+	"strings"
+	"sync"
+
+	"lancegate/internal/pgtypes"
+)
+
+// missing holds overloads that PostgreSQL or pgvector has under names that we know, and we lack.
+// A call of one is no mistake of the user's, so it must not be reported as undefined.
+var missing = sync.OnceValue(func() table {
+	t := table{}
+	add := func(form Form, names string, args ...pgtypes.Type) {
+		for name := range strings.FieldsSeq(names) {
+			t.add(&Function{Name: name, Form: form, Args: args})
+		}
+	}
+	interval, clock := pgtypes.IntervalType, pgtypes.Time
+	for _, vector := range (types{pgtypes.Vector, pgtypes.Halfvec}) {
+		add(OperatorForm, "+ - * ||", vector, vector)
+		add(FunctionForm, "sum avg", vector)
+	}
+	add(FunctionForm, "sum avg", interval)
+	add(OperatorForm, "-", interval)
+	add(OperatorForm, "+ -", interval, interval)
+	add(OperatorForm, "* /", interval, pgtypes.Float8)
+	add(OperatorForm, "*", pgtypes.Float8, interval)
+	add(OperatorForm, "+", interval, pgtypes.Timestamptz)
+	add(OperatorForm, "+", interval, clock)
+	add(OperatorForm, "+ -", clock, interval)
+	add(OperatorForm, "-", clock, clock)
+	add(OperatorForm, "+", clock, pgtypes.Date)
+	add(OperatorForm, "+", pgtypes.Date, clock)
+	add(OperatorForm, "+", pgtypes.Int4, pgtypes.Date)
+	add(OperatorForm, "@> <@ ||", pgtypes.JSONB, pgtypes.JSONB)
+	for _, key := range (types{pgtypes.Text, pgtypes.Int4}) {
+		add(OperatorForm, "-", pgtypes.JSONB, key)
+		add(OperatorForm, "-> ->>", pgtypes.JSON, key)
+	}
+	add(OperatorForm, "~~ !~~", pgtypes.Bytea, pgtypes.Bytea)
+	for _, info := range pgtypes.All() {
+		if array, _ := pgtypes.ByOID(info.OID); array.IsArray() {
+			add(FunctionForm, "min max", array)
+			add(OperatorForm, "||", array, array)
+			add(OperatorForm, "||", array, array.Elem())
+			add(OperatorForm, "||", array.Elem(), array)
+		}
+	}
+	return t
+})
+
+// IsMissing reports whether PostgreSQL would accept a call that none of our overloads fits.
+func IsMissing(name string, form Form, args []pgtypes.Type) bool {
+	return len(Resolve(missing()[overloadKey{name: name, form: form}], args)) > 0
+}
+
+// IsMissingCast reports whether PostgreSQL has a cast that we lack.
+func IsMissingCast(from, to pgtypes.Type) bool {
+	between := func(a, b pgtypes.Type) bool { return from.Is(a) && to.Is(b) || from.Is(b) && to.Is(a) }
+	return from.Is(pgtypes.JSONB) && (to.Is(pgtypes.Bool) || rank(numberTower, to) >= 0) ||
+		between(pgtypes.Time, pgtypes.IntervalType) || between(pgtypes.Char, pgtypes.Int4)
+}
