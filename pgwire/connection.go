@@ -158,6 +158,9 @@ func (s *server) logIn(c *connection, startup *pgproto3.StartupMessage) (err err
 }
 
 func (c *connection) ready() {
+	if c.fatal != nil {
+		return
+	}
 	c.session.ReportChanges(func(name, value string) { c.send(&pgproto3.ParameterStatus{Name: name, Value: value}) })
 	c.send(&pgproto3.ReadyForQuery{TxStatus: byte(c.session.Status())})
 	c.flush()
@@ -202,7 +205,8 @@ func (c *connection) attempt(parent context.Context, text *string, work func(ctx
 	}
 	logIfInternal(parent, report)
 	c.closePortals()
-	if c.session.Fail(parent); c.fatal == nil && parent.Err() == nil {
+	c.session.Fail(parent)
+	if c.closeEndedPortals(); c.fatal == nil && parent.Err() == nil {
 		c.send(errorResponse("ERROR", report, *text))
 		c.flush()
 	}

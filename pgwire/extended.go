@@ -36,8 +36,10 @@ func (c *connection) extended(ctx context.Context, message pgproto3.FrontendMess
 	case *pgproto3.Close:
 		if message.ObjectType == 'S' {
 			c.session.Forget(message.Name)
-		} else {
+		} else if message.ObjectType == 'P' {
 			c.closePortal(message.Name)
+		} else {
+			return violation("invalid CLOSE message subtype %d", message.ObjectType)
 		}
 		c.send(&pgproto3.CloseComplete{})
 		return nil
@@ -136,12 +138,14 @@ func (c *connection) portal(name string) (*portal, error) {
 }
 
 func (c *connection) describe(message *pgproto3.Describe) error {
-	if message.ObjectType != 'S' {
+	if message.ObjectType == 'P' {
 		p, err := c.portal(message.Name)
 		if err == nil {
 			c.sendDescription(p.prepared.Output, p.formats)
 		}
 		return err
+	} else if message.ObjectType != 'S' {
+		return violation("invalid DESCRIBE message subtype %d", message.ObjectType)
 	}
 	prepared, err := c.session.Stored(message.Name)
 	if err != nil {

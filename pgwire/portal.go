@@ -98,7 +98,7 @@ func (c *connection) simpleQuery(ctx context.Context, text string) {
 	}) {
 		return
 	}
-	if len(statements) == 0 {
+	if len(statements) == 0 && c.attempt(ctx, &text, c.sync) {
 		c.send(&pgproto3.EmptyQueryResponse{})
 	}
 	for i, statement := range statements {

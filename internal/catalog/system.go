@@ -20,7 +20,7 @@ const (
 )
 
 var systemTables = sync.OnceValue(func() map[string]pushdown.Source {
-	return map[string]pushdown.Source{"pg_type": newSystemTable("pg_type", pgtypes.All(), typeColumns())}
+	return map[string]pushdown.Source{"pg_type": newSystemTable("pg_type", pgtypes.Listed(), typeColumns())}
 })
 
 // systemColumn computes one column of a table from each of some objects.

@@ -33,11 +33,11 @@ func addSystem(t table) {
 		return value{}, env.Context.Err()
 	}).Volatile = true
 	t.function("to_regtype", types{text}, pgtypes.Regtype, unary(func(a value) (value, error) {
-		named, err := pgtypes.ParseName(a.Text)
+		named, err := pgtypes.Regtype.Info().Parse(a.Text, nil)
 		if sqlerr.Is(err, sqlerr.UndefinedObject) || sqlerr.Is(err, sqlerr.FeatureNotSupported) {
 			return pgtypes.Null, nil
 		}
-		return value{Int: int64(named.OID)}, err
+		return named, err
 	}))
 	t.function("format_type", types{pgtypes.OID, pgtypes.Int4}, text, binary(func(oid, mod value) (value, error) {
 		named, known := pgtypes.ByOID(uint32(oid.Int))

@@ -1,6 +1,7 @@
 package pgtypes
 
 import (
+	"cmp"
 	"math"
 	"regexp"
 	"slices"
@@ -305,12 +306,9 @@ func parseTimestamp(text string, zoned bool, env *Env) (Value, error) {
 	} else if zoned && m.special != nil {
 		return *m.special, nil
 	}
-	wall, err := m.wall()
-	if err != nil || !zoned {
-		return wall, err
+	if !zoned || !m.hasDays || m.days < minDays-1 || m.days > maxTimestampDays+1 {
+		return m.wall()
 	}
-	if m.zone == nil {
-		m.zone = env.Zone
-	}
-	return FromWall(wall, m.zone), nil
+	// The range applies to the instant, whose day may differ from the one that is written.
+	return TimestampValue(0, FromWall(Value{Int: m.days*MicrosPerDay + m.micros}, cmp.Or(m.zone, env.Zone)).Int)
 }

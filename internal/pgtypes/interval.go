@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"math/big"
 	"regexp"
 	"slices"
 	"strconv"
@@ -42,9 +43,10 @@ var (
 
 // intervalSum adds quantities, and notes a mistake instead of stopping.
 type intervalSum struct {
-	months, days, micros int64
-	used                 []Interval
-	malformed, overflow  bool
+	months, days        int64
+	micros              big.Int
+	used                []Interval
+	malformed, overflow bool
 }
 
 // add spills a fraction into the next smaller field, as PostgreSQL does; a fraction of a year rounds to months.
@@ -57,12 +59,18 @@ func (s *intervalSum) add(sign, number, unit string) {
 	}
 	size := intervalUnits[at].size
 	s.used = append(s.used, size)
-	if math.Abs(quantity*float64(size.Micros)+float64(s.micros)) > 9.2e18 || size.Micros == 0 && math.Abs(quantity) > math.MaxInt32 {
+	// The whole part is read apart, because a float cannot hold every count of microseconds.
+	digits, decimals, _ := strings.Cut(strings.TrimLeft(sign+number, "+-"), ".")
+	whole, err := strconv.ParseInt("0"+digits, 10, 64)
+	fraction, _ := strconv.ParseFloat("0."+decimals, 64)
+	if err != nil || size.Micros == 0 && whole > -math.MinInt32 {
 		s.overflow = true
 		return
+	} else if quantity < 0 {
+		whole, fraction = -whole, -fraction
 	}
-	whole, fraction := math.Modf(quantity)
-	s.months, s.days, s.micros = s.months+int64(whole)*int64(size.Months), s.days+int64(whole)*int64(size.Days), s.micros+int64(whole)*size.Micros
+	s.months, s.days = s.months+whole*int64(size.Months), s.days+whole*int64(size.Days)
+	s.micros.Add(&s.micros, new(big.Int).Mul(big.NewInt(whole), big.NewInt(size.Micros)))
 	days := fraction * float64(size.Days)
 	if size.Months > 1 {
 		s.months += int64(math.RoundToEven(fraction * float64(size.Months)))
@@ -70,7 +78,8 @@ func (s *intervalSum) add(sign, number, unit string) {
 		days = fraction * daysPerMonth
 	}
 	wholeDays, partDay := math.Modf(days)
-	s.days, s.micros = s.days+int64(wholeDays), s.micros+int64(math.RoundToEven(partDay*MicrosPerDay+fraction*float64(size.Micros)))
+	s.days += int64(wholeDays)
+	s.micros.Add(&s.micros, big.NewInt(int64(math.RoundToEven(partDay*MicrosPerDay+fraction*float64(size.Micros)))))
 }
 
 func (s *intervalSum) addWords(text string) {
@@ -117,11 +126,12 @@ func parseInterval(text string, _ *Env) (Value, error) {
 		sum.addWords(words)
 	}
 	if isPast {
-		sum.months, sum.days, sum.micros = -sum.months, -sum.days, -sum.micros
+		sum.months, sum.days = -sum.months, -sum.days
+		sum.micros.Neg(&sum.micros)
 	}
 	if sum.malformed {
 		return Null, sqlerr.New(sqlerr.InvalidDatetimeFormat, "invalid input syntax for type interval: %s", quoted(text))
-	} else if v, err := IntervalValue(sum.months, sum.days, sum.micros); err == nil && !sum.overflow {
+	} else if v, err := IntervalValue(sum.months, sum.days, sum.micros.Int64()); err == nil && !sum.overflow && sum.micros.IsInt64() {
 		return v, nil
 	}
 	return Null, sqlerr.New(sqlerr.IntervalFieldOverflow, "interval field value out of range: %s", quoted(text))

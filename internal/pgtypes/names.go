@@ -142,13 +142,21 @@ func regtypeCodec() codec {
 		} else if text != "" && strings.Trim(text, "0123456789") == "" {
 			return oidCodec.parse(text, env)
 		}
+		for _, info := range listedOnly {
+			if strings.EqualFold(strings.TrimPrefix(text, "pg_catalog."), info.SQLName) {
+				return Value{Int: int64(info.OID)}, nil
+			}
+		}
 		t, err := ParseName(text)
 		return Value{Int: int64(t.OID)}, err
 	}
 	c.format = func(dst []byte, v Value, env *Env) []byte {
-		if info := byOID[uint32(v.Int)]; info != nil {
-			return append(dst, info.SQLName...)
-		} else if v.Int == 0 {
+		for _, infos := range [][]*Info{allTypes, listedOnly} {
+			if at := slices.IndexFunc(infos, func(info *Info) bool { return int64(info.OID) == v.Int }); at >= 0 {
+				return append(dst, infos[at].SQLName...)
+			}
+		}
+		if v.Int == 0 {
 			return append(dst, '-')
 		}
 		return oidCodec.format(dst, v, env)

@@ -177,6 +177,9 @@ func parseFloat(text string, bits int) (float64, error) {
 	return f, err
 }
 
+// quietNaN has the bits of C's NaN, from which Go's differ.
+const quietNaN = 0x7ff8 << 48
+
 func floatCodec(typeName string, bits int) codec {
 	return codec{
 		parse: func(text string, _ *Env) (Value, error) {
@@ -205,6 +208,9 @@ func floatCodec(typeName string, bits int) codec {
 		send: func(dst []byte, v Value) []byte {
 			if bits == 32 {
 				return binary.BigEndian.AppendUint32(dst, math.Float32bits(float32(v.Float())))
+			}
+			if math.IsNaN(v.Float()) {
+				v.Int = quietNaN
 			}
 			return appendInteger(dst, v.Int, 8)
 		},

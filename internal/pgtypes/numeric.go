@@ -28,6 +28,9 @@ const (
 	numericMinusInf = 0xf000
 )
 
+// infinityScale means nothing, but is what PostgreSQL sends.
+const infinityScale = 0x20
+
 // NumericOf returns coefficient / 10^scale.
 func NumericOf(coefficient *big.Int, scale int32) Value {
 	if scale < 0 {
@@ -138,14 +141,15 @@ func fitNumeric(v Value, mod int32, _ bool) (Value, error) {
 func sendNumeric(dst []byte, v Value) []byte {
 	d := v.Numeric()
 	var sign, weight int
+	scale := -d.Exponent
 	var groups []uint16
 	switch {
 	case d.Form == apd.NaN:
 		sign = numericNaN
 	case d.Form == apd.Infinite && d.Negative:
-		sign = numericMinusInf
+		sign, scale = numericMinusInf, infinityScale
 	case d.Form == apd.Infinite:
-		sign = numericInfinity
+		sign, scale = numericInfinity, infinityScale
 	case !d.IsZero():
 		if d.Negative {
 			sign = numericNegative
@@ -158,7 +162,7 @@ func sendNumeric(dst []byte, v Value) []byte {
 			groups = append(groups, uint16(group))
 		}
 	}
-	for _, word := range append([]uint16{uint16(len(groups)), uint16(weight), uint16(sign), uint16(-d.Exponent)}, groups...) {
+	for _, word := range append([]uint16{uint16(len(groups)), uint16(weight), uint16(sign), uint16(scale)}, groups...) {
 		dst = binary.BigEndian.AppendUint16(dst, word)
 	}
 	return dst

@@ -1,6 +1,7 @@
 package pgtypes
 
 import (
+	"cmp"
 	"encoding/hex"
 	"strconv"
 	"strings"
@@ -63,6 +64,36 @@ var textCodec = stringCodec(func(text string, _ *Env) (Value, error) { return Va
 
 func clippedCodec(size int) codec {
 	return stringCodec(func(text string, _ *Env) (Value, error) { return Value{Text: clip(text, size)}, nil })
+}
+
+// charValue holds the one byte of a "char" in its text form, so that it is always valid UTF-8.
+func charValue(c byte) Value {
+	if c >= utf8.RuneSelf {
+		return Value{Text: `\` + strconv.FormatUint(uint64(c), 8)}
+	}
+	return Value{Text: strings.Trim(string(rune(c)), "\x00")}
+}
+
+func charByte(text string) byte {
+	if len(text) == 4 && text[0] == '\\' {
+		if c, err := strconv.ParseUint(text[1:], 8, 8); err == nil {
+			return byte(c)
+		}
+	} else if text == "" {
+		return 0
+	}
+	return text[0]
+}
+
+var charCodec = codec{
+	parse:  func(text string, _ *Env) (Value, error) { return charValue(charByte(text)), nil },
+	format: textCodec.format,
+	receive: func(data []byte) (Value, error) {
+		c, err := receiveInteger(`"char"`, data, 1)
+		return charValue(byte(c)), err
+	},
+	send:    func(dst []byte, v Value) []byte { return append(dst, charByte(v.Text)) },
+	compare: func(a, b Value) int { return cmp.Compare(charByte(a.Text), charByte(b.Text)) },
 }
 
 // fitLength cuts a string to its modifier and returns how many characters it is short of that.

@@ -3,6 +3,7 @@ package pgtypes
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgtype"
@@ -89,7 +90,7 @@ func init() {
 	for _, info := range []Info{
 		{OID: Bool.OID, ArrayOID: 1000, Name: "bool", SQLName: "boolean", Size: 1, Category: 'B', Preferred: true, codec: boolCodec},
 		{OID: Bytea.OID, ArrayOID: 1001, Name: "bytea", Size: -1, Category: 'U', codec: byteaCodec},
-		{OID: Char.OID, ArrayOID: 1002, Name: "char", SQLName: `"char"`, Size: 1, Category: 'Z', codec: clippedCodec(1)},
+		{OID: Char.OID, ArrayOID: 1002, Name: "char", SQLName: `"char"`, Size: 1, Category: 'Z', codec: charCodec},
 		{OID: Name.OID, ArrayOID: 1003, Name: "name", Size: 64, Category: 'S', codec: clippedCodec(63)},
 		{OID: Int8.OID, ArrayOID: 1016, Name: "int8", SQLName: "bigint", Size: 8, Category: 'N', codec: integerCodec("bigint", 8)},
 		{OID: Int2.OID, ArrayOID: 1005, Name: "int2", SQLName: "smallint", Size: 2, Category: 'N', codec: integerCodec("smallint", 2)},
@@ -132,6 +133,16 @@ func register(info *Info) {
 
 // All returns every type.
 func All() []*Info { return allTypes }
+
+// listedOnly types are in pg_type and known to regtype, but have no values. pgvector's clients
+// look bit up when they connect, and fail without it.
+var listedOnly = []*Info{
+	{OID: pgtype.BitOID, ArrayOID: pgtype.BitArrayOID, Name: "bit", SQLName: "bit", Size: -1, Category: 'V'},
+	{OID: pgtype.BitArrayOID, ElemOID: pgtype.BitOID, Name: "_bit", SQLName: "bit[]", Size: -1, Category: 'A'},
+}
+
+// Listed returns the rows of pg_type, of which only those in All have values.
+func Listed() []*Info { return slices.Concat(allTypes, listedOnly) }
 
 // ByOID returns the type with an oid.
 func ByOID(oid uint32) (Type, bool) { return Type{OID: oid, Mod: -1}, byOID[oid] != nil }

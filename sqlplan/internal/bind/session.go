@@ -87,7 +87,8 @@ func transaction(stmt *pg.TransactionStmt) (any, error) {
 	case pg.TransactionStmtKind_TRANS_STMT_COMMIT, pg.TransactionStmtKind_TRANS_STMT_ROLLBACK:
 		return &plan.End{Commit: stmt.GetKind() == pg.TransactionStmtKind_TRANS_STMT_COMMIT}, refuse(feature{"AND CHAIN", stmt.GetChain()})
 	case pg.TransactionStmtKind_TRANS_STMT_SAVEPOINT, pg.TransactionStmtKind_TRANS_STMT_RELEASE, pg.TransactionStmtKind_TRANS_STMT_ROLLBACK_TO:
-		return nil, sqlerr.Unsupported("savepoints are not supported")
+		return nil, sqlerr.Unsupported("savepoints are not supported").
+			WithHint("A driver sends one for a nested transaction, as psycopg's register_vector does in an open one. Commit first, or use autocommit.")
 	default:
 		return nil, sqlerr.Unsupported("prepared transactions are not supported")
 	}
