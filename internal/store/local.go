@@ -72,6 +72,11 @@ func failure(operation, key string, err error) error {
 	return &fs.PathError{Op: operation, Path: key, Err: err}
 }
 
+// missing also holds for a path that leads through a file.
+func missing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
 // identify uses the change time, which no tool can set back, unlike the modification time.
 func identify(key string, stat *unix.Stat_t) Identity {
 	return Identity{Key: key, Size: stat.Size, Revision: [2]int64{int64(stat.Ino), stat.Ctim.Nano()}}
@@ -111,10 +116,10 @@ func (l *Local) List(ctx context.Context, folder string) ([]Entry, error) {
 	reusable := settled(identity) && stampsFolders(path)
 	found, err := os.ReadDir(path)
 	if err != nil {
-		if err = failure("list", folder, err); errors.Is(err, fs.ErrNotExist) {
+		if missing(err) {
 			return nil, nil
 		}
-		return nil, err
+		return nil, failure("list", folder, err)
 	}
 	entries := make([]Entry, len(found))
 	for i, entry := range found {

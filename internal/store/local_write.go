@@ -135,7 +135,7 @@ func (l *Local) Remove(_ context.Context, key string) error {
 	if err != nil || key == "" {
 		return err
 	}
-	if err := os.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Remove(name); err != nil && !missing(err) {
 		return failure("remove", key, err)
 	}
 	return nil
@@ -150,7 +150,7 @@ func (l *Local) RemoveTree(_ context.Context, folder string) error {
 	}
 	parent := filepath.Dir(name)
 	hidden := filepath.Join(parent, ".dropped-"+rand.Text())
-	if err := os.Rename(name, hidden); errors.Is(err, fs.ErrNotExist) {
+	if err := os.Rename(name, hidden); missing(err) {
 		return nil
 	} else if err != nil {
 		return failure("remove", folder, err)

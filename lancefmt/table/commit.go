@@ -104,7 +104,7 @@ func (d *Draft) rebase(ctx context.Context) (*Snapshot, error) {
 	}
 	for _, fragment := range d.fragments {
 		if _, err := d.table.Lake.Stat(ctx, d.dataKey(fragment.GetFiles()[0].GetPath())); errors.Is(err, fs.ErrNotExist) {
-			return nil, conflict("a drop or a cleanup removed the transaction's files")
+			return nil, errFilesRemoved()
 		} else if err != nil {
 			return nil, err
 		}

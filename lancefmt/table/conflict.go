@@ -19,6 +19,8 @@ func conflict(format string, args ...any) error {
 		WithHint("Run the transaction again.")
 }
 
+func errFilesRemoved() error { return conflict("a drop or a cleanup removed the transaction's files") }
+
 // checkRebase decides whether the draft still makes sense on top of head, and makes head its base if so.
 func (d *Draft) checkRebase(ctx context.Context, head *Snapshot) error {
 	switch {

@@ -1,16 +1,11 @@
 package table
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 
 	"github.com/RoaringBitmap/roaring/v2"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/ipc"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"lancegate/internal/columnar"
 	"lancegate/internal/sqlerr"
 	"lancegate/internal/store"
 )
@@ -66,46 +61,4 @@ func decodeBitmap(data []byte) (*roaring.Bitmap, error) {
 		return nil, err
 	}
 	return bitmap, bitmap.Validate()
-}
-
-// decodeArrowDeletions reads an Arrow IPC file with one column of offsets, in any order.
-func decodeArrowDeletions(data []byte) (deleted *roaring.Bitmap, err error) {
-	// Arrow's reader trusts its metadata and panics on damage.
-	defer func() {
-		if recovered := recover(); recovered != nil {
-			err = fmt.Errorf("%v", recovered)
-		}
-	}()
-	reader, err := ipc.NewFileReader(bytes.NewReader(data), ipc.WithAllocator(boundedAllocator{memory.DefaultAllocator}))
-	if err != nil {
-		return nil, err
-	}
-	deleted = roaring.New()
-	for i := range reader.NumRecords() {
-		batch, err := reader.RecordBatch(i)
-		if err != nil {
-			return nil, err
-		}
-		switch offsets := batch.Column(0).(type) {
-		case *array.Uint32, *array.Int32:
-			deleted.AddMany(columnar.View[uint32](columnar.FixedBytes(offsets)))
-		default:
-			return nil, fmt.Errorf("its offsets have type %s", offsets.DataType())
-		}
-	}
-	return deleted, nil
-}
-
-// boundedAllocator keeps a damaged length from exhausting memory, which no recover could catch.
-type boundedAllocator struct{ memory.Allocator }
-
-const maxDeletionBuffer = 1 << 28
-
-func (a boundedAllocator) Allocate(size int) []byte { return a.Reallocate(size, nil) }
-
-func (a boundedAllocator) Reallocate(size int, buffer []byte) []byte {
-	if size > maxDeletionBuffer {
-		panic(fmt.Sprintf("a buffer declares %d bytes", size))
-	}
-	return a.Allocator.Reallocate(size, buffer)
 }

@@ -3,6 +3,7 @@ package table
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"slices"
 
 	"github.com/google/uuid"
@@ -113,7 +114,9 @@ func (d *Draft) finishFragment() error {
 		return nil
 	}
 	size, err := d.writer.Finish(nil)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return errFilesRemoved()
+	} else if err != nil {
 		return err
 	}
 	data := &pb.DataFile{Path: d.writing, Fields: d.version.ColumnFields(d.fields), Major: 2, Minor: uint32(d.version), Size: uint64(size)}

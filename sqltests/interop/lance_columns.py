@@ -29,6 +29,8 @@ SCALARS = [
 NESTED = [
     *(pa.list_(t) for t in (pa.int32(), pa.string(), pa.bool_(), pa.float32(), POINT)),
     pa.large_list(pa.int64()),
+    pa.list_(pa.large_string()),
+    pa.list_(pa.struct([("in", pa.list_(POINT)), ("v", pa.list_(pa.int8(), 2))])),
     pa.list_(pa.binary(300)),
     pa.list_(pa.list_(pa.list_(pa.int16()))),
     pa.list_(pa.list_(pa.float32(), 3)),
@@ -122,7 +124,7 @@ def array(values, kind):
 
 def table(kinds, version, rows, shape="sparse", first=0):
     """Returns a column of each kind, beside a row number and a vector that holds it."""
-    nulls = {"dense": 0, "constant": 0, "absent": 1}.get(shape, 0.2)
+    nulls = {"dense": 0, "constant": 0, "absent": 1, "thin": 0.55}.get(shape, 0.2)
     maker, ids = Maker(first, version, nulls), range(first, first + rows)
     columns = {
         "id": pa.array(ids, pa.int32()),

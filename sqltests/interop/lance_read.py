@@ -37,6 +37,24 @@ class Read(Case):
                     write(name, table, version)
                     self.check(name, table)
 
+    def test_pages_of_a_few_rows(self):
+        """Few rows give each mix of NULL and empty layers a page of its own."""
+        for version in VERSIONS:
+            name, kinds = f"thin_{version[-1]}", columns.kinds(version)
+            table = columns.table(kinds, version, 60, "thin")
+            write(name, table, version, max_rows_per_file=2)
+            self.served(name, table)
+
+    def test_branches_and_clones(self):
+        table = columns.table([pa.string()], "2.2", 30)
+        data = write("trunk", table[:20], "2.2")
+        data.shallow_clone(path("clone"), 1).insert(table[20:])
+        self.check("clone", table)
+        data.create_branch("side").insert(table[20:])
+        data.tags.create("tip", ("side", 2))
+        self.check("trunk@tip", table)
+        self.check("trunk", table[:20])
+
     def test_fixed_size_lists_of_structs_and_of_lists(self):
         kinds = [
             pa.list_(columns.POINT, 3),

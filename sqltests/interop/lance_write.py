@@ -124,9 +124,10 @@ class Write(Case):
                 kinds = [k for k in kinds if not pa.types.is_dictionary(k)]
             name, parts = f"theirs_{version[-1]}", [columns.table(kinds, version, 50)]
             lance.write_dataset(parts[0], path(name), data_storage_version=version)
-            for shape, rows in {"sparse": 700, "dense": 50, "absent": 50}.items():
+            shapes = [("sparse", 400), ("dense", 50), ("absent", 50)]
+            for shape, rows in shapes + [("thin", 1), ("thin", 2)] * 5:
                 part = columns.table(kinds, version, rows, shape, 1000 * len(parts))
-                source = f"{name}_{shape}"
+                source = f"{name}_{len(parts)}"
                 lance.write_dataset(part, path(source), data_storage_version=version)
                 copy_rows(source, name)
                 parts.append(part)

@@ -63,9 +63,11 @@ func unpack(data []byte, n int, wordBits uint64, bitsOf func(packed *Cursor, lef
 	if err != nil {
 		return Block{}, err
 	}
-	values := make([]byte, (n+packedGroup-1)/packedGroup*packedGroup*width)
+	// The room grows with the groups that are really there, because n alone may be damaged.
+	values := make([]byte, 0, min((n+packedGroup-1)/packedGroup, 4+len(data)/128)*packedGroup*width)
 	packed := Cursor{Data: data}
 	for first := 0; first < n; first += packedGroup {
+		values = append(values, make([]byte, packedGroup*width)...)
 		if bits, isPacked := bitsOf(&packed, n-first); !isPacked {
 			copy(values[first*width:], packed.Rest())
 		} else if err := unpackGroup(values[first*width:], &packed, width, bits); err != nil {

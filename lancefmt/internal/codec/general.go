@@ -16,8 +16,11 @@ const (
 	Zstd = 2
 )
 
-// maxLZ4Ratio is the most that the LZ4 block format can expand.
-const maxLZ4Ratio = 255
+// The most that each format can expand. Four bytes of zstd can fill a block of 128 KiB.
+const (
+	maxLZ4Ratio  = 255
+	maxZstdRatio = 32 << 10
+)
 
 var (
 	zstdMagic   = []byte{0x28, 0xb5, 0x2f, 0xfd}
@@ -60,6 +63,11 @@ func inflateLZ4(data []byte) ([]byte, error) {
 func inflateZstd(data []byte) ([]byte, error) {
 	if !bytes.HasPrefix(data, zstdMagic) && len(data) > 8 {
 		data = data[8:]
+	}
+	// The decoder allocates the size that a frame declares before it reads any block.
+	var header zstd.Header
+	if header.Decode(data) == nil && header.FrameContentSize > uint64(len(data))*maxZstdRatio {
+		return nil, short("a zstd buffer")
 	}
 	decoder, err := zstdDecoder()
 	if err != nil {
