@@ -10,6 +10,7 @@ import shutil
 import statistics
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -23,10 +24,13 @@ DIMENSION = 784
 QUERIES = 1000
 K = 10
 TARGET_RECALL = 0.95
-TIMED_PASSES = 3
+# A setting that misses the target by this much on the first few queries gets no full pass.
+SCREEN_QUERIES = 200
+SCREEN_MARGIN = 0.02
 CLASSES = ["t-shirt", "trouser", "pullover", "dress", "coat", "sandal", "shirt", "sneaker", "bag", "ankle-boot"]
 
 Setting = dict[str, int]
+Client = Callable[[NDArray[np.float32], Setting], Any]
 
 
 def read_idx(path: Path, header: int) -> NDArray[np.uint8]:
@@ -54,60 +58,74 @@ def prepare(dataset: Path, work: Path) -> None:
     queries.tofile(work / "queries")
 
 
-def run_queries(table: Any, work: Path, setting: Setting) -> tuple[float, list[float]]:
-    """Returns the recall and each query's time in seconds."""
-    queries = np.fromfile(work / "queries", np.float32).reshape(-1, DIMENSION)
-    truth = np.fromfile(work / "truth", np.int64).reshape(-1, K)
+def clients(table: Any) -> dict[str, Client]:
+    """LanceDB's own API, and pylance's thinner one over the same index."""
+    columns, dataset = ["id", "title", "_distance"], table.to_lance()
+
+    def through_lancedb(vector: NDArray[np.float32], setting: Setting) -> Any:
+        query = table.search(vector).select(columns).limit(K)
+        for name, value in setting.items():
+            query = getattr(query, name)(value)
+        return query.to_arrow()
+
+    def through_pylance(vector: NDArray[np.float32], setting: Setting) -> Any:
+        return dataset.to_table(columns=columns, nearest={"column": "embedding", "q": vector, "k": K, **setting})
+
+    return {"lancedb": through_lancedb, "pylance": through_pylance}
+
+
+def run_queries(client: Client, work: Path, setting: Setting, count: int = QUERIES) -> tuple[float, float]:
+    """Returns the recall and the median time in seconds."""
+    queries = np.fromfile(work / "queries", np.float32).reshape(-1, DIMENSION)[:count]
+    truth = np.fromfile(work / "truth", np.int64).reshape(-1, K)[:count]
     found, times = 0, []
     for vector, expected in zip(queries, truth, strict=True):
         start = time.perf_counter()
-        query = table.search(vector).select(["id", "title", "_distance"]).limit(K)
-        for name, value in setting.items():
-            query = getattr(query, name)(value)
-        result = query.to_arrow()
+        result = client(vector, setting)
         times.append(time.perf_counter() - start)
         found += len(set(result["id"].to_pylist()) & set(expected.tolist()))
-    return found / truth.size, times
+    return found / truth.size, statistics.median(times)
 
 
-def measure(table: Any, work: Path, config: Any, ladders: list[list[Setting]]) -> dict[str, Any]:
-    """Builds an index, climbs each ladder to its first setting with enough recall, and keeps the fastest."""
+def reaches_target(client: Client, work: Path, setting: Setting) -> bool:
+    """Also warms the client's caches."""
+    return (
+        run_queries(client, work, setting, SCREEN_QUERIES)[0] >= TARGET_RECALL - SCREEN_MARGIN
+        and run_queries(client, work, setting)[0] >= TARGET_RECALL
+    )
+
+
+def measure(table: Any, work: Path, config: Any, ladder: list[Setting]) -> list[dict[str, Any]]:
+    """Builds an index, and times each client at the first setting of the ladder with enough recall."""
     start = time.perf_counter()
     table.create_index("embedding", config=config, replace=True)
     build = time.perf_counter() - start
     results = []
-    for ladder in ladders:
-        for setting in ladder:
-            recall, _ = run_queries(table, work, setting)
-            if recall >= TARGET_RECALL:
-                times = [t for _ in range(TIMED_PASSES) for t in run_queries(table, work, setting)[1]]
-                results.append((statistics.median(times), recall, str(setting)))
-                break
-    median, recall, chosen = min(results)
-    return {
-        "name": f"LanceDB {type(config).__name__}",
-        "setting": chosen,
-        "recall": recall,
-        "median": median,
-        "build": build,
-    }
+    for name, client in clients(table).items():
+        setting = next(s for s in ladder if reaches_target(client, work, s))
+        recall, median = run_queries(client, work, setting)
+        results.append(
+            {
+                "name": f"LanceDB {type(config).__name__}, by {name}",
+                "setting": ", ".join(f"{key} = {value}" for key, value in setting.items()),
+                "recall": recall,
+                "median": median,
+                "build": build,
+            }
+        )
+    return results
 
 
 def measure_lancedb(work: Path) -> None:
     table = lancedb.connect(work / "lancedb").open_table("items")
-    probes = [1, 2, 3, 4, 5, 6, 8, 12, 16, 32]
-    plain = [[{"nprobes": n} for n in probes]]
-    refined = [[{"nprobes": n, "refine_factor": factor} for n in probes[3:]] for factor in (3, 6)]
-    graph = [[{"ef": ef} for ef in (10, 12, 15, 20, 30, 50, 100)]]
-    lists = 256
+    probes, lists = [3, 4, 5, 6, 8, 12, 16, 32], 256
     candidates = [
-        (index.HnswSq(), graph),
-        (index.IvfFlat(num_partitions=lists), plain),
-        (index.IvfSq(num_partitions=lists), plain),
-        (index.IvfRq(num_partitions=lists), plain + refined),
-        (index.IvfPq(num_partitions=lists), refined),
+        (index.HnswSq(), [{"ef": ef} for ef in (10, 12, 15, 20, 30, 50, 100)]),
+        (index.IvfFlat(num_partitions=lists), [{"nprobes": n} for n in probes]),
+        (index.IvfSq(num_partitions=lists), [{"nprobes": n} for n in probes]),
+        (index.IvfRq(num_partitions=lists), [{"nprobes": n, "refine_factor": 3} for n in probes]),
     ]
-    print(json.dumps([measure(table, work, config, ladders) for config, ladders in candidates]))
+    print(json.dumps([result for config, ladder in candidates for result in measure(table, work, config, ladder)]))
 
 
 if __name__ == "__main__":
