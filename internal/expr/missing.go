@@ -21,17 +21,18 @@ var missing = sync.OnceValue(func() table {
 		add(OperatorForm, "+ - * ||", vector, vector)
 		add(FunctionForm, "sum avg", vector)
 	}
-	add(FunctionForm, "sum avg", interval)
-	add(OperatorForm, "-", interval)
-	add(OperatorForm, "+ -", interval, interval)
-	add(OperatorForm, "* /", interval, pgtypes.Float8)
-	add(OperatorForm, "*", pgtypes.Float8, interval)
-	add(OperatorForm, "+", interval, pgtypes.Timestamptz)
-	add(OperatorForm, "+", interval, clock)
-	add(OperatorForm, "+ -", clock, interval)
+	// In PostgreSQL a time of day also serves as an interval.
+	for _, span := range (types{interval, clock}) {
+		add(FunctionForm, "sum avg", span)
+		add(OperatorForm, "-", span)
+		add(OperatorForm, "+ - = <> < <= > >=", span, interval)
+		add(OperatorForm, "+ - = <> < <= > >=", interval, span)
+		add(OperatorForm, "* /", span, pgtypes.Float8)
+		add(OperatorForm, "*", pgtypes.Float8, span)
+		add(OperatorForm, "+", span, pgtypes.Timestamptz)
+		add(OperatorForm, "+ -", pgtypes.Timestamptz, span)
+	}
 	add(OperatorForm, "-", clock, clock)
-	add(OperatorForm, "+", clock, pgtypes.Date)
-	add(OperatorForm, "+", pgtypes.Date, clock)
 	add(OperatorForm, "+", pgtypes.Int4, pgtypes.Date)
 	add(OperatorForm, "@> <@ ||", pgtypes.JSONB, pgtypes.JSONB)
 	for _, key := range (types{pgtypes.Text, pgtypes.Int4}) {

@@ -91,7 +91,9 @@ func addTimes(t table) {
 	for _, timestamp := range timeTower[1:] {
 		t.operator("-", types{timestamp, timestamp}, interval, binary(func(a, b value) (value, error) {
 			difference, exact := addExactly(a.Int, -b.Int)
-			if a.IsInfinite() || b.IsInfinite() || !exact {
+			if a.IsInfinite() != b.IsInfinite() || a.IsInfinite() && a.Int != b.Int {
+				return a, sqlerr.Unsupported("infinite intervals are not supported")
+			} else if a.IsInfinite() || !exact {
 				return a, sqlerr.New(sqlerr.DatetimeFieldOverflow, "interval out of range")
 			}
 			return pgtypes.IntervalValue(0, difference/microsPerDay, difference%microsPerDay)
