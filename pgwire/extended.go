@@ -34,11 +34,12 @@ func (c *connection) extended(ctx context.Context, message pgproto3.FrontendMess
 		*text = p.prepared.Text
 		return c.execute(ctx, p, message.MaxRows)
 	case *pgproto3.Close:
-		if message.ObjectType == 'S' {
+		switch message.ObjectType {
+		case 'S':
 			c.session.Forget(message.Name)
-		} else if message.ObjectType == 'P' {
+		case 'P':
 			c.closePortal(message.Name)
-		} else {
+		default:
 			return violation("invalid CLOSE message subtype %d", message.ObjectType)
 		}
 		c.send(&pgproto3.CloseComplete{})

@@ -24,9 +24,9 @@ func wireConnect(t *testing.T) *pgx.Conn {
 	return harness.StartGateway(t, t.TempDir()).Connect(t)
 }
 
-func wireExec(t *testing.T, c *pgx.Conn, text string, args ...any) {
+func wireExec(t *testing.T, c *pgx.Conn, text string) {
 	t.Helper()
-	_, err := c.Exec(t.Context(), text, args...)
+	_, err := c.Exec(t.Context(), text)
 	require.NoError(t, err, text)
 }
 
@@ -37,13 +37,14 @@ func wireValue[T any](t *testing.T, c *pgx.Conn, text string, args ...any) (valu
 }
 
 // wireFailure expects an error after which the connection still answers.
-func wireFailure(t *testing.T, c *pgx.Conn, code, text string, args ...any) (report *pgconn.PgError) {
+func wireFailure(t *testing.T, c *pgx.Conn, code, text string, args ...any) pgconn.PgError {
 	t.Helper()
+	var report *pgconn.PgError
 	_, err := c.Exec(t.Context(), text, args...)
 	require.ErrorAs(t, err, &report, "%.80s", text)
 	require.Equal(t, code, report.Code, "%.80s: %s", text, report.Message)
 	require.Equal(t, 1, wireValue[int](t, c, "SELECT 1"))
-	return report
+	return *report
 }
 
 func TestWireValuesInBothFormats(t *testing.T) {

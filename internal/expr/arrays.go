@@ -43,13 +43,13 @@ func addArrays(t table) {
 				return !item.Null && slices.ContainsFunc(set.Items(), func(v value) bool { return !v.Null && compare(v, item) == 0 })
 			}
 		}
-		contains := func(a, b value) (value, error) {
+		contains := func(a, b value) value {
 			has := in(a)
-			return pgtypes.BoolValue(!slices.ContainsFunc(b.Items(), func(item value) bool { return !has(item) })), nil
+			return pgtypes.BoolValue(!slices.ContainsFunc(b.Items(), func(item value) bool { return !has(item) }))
 		}
 		pair := types{array, array}
-		t.operator("@>", pair, pgtypes.Bool, binary(contains))
-		t.operator("<@", pair, pgtypes.Bool, binary(func(a, b value) (value, error) { return contains(b, a) }))
+		t.operator("@>", pair, pgtypes.Bool, binary(func(a, b value) (value, error) { return contains(a, b), nil }))
+		t.operator("<@", pair, pgtypes.Bool, binary(func(a, b value) (value, error) { return contains(b, a), nil }))
 		t.operator("&&", pair, pgtypes.Bool, binary(func(a, b value) (value, error) {
 			return pgtypes.BoolValue(slices.ContainsFunc(a.Items(), in(b))), nil
 		}))

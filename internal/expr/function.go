@@ -73,8 +73,8 @@ func (t table) function(name string, args types, result pgtypes.Type, run body) 
 	return t.add(&Function{Name: name, Args: args, Result: result, Body: run})
 }
 
-func (t table) operator(name string, args types, result pgtypes.Type, run body) *Function {
-	return t.add(&Function{Name: name, Form: OperatorForm, Args: args, Result: result, Body: run})
+func (t table) operator(name string, args types, result pgtypes.Type, run body) {
+	t.add(&Function{Name: name, Form: OperatorForm, Args: args, Result: result, Body: run})
 }
 
 func unary(run func(a value) (value, error)) body {

@@ -114,7 +114,8 @@ func Drain(ctx context.Context, rows Rows, visit func(row []pgtypes.Value) error
 		row, err := rows.Next(ctx)
 		if err == io.EOF { //nolint:errorlint // Rows never wraps it, and a wrapped one is a failure
 			return nil
-		} else if err == nil {
+		}
+		if err == nil {
 			err = visit(row)
 		}
 		if err != nil {
