@@ -3,6 +3,7 @@ package damagetest
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"runtime/metrics"
@@ -42,7 +43,9 @@ func Survives(tb testing.TB, what string, read func() error) (err error) {
 // The format has no checksums, so damage to a value may pass.
 func Read(tb testing.TB, folder, what string, data []byte, rows int) error {
 	tb.Helper()
-	require.NoError(tb, os.WriteFile(filepath.Join(folder, "damaged"), data, 0o600))
+	// Some file systems flush a file that is overwritten, which is far slower than making a new one.
+	path := filepath.Join(folder, "damaged")
+	require.NoError(tb, errors.Join(os.RemoveAll(path), os.WriteFile(path, data, 0o600)))
 	lake, err := store.OpenLocal(folder)
 	require.NoError(tb, err)
 	return Survives(tb, what, func() error { return readAll(tb.Context(), lake, rows) })

@@ -18,6 +18,7 @@ from lance_common import (
 )
 
 METRICS = {"l2": ("l2", "<->"), "cosine": ("cosine", "<=>"), "dot": ("ip", "<#>")}
+PROBES = 1000  # more than any table here has lists
 RANDOM = np.random.default_rng(1)
 CENTRES = RANDOM.normal(size=(30, 128))
 
@@ -42,9 +43,9 @@ def create(name, v, kind="vector"):
     copy_rows(name + "_source", name)
 
 
-def nearest(table, query, metric="l2", column="v"):
-    table = table.filter(table[column].is_valid())
-    v = table[column].combine_chunks().flatten().to_numpy().astype(np.float64)
+def nearest(table, query, metric="l2"):
+    table = table.filter(table["v"].is_valid())
+    v = table["v"].combine_chunks().flatten().to_numpy().astype(np.float64)
     v = v.reshape(len(table), -1)
     with np.errstate(invalid="ignore"):
         distances = {
@@ -60,12 +61,12 @@ def official_searches(name, metric):
     data, table = dataset(name), lancedb_table(name)
 
     def pylance(q, refine):
-        search = {"column": "v", "q": q, "k": 10, "metric": metric, "nprobes": 1000}
+        search = {"column": "v", "q": q, "k": 10, "metric": metric, "nprobes": PROBES}
         scanner = data.scanner(nearest=search | {"refine_factor": refine})
         return scanner.explain_plan(), scanner.to_table()
 
     def lancedb(q, refine):
-        search = table.search(q, "v").distance_type(metric).nprobes(1000).limit(10)
+        search = table.search(q, "v").distance_type(metric).nprobes(PROBES).limit(10)
         search = search.refine_factor(refine) if refine else search
         return search.explain_plan(), search.to_arrow()
 
@@ -98,6 +99,17 @@ class OfficialSearch(Case):
             create(f"by_{metric}", vectors(points(3000)))
             create_index(f"by_{metric}", f"vector_{operators}_ops")
             self.check(f"by_{metric}", metric)
+
+    def test_a_few_probes_find_most_neighbours(self):
+        create("probed", vectors(points(6000)))
+        sql("CREATE INDEX ON probed USING ivf_rq (v vector_l2_ops) WITH (lists = 40)")
+        data, hits = dataset("probed"), 0
+        for query in points(20):
+            search = {"column": "v", "q": query, "k": 10, "refine_factor": 10}
+            found = data.to_table(nearest=search | {"nprobes": 3})["id"].to_pylist()
+            hits += len({*found} & {*nearest(data.to_table(), query)["id"].to_pylist()})
+        print(f"probed pylance recall={hits / 200:.2f}")
+        self.assertGreaterEqual(hits / 200, 0.9)
 
     def test_a_dimension_that_is_no_power_of_two(self):
         create("uneven", vectors(points(3000, 104)))
@@ -210,8 +222,25 @@ class OurSearch(Case):
             self.assertEqual(found, wanted, reader)
         return method
 
-    def test_after_official_changes(self):
+    def setUp(self):
         sql("SET lancegate.recall = 1")
+
+    def test_renamed_columns_stay_covered(self):
+        create("renamed", vectors(points(1500)))
+        create_index("renamed")
+        query = points(1)[0]
+        wanted = nearest(dataset("renamed").to_table(), query)["title"].to_pylist()
+        # Old names pass to other columns, so the names inside the index would mislead.
+        for old, new in {"v": "w", "title": "v", "id": "title"}.items():
+            dataset("renamed").alter_columns({"path": old, "name": new})
+        search = f"SELECT v FROM renamed ORDER BY w <-> '{literal(query)}' LIMIT 10"
+        self.assertEqual([title for (title,) in sql(search)], wanted)
+        self.assertIn("Covered", str(sql("EXPLAIN " + search)))
+        search = {"column": "w", "q": query, "k": 10, "nprobes": PROBES}
+        found = dataset("renamed").to_table(nearest=search | {"refine_factor": 50})
+        self.assertEqual(found["v"].to_pylist(), wanted)
+
+    def test_after_official_changes(self):
         histories = [
             "delete title vector append extend compact extend",
             "merge_title merge_vector compact rename",

@@ -137,6 +137,33 @@ class Write(Case):
                 dataset(name).optimize.compact_files()
                 self.served(name, pa.concat_tables(parts))
 
+    def test_shapes_that_strain_a_chunk(self):
+        of, words = pa.list_, pa.dictionary(pa.int8(), pa.string())
+        shapes = [
+            (of(of(pa.int32())), [[[1]] + [[]] * 70_000 + [[2, 3]], None, [[]] * 5000]),
+            (of(pa.bool_()), [[True] if i == 9000 else None for i in range(12_000)]),
+            (of(pa.bool_()), [[True, False] * 35_000, [None] * 70_000]),
+            (of(pa.string()), [[""] * 9000, [""]]),
+            (of(pa.int64(), 40), [[None] * 40] * 50),
+            (of(pa.null()), [[None], [], None]),
+            (of(pa.float16(), 3), [[6e-8, 65504, 0.1]]),
+            (pa.float32(), [float("nan"), float("inf"), -0.0, 1e-45]),
+            (pa.decimal128(5, -2), [Decimal(1200), None]),
+            (of(words), [["a", None, "b" * 3000], None, []] * 9),
+        ]
+        for version in VERSIONS:
+            writable = shapes[:-1] if version == "2.0" else shapes
+            for number, (kind, values) in enumerate(writable):
+                name = f"strain_{version[-1]}_{number}"
+                table = pa.table({"id": range(len(values)), "c": pa.array(values, kind)})
+                lance.write_dataset(table, path(name), data_storage_version=version)
+                copy = name + "_copy"
+                lance.write_dataset(table[:0], path(copy), data_storage_version=version)
+                copy_rows(name, copy)
+                with self.subTest(table=name):
+                    self.served(copy, table)
+                    self.same_tables(dataset(copy).to_table(), table)
+
     def test_inserts_of_several_pages(self):
         kind = pa.struct([("text", pa.string()), ("points", pa.list_(columns.POINT))])
         point = {"x": 1.5, "label": "a"}
