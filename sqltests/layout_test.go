@@ -28,7 +28,7 @@ var mayImport = map[string]string{
 	"internal/catalog":      "pushdown internal/source internal/store internal/pgtypes internal/tabledef internal/columnar",
 	"internal/source/lance": "pushdown indexes lancefmt knn internal/store internal/expr internal/pgtypes internal/tabledef internal/columnar",
 	"internal/plan":         "internal/expr internal/pgtypes internal/tabledef knn",
-	"internal/expr":         "internal/pgtypes internal/tabledef knn",
+	"internal/expr":         "internal/pgtypes internal/tabledef internal/columnar knn",
 	"internal/pgtypes":      "internal/columnar",
 	"internal/tabledef":     "",
 	"internal/columnar":     "",
@@ -36,11 +36,12 @@ var mayImport = map[string]string{
 	"internal/parallel":     "",
 	"internal/sqlerr":       "",
 	"internal/demo":         "",
+	"internal/damagetest":   "lancefmt internal/store internal/columnar",
 }
 
 // onlyIn holds the outside packages that stay behind one door.
 var onlyIn = map[string]string{
-	"os":                               "cmd/lancegate internal/store",
+	"os":                               "cmd/lancegate internal/store internal/damagetest",
 	"net":                              "cmd/lancegate pgwire",
 	"github.com/pganalyze/pg_query_go": "sqlplan",
 }

@@ -230,6 +230,32 @@ func TestADamagedIndexCostsOnlyItsSearches(t *testing.T) {
 	}
 }
 
+func TestAnIndexHoldsItsTransactionsRows(t *testing.T) {
+	const search = "SELECT id FROM items ORDER BY embedding <-> $1 LIMIT 1"
+	l := newSearchLake(t, "vector", 40)
+	l.add(100, false)
+	rival := harness.StartGateway(t, l.folder).Connect(t)
+	for _, contested := range []bool{true, false} {
+		l.query("BEGIN")
+		l.add(100, false)
+		l.query("CREATE INDEX ON items USING ivf_rq (embedding) INCLUDE (id)")
+		if contested {
+			// The rival takes the row ids that the index has recorded.
+			_, err := rival.Exec(t.Context(), "INSERT INTO items (id) VALUES (0)")
+			require.NoError(t, err)
+			_, err = l.try("COMMIT")
+			require.ErrorContains(t, err, "40001")
+			require.Equal(t, []string{"101"}, l.query("SELECT count(*) FROM items"))
+		} else {
+			l.query("COMMIT")
+		}
+	}
+	l.restart()
+	stored := l.query("SELECT embedding FROM items WHERE id = 250")[0]
+	require.Equal(t, []string{"250"}, l.query(search, stored))
+	require.Regexp(t, `(?s)Covered Vector Search.*Data Files: reads=0`, l.explain(search, stored))
+}
+
 func TestIndexesOverOddTables(t *testing.T) {
 	const search = "SELECT id FROM items ORDER BY embedding <=> '[1,1,1,1,1,1,1,1]' LIMIT 3"
 	for values, expected := range map[string][]string{

@@ -160,7 +160,7 @@ func (t *Transaction) dropIndex(ctx context.Context, index tabledef.Name) (found
 	return true, table.change.DropIndex(ctx, owners[0], index.Table)
 }
 
-// CreateIndex builds an index. On a table that existed before the transaction, it covers the committed rows.
+// CreateIndex builds an index over the rows that the transaction sees.
 func (t *Transaction) CreateIndex(ctx context.Context, command *plan.CreateIndex, notify Notify) error {
 	definition := command.On.Definition
 	table, err := t.editAsPlanned(ctx, definition)
@@ -180,16 +180,12 @@ func (t *Transaction) CreateIndex(ctx context.Context, command *plan.CreateIndex
 	for _, notice := range command.Notices {
 		notify(sqlerr.New(sqlerr.SuccessfulCompletion, "%s", notice))
 	}
-	over := seen
-	if table.base != nil {
-		over = table.base
-	}
-	if over.IsEmpty() {
+	if seen.IsEmpty() {
 		notify(sqlerr.New(sqlerr.SuccessfulCompletion, "index %q holds no rows, so searches will scan the table", spec.Name).
-			WithHint("Drop the index and create it again once the table's rows are committed."))
+			WithHint("Drop the index and create it again once the table has its rows."))
 	}
 	table.preview = nil
-	return table.change.CreateIndex(ctx, over, spec)
+	return table.change.CreateIndex(ctx, seen, spec)
 }
 
 // chooseIndexName follows PostgreSQL: the table, the columns and "idx", cut to the length of a name.

@@ -10,8 +10,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/stretchr/testify/require"
 
+	"lancegate/internal/damagetest"
 	"lancegate/internal/sqlerr"
-	"lancegate/lancefmt/damagetest"
 	"lancegate/lancefmt/file"
 )
 

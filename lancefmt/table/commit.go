@@ -46,7 +46,7 @@ func (d *Draft) Commit(ctx context.Context) error {
 	hasRows := d.defines || len(d.fragments) > 0
 	if hasRows {
 		rows := func(next *contents, _ *Snapshot) (*pb.Transaction, error) { return d.applyRows(next) }
-		if err := d.commit(ctx, rows, func() { d.fragments, d.defines = nil, false }); err != nil {
+		if err := d.commit(ctx, rows, func() { d.fragments, d.defines, d.indexesOwnRows = nil, false, false }); err != nil {
 			return err
 		}
 	}

@@ -14,9 +14,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"lancegate/internal/columnar"
+	"lancegate/internal/damagetest"
 	"lancegate/internal/sqlerr"
 	"lancegate/internal/store"
-	"lancegate/lancefmt/damagetest"
 	"lancegate/lancefmt/file"
 	"lancegate/lancefmt/internal/pb"
 )

@@ -34,6 +34,8 @@ type Draft struct {
 
 	added   []builtIndex
 	removed []uuid.UUID
+	// indexesOwnRows is set if a segment names the draft's new rows, whose ids hold only on top of base.
+	indexesOwnRows bool
 }
 
 // builtIndex is a new segment with the snapshot whose rows it holds.
@@ -128,9 +130,10 @@ func (d *Draft) finishFragment() error {
 	return nil
 }
 
-// AddIndex declares a segment whose files are written. It holds rows of from, which is a committed
-// version or, in a draft from Define, a preview. The draft now owns the files.
+// AddIndex declares a segment whose files are written. It holds the rows of from, which is the
+// draft's latest preview. The draft now owns the files.
 func (d *Draft) AddIndex(index *Index, from *Snapshot) {
+	d.indexesOwnRows = d.indexesOwnRows || len(d.fragments) > 0
 	d.added = append(d.added, builtIndex{Index: index, from: from})
 }
 
@@ -156,6 +159,11 @@ func (d *Draft) Preview(ctx context.Context, head *Snapshot) (*Snapshot, error) 
 		return nil, err
 	}
 	next, name := successor(head)
+	if !d.defines && len(d.fragments) == 0 {
+		// No row is newer than head, and an index built from this must not claim a later version.
+		name.version--
+		next.manifest.Version--
+	}
 	if _, err := d.applyRows(&next); err != nil {
 		return nil, err
 	}

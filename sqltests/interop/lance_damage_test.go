@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"lancegate/lancefmt/damagetest"
+	"lancegate/internal/damagetest"
 	"lancegate/sqltests/internal/harness"
 )
 

@@ -105,7 +105,7 @@ type IndexSpec struct {
 	Lists   int
 }
 
-// CreateIndex builds an index over the rows of a committed version or, for a new table, of a preview.
+// CreateIndex builds an index over the rows of the latest preview.
 func (c *Change) CreateIndex(ctx context.Context, over *Source, spec IndexSpec) error {
 	entry, err := indexes.Build(ctx, over.snapshot, indexes.Spec{
 		Name: spec.Name, Key: over.snapshot.Fields[spec.Key], Include: over.fields(spec.Include), Metric: spec.Metric, Lists: spec.Lists,
