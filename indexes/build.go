@@ -203,7 +203,7 @@ func (b *builder) arrange(centroids [][]float32) {
 	}
 	if b.rows = sorted; b.layout.HalfCentroids {
 		for i, x := range b.layout.Centroids {
-			b.layout.Centroids[i] = columnar.HalfToFloat(columnar.FloatToHalf(x))
+			b.layout.Centroids[i] = columnar.RoundToHalf(x)
 		}
 	}
 }

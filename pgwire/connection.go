@@ -47,7 +47,6 @@ func (s *server) serve(ctx context.Context, socket net.Conn) {
 	defer done()
 	defer func() { _ = socket.Close() }()
 	c := &connection{output: output{socket: socket}, input: pgproto3.NewBackend(socket, socket), portals: map[string]*portal{}}
-	c.input.SetMaxBodyLen(maxMessageBytes)
 	_ = socket.SetDeadline(time.Now().Add(startupTimeout))
 	s.register(c)
 	defer s.unregister(c)
@@ -123,9 +122,10 @@ func (s *server) startUp(c *connection) error {
 	for range 3 {
 		message, err := c.input.ReceiveStartupMessage()
 		switch message := message.(type) {
-		case *pgproto3.SSLRequest, *pgproto3.GSSEncRequest:
-			c.buffer = append(c.buffer, 'N')
-			c.flush()
+		case *pgproto3.SSLRequest:
+			c.offerTLS(s.options.TLS)
+		case *pgproto3.GSSEncRequest:
+			c.decline()
 		case *pgproto3.CancelRequest:
 			s.cancel(message.ProcessID, message.SecretKey)
 			return nil
@@ -148,6 +148,10 @@ func (s *server) logIn(c *connection, startup *pgproto3.StartupMessage) (err err
 	if startup.ProtocolVersion != pgproto3.ProtocolVersion30 || negotiation.UnrecognizedOptions != nil {
 		c.send(negotiation)
 	}
+	if err := s.authenticate(c, startup.Parameters["user"]); err != nil {
+		return err
+	}
+	c.input.SetMaxBodyLen(maxMessageBytes)
 	if c.session, err = s.sessions.Connect(startup.Parameters, c.id, c); err != nil {
 		return sqlerr.From(err)
 	}

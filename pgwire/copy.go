@@ -9,13 +9,37 @@ import (
 	"lancegate/internal/sqlerr"
 )
 
-// CopyIn implements session.Client.
-func (c *connection) CopyIn(binary bool, columns int) (io.Reader, error) {
+func copyResponse(binary bool, columns int) *pgproto3.CopyInResponse {
 	format := uint16(pgproto3.TextFormat)
 	if binary {
 		format = pgproto3.BinaryFormat
 	}
-	c.send(&pgproto3.CopyInResponse{OverallFormat: byte(format), ColumnFormatCodes: slices.Repeat([]uint16{format}, columns)})
+	return &pgproto3.CopyInResponse{OverallFormat: byte(format), ColumnFormatCodes: slices.Repeat([]uint16{format}, columns)}
+}
+
+// CopyOut implements session.Client.
+func (c *connection) CopyOut(binary bool, columns int) io.WriteCloser {
+	c.send((*pgproto3.CopyOutResponse)(copyResponse(binary, columns)))
+	return copyWriter{&c.output}
+}
+
+type copyWriter struct{ *output }
+
+func (w copyWriter) Write(data []byte) (int, error) {
+	if len(data) > 0 {
+		w.send(&pgproto3.CopyData{Data: data})
+	}
+	return len(data), w.lost()
+}
+
+func (w copyWriter) Close() error {
+	w.send(&pgproto3.CopyDone{})
+	return w.lost()
+}
+
+// CopyIn implements session.Client.
+func (c *connection) CopyIn(binary bool, columns int) (io.Reader, error) {
+	c.send(copyResponse(binary, columns))
 	c.flush()
 	return &copyStream{connection: c}, nil
 }

@@ -64,6 +64,11 @@ func (o *output) sendRow(columns []column, row []pgtypes.Value) error {
 	if o.buffer = message; len(o.buffer) >= flushBytes {
 		o.flush()
 	}
+	return o.lost()
+}
+
+// lost reports a client to which nothing more can be sent.
+func (o *output) lost() error {
 	if o.broken != nil {
 		return sqlerr.New(sqlerr.ConnectionFailure, "connection to client lost")
 	}

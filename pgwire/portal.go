@@ -83,8 +83,8 @@ func (c *connection) sendRows(ctx context.Context, p *portal, limit uint32) (tag
 			return "", err
 		}
 	}
-	if p.result.Tag == "" {
-		return "SELECT " + strconv.FormatUint(sent, 10), nil
+	if p.result.Counted {
+		return p.result.Tag + " " + strconv.FormatUint(sent, 10), nil
 	}
 	return p.result.Tag, nil
 }

@@ -11,12 +11,16 @@ import (
 	"sync"
 	"time"
 
+	"github.com/xdg-go/scram"
+
 	"lancegate/internal/session"
 )
 
 // server holds the connections that a cancel request can name.
 type server struct {
 	sessions *session.Manager
+	options  Options
+	verifier *scram.Server
 
 	lock        sync.Mutex
 	connections map[uint32]*connection
@@ -25,8 +29,12 @@ type server struct {
 
 // Serve accepts connections until ctx ends. It then closes the listener, ends every session,
 // rolling back what is not committed, and returns.
-func Serve(ctx context.Context, listener net.Listener, sessions *session.Manager) error {
-	s := &server{sessions: sessions, connections: map[uint32]*connection{}}
+func Serve(ctx context.Context, listener net.Listener, sessions *session.Manager, options Options) error {
+	verifier, err := newVerifier(options.Password)
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	s := &server{sessions: sessions, options: options, verifier: verifier, connections: map[uint32]*connection{}}
 	var running sync.WaitGroup
 	defer running.Wait()
 	ctx, stop := context.WithCancel(ctx)

@@ -12,7 +12,6 @@ import (
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
 	"lancegate/internal/sqlerr"
-	"lancegate/internal/tabledef"
 	"lancegate/sqlplan/internal/bind"
 )
 
@@ -70,8 +69,11 @@ func (s Statement) EndsTransaction() bool {
 	return kind == pg.TransactionStmtKind_TRANS_STMT_COMMIT || kind == pg.TransactionStmtKind_TRANS_STMT_ROLLBACK
 }
 
+// Prepared returns the statement inside a PREPARE.
+func (s Statement) Prepared() Statement { return Statement{tree: s.tree.GetPrepareStmt().GetQuery()} }
+
 // Bind plans a statement. declared holds the parameter types that the client gave, with
-// pgtypes.Unknown for those to infer. lookUp resolves a table's name; env only checks literals.
-func (s Statement) Bind(declared []pgtypes.Type, env *pgtypes.Env, lookUp func(tabledef.Name) (*tabledef.Table, error)) (*plan.Plan, error) {
-	return bind.Statement(s.tree, declared, env, lookUp)
+// pgtypes.Unknown for those to infer. env only checks literals.
+func (s Statement) Bind(declared []pgtypes.Type, env *pgtypes.Env, names plan.Names) (*plan.Plan, error) {
+	return bind.Statement(s.tree, declared, env, names)
 }

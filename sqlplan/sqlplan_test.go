@@ -25,7 +25,18 @@ func TestMain(m *testing.M) {
 
 var env = pgtypes.Env{Zone: time.UTC, Now: time.Unix(1_700_000_000, 0)}
 
-func anyTable(name tabledef.Name) (*tabledef.Table, error) {
+// anyTable has every table, and no cursor or prepared statement.
+type anyTable struct{}
+
+func (anyTable) Cursor(string) ([]plan.Output, error) {
+	return nil, sqlerr.New(sqlerr.InvalidCursorName, "no cursor")
+}
+
+func (anyTable) Statement(string) ([]pgtypes.Type, []plan.Output, error) {
+	return nil, nil, sqlerr.New(sqlerr.InvalidStatementName, "no statement")
+}
+
+func (anyTable) Table(name tabledef.Name) (*tabledef.Table, error) {
 	return &tabledef.Table{Name: name, Columns: []tabledef.Column{
 		{Name: "a", TypeOID: pgtypes.Int4.OID, TypeMod: -1}, {Name: "s", TypeOID: pgtypes.Text.OID, TypeMod: -1}, {Name: "v", TypeOID: pgtypes.Vector.OID, TypeMod: 2},
 	}}, nil
@@ -36,7 +47,7 @@ func planAll(t require.TestingT, text string) (plans []*plan.Plan) {
 	statements, err := Parse(text)
 	for i := 0; i < len(statements) && err == nil; i++ {
 		var bound *plan.Plan
-		if bound, err = statements[i].Bind(nil, &env, anyTable); err == nil {
+		if bound, err = statements[i].Bind(nil, &env, anyTable{}); err == nil {
 			plans = append(plans, bound)
 		}
 	}

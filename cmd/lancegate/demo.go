@@ -26,12 +26,12 @@ func demoCommand() *cobra.Command {
 			}
 			ctx, stop := context.WithCancel(command.Context())
 			defer stop()
-			listener, err := listen(ctx, "127.0.0.1:0")
+			listener, err := listen(ctx, "127.0.0.1:0", pgwire.Options{})
 			if err != nil {
 				return err
 			}
 			served := make(chan error)
-			go func() { served <- pgwire.Serve(ctx, listener, sessions) }()
+			go func() { served <- pgwire.Serve(ctx, listener, sessions, pgwire.Options{}) }()
 			err = demo.Run(ctx, listener.Addr().String(), command.OutOrStdout())
 			if stop(); err == nil {
 				command.Printf("\nTo go on with psql:\n\n  %s serve %s --listen 127.0.0.1:5433\n  psql -h 127.0.0.1 -p 5433\n", os.Args[0], args[0])

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -21,27 +22,37 @@ import (
 const defaultCacheSize = "2GiB"
 
 func serveCommand() *cobra.Command {
-	var address, cacheSize string
+	var (
+		address, cacheSize, certificate, key string
+		options                              pgwire.Options
+	)
 	command := &cobra.Command{
 		Use:   "serve LAKE",
 		Short: "Serve the tables in a folder to PostgreSQL clients",
 		Long: "Serve the Lance tables in the folder LAKE to PostgreSQL clients. LAKE/items.lance is the table items.\n" +
-			"Any user and database name is accepted. Each flag can also be set as LANCEGATE_<FLAG>.",
+			"Without a password, anyone on this machine may connect. Each flag can also be set as LANCEGATE_<FLAG>.",
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			sessions, err := openLake(args[0], cacheSize)
 			if err != nil {
 				return err
 			}
-			listener, err := listen(command.Context(), address)
+			if options.TLS, err = loadTLS(certificate, key); err != nil {
+				return err
+			}
+			listener, err := listen(command.Context(), address, options)
 			if err != nil {
 				return err
 			}
 			slog.InfoContext(command.Context(), "listening", "address", listener.Addr().String(), "lake", args[0])
-			return pgwire.Serve(command.Context(), listener, sessions)
+			return pgwire.Serve(command.Context(), listener, sessions, options)
 		},
 	}
-	command.Flags().StringVar(&address, "listen", "127.0.0.1:5432", "loopback address and port to listen on")
+	command.Flags().StringVar(&address, "listen", "127.0.0.1:5432", "address and port to listen on; loopback only, unless there is a password")
+	command.Flags().StringVar(&options.Password, "password", "", "password that clients must prove; safer as LANCEGATE_PASSWORD")
+	command.Flags().StringVar(&options.User, "user", "", "the only user name that the password is good for (default any)")
+	command.Flags().StringVar(&certificate, "tls-cert", "", "PEM file with the server's certificate chain")
+	command.Flags().StringVar(&key, "tls-key", "", "PEM file with the certificate's private key")
 	command.Flags().StringVar(&cacheSize, "cache-size", defaultCacheSize, "memory for cached indexes, vectors and metadata")
 	return command
 }
@@ -61,13 +72,26 @@ func openLake(location, cacheSize string) (*session.Manager, error) {
 	return session.NewManager(catalog.New(lake, store.NewCache(int64(cacheBytes)))), nil
 }
 
-// listen refuses an address that other machines can reach, because anyone who connects may write.
-func listen(ctx context.Context, address string) (net.Listener, error) {
+func loadTLS(certificate, key string) (*tls.Config, error) {
+	if certificate == "" && key == "" {
+		return nil, nil
+	}
+	pair, err := tls.LoadX509KeyPair(certificate, key)
+	if err != nil {
+		return nil, fmt.Errorf("--tls-cert and --tls-key must name a certificate and its key: %w", err)
+	}
+	return &tls.Config{Certificates: []tls.Certificate{pair}, NextProtos: []string{"postgresql"}}, nil
+}
+
+// listen lets other machines in only behind a password, because anyone who connects may write.
+func listen(ctx context.Context, address string, options pgwire.Options) (net.Listener, error) {
 	resolved, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("--listen: %w", err)
-	} else if !resolved.IP.IsLoopback() {
-		return nil, fmt.Errorf("--listen %s is not a loopback address; the server has no login, so it listens on loopback only", address)
+	} else if options.Password == "" && options.User != "" {
+		return nil, errors.New("--user needs a password")
+	} else if options.Password == "" && !resolved.IP.IsLoopback() {
+		return nil, fmt.Errorf("--listen %s is not a loopback address; set a password with LANCEGATE_PASSWORD first", address)
 	}
 	return new(net.ListenConfig).Listen(ctx, "tcp", resolved.String())
 }

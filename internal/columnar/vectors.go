@@ -92,3 +92,6 @@ func FloatToHalf(value float32) uint16 {
 	bits += 0xfff + bits>>13&1
 	return sign | uint16(bits>>13-112<<10)
 }
+
+// RoundToHalf returns the nearest number that half precision can hold.
+func RoundToHalf(value float32) float32 { return HalfToFloat(FloatToHalf(value)) }

@@ -56,7 +56,7 @@ type table map[overloadKey][]*Function
 var functions = sync.OnceValue(func() table {
 	t := table{}
 	for _, add := range []func(table){
-		addComparisons, addArithmetic, addNumerics, addStrings, addTimes, addArrays, addVectors, addAggregates, addSystem,
+		addComparisons, addArithmetic, addNumerics, addStrings, addTimes, addArrays, addVectors, addVectorMath, addAggregates, addSystem,
 	} {
 		add(t)
 	}

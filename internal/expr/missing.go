@@ -7,7 +7,7 @@ import (
 	"lancegate/internal/pgtypes"
 )
 
-// missing holds overloads that PostgreSQL or pgvector has under names that we know, and we lack.
+// missing holds overloads that PostgreSQL has under names that we know, and we lack.
 // A call of one is no mistake of the user's, so it must not be reported as undefined.
 var missing = sync.OnceValue(func() table {
 	t := table{}
@@ -17,10 +17,6 @@ var missing = sync.OnceValue(func() table {
 		}
 	}
 	interval, clock := pgtypes.IntervalType, pgtypes.Time
-	for _, vector := range (types{pgtypes.Vector, pgtypes.Halfvec}) {
-		add(OperatorForm, "+ - * ||", vector, vector)
-		add(FunctionForm, "sum avg", vector)
-	}
 	// In PostgreSQL a time of day also serves as an interval.
 	for _, span := range (types{interval, clock}) {
 		add(FunctionForm, "sum avg", span)

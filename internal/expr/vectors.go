@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"math"
 	"slices"
 
 	"lancegate/internal/pgtypes"
@@ -29,13 +28,7 @@ func addVectors(t table) {
 		}
 		t.function("vector_dims", types{vector}, pgtypes.Int4, unary(func(a value) (value, error) { return value{Int: int64(len(a.Vector()))}, nil }))
 	}
-	norm := unary(func(a value) (value, error) {
-		var square float64
-		for _, x := range a.Vector() {
-			square += float64(x) * float64(x)
-		}
-		return pgtypes.FloatValue(math.Sqrt(square)), nil
-	})
+	norm := unary(func(a value) (value, error) { return pgtypes.FloatValue(vectorLength(a.Vector())), nil })
 	t.function("vector_norm", types{pgtypes.Vector}, pgtypes.Float8, norm)
 	t.function("l2_norm", types{pgtypes.Halfvec}, pgtypes.Float8, norm)
 }

@@ -41,7 +41,7 @@ func (half vectorKind) value(elements []float32) (Value, error) {
 			return Null, sqlerr.New(sqlerr.DataException, "infinite value not allowed in %s", half)
 		}
 		if half {
-			if elements[i] = columnar.HalfToFloat(columnar.FloatToHalf(x)); math.IsInf(float64(elements[i]), 0) {
+			if elements[i] = columnar.RoundToHalf(x); math.IsInf(float64(elements[i]), 0) {
 				return Null, half.outOfRange(string(appendFloat(nil, float64(x), 32)))
 			}
 		}

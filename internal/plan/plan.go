@@ -21,6 +21,16 @@ type Plan struct {
 	Output []Output
 	// Relations holds what the plan assumes. It is stale once a name resolves to another definition.
 	Relations []*Relation
+	// Private marks a plan that depends on a session's cursors or prepared statements, and is not shared.
+	Private bool
+}
+
+// Names resolves what a statement mentions.
+type Names interface {
+	Table(name tabledef.Name) (*tabledef.Table, error)
+	Cursor(name string) ([]Output, error)
+	// Statement describes a prepared statement.
+	Statement(name string) (params []pgtypes.Type, output []Output, err error)
 }
 
 // Output is a column of a result.
@@ -109,8 +119,8 @@ type CopyOptions struct {
 	Delimiter, Quote, Escape byte
 	Null                     string
 	Header, MatchHeader      bool
-	// ForceNull and ForceNotNull have an entry for each copied column.
-	ForceNull, ForceNotNull []bool
+	// These have an entry for each copied column.
+	ForceNull, ForceNotNull, ForceQuote []bool
 }
 
 // CopyFrom reads rows from the client.
@@ -118,6 +128,46 @@ type CopyFrom struct {
 	Into    *Relation
 	Columns []int
 	Options CopyOptions
+}
+
+// CopyTo sends a query's rows to the client.
+type CopyTo struct {
+	Query   *Select
+	Output  []Output
+	Options CopyOptions
+}
+
+// Declare opens a cursor.
+type Declare struct {
+	Name   string
+	Query  *Select
+	Output []Output
+	Hold   bool
+}
+
+// Fetch returns, or with Move skips, up to Count rows of a cursor.
+type Fetch struct {
+	Name  string
+	Count int64
+	Move  bool
+}
+
+// CloseCursor closes a cursor, or all if Name is empty.
+type CloseCursor struct {
+	Name string
+}
+
+// Prepare names the statement inside it.
+type Prepare struct {
+	Name      string
+	ParamOIDs []uint32
+}
+
+// Execute runs a prepared statement, whose parameters had the types in Params.
+type Execute struct {
+	Name   string
+	Params []pgtypes.Type
+	Args   []*expr.Node
 }
 
 // CreateTable makes an empty table.

@@ -19,8 +19,9 @@ type Rows = fastpath.Rows
 type Result struct {
 	// Rows is nil unless the statement has an Output. The caller must close it.
 	Rows Rows
-	// Tag is the command tag. It is empty for a SELECT, whose tag counts the rows that are sent.
-	Tag string
+	// Tag is the command tag. If Counted, the number of rows sent follows it.
+	Tag     string
+	Counted bool
 }
 
 // Execute runs a statement that is not empty. After an error, here or from its rows, the caller must call Fail.
@@ -32,19 +33,28 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params []pgtypes.Val
 	if err != nil {
 		return Result{}, err
 	}
+	s.queried = s.queried || p.bound.queries != nil
 	switch command := p.bound.Command.(type) {
 	case *plan.Select:
-		s.queried = true
 		rows, err := run.Open(ctx, p.bound.queries[0])
-		return Result{Rows: rows}, err
+		return Result{Rows: rows, Tag: "SELECT", Counted: true}, err
+	case *plan.CopyTo:
+		return s.copyTo(ctx, run, p.bound.queries[0], command)
+	case *plan.Declare:
+		return Result{Tag: "DECLARE CURSOR"}, s.declare(ctx, run, p.bound.queries[0], command)
+	case *plan.Fetch:
+		return s.fetch(ctx, command, p.Output)
+	case *plan.Prepare:
+		return Result{Tag: "PREPARE"}, s.prepareNamed(ctx, p, command)
+	case *plan.Execute:
+		return s.executeNamed(ctx, &run.Env, command, p.Output)
 	case *plan.Explain:
-		s.queried = true
 		lines, err := run.Explain(ctx, p.bound.queries[0], command)
 		return Result{Rows: &lines, Tag: "EXPLAIN"}, err
 	case *plan.Show:
 		rows, err := s.show(command.Name)
 		return Result{Rows: &rows, Tag: "SHOW"}, err
-	case *plan.Set, *plan.Begin, *plan.End, *plan.Deallocate, *plan.DiscardAll:
+	case *plan.Set, *plan.Begin, *plan.End, *plan.CloseCursor, *plan.Deallocate, *plan.DiscardAll:
 		tag, err := s.control(ctx, command)
 		return Result{Tag: tag}, err
 	}
@@ -139,6 +149,8 @@ func (s *Session) control(ctx context.Context, command any) (tag string, err err
 			return "COMMIT", s.end(ctx, true)
 		}
 		return "ROLLBACK", s.end(ctx, false)
+	case *plan.CloseCursor:
+		return s.closeCursor(command.Name)
 	case *plan.Deallocate:
 		if command.Name == "" {
 			clear(s.prepared)
@@ -152,6 +164,7 @@ func (s *Session) control(ctx context.Context, command any) (tag string, err err
 			return "", sqlerr.New(sqlerr.ActiveTransaction, "DISCARD ALL cannot run inside a transaction block")
 		}
 		clear(s.prepared)
+		s.closeCursors(anyCursor)
 		s.settings.resetAll()
 		return "DISCARD ALL", nil
 	}

@@ -11,7 +11,6 @@ import (
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
 	"lancegate/internal/sqlerr"
-	"lancegate/internal/tabledef"
 	"lancegate/sqlplan"
 )
 
@@ -121,7 +120,7 @@ func (s *Session) isCurrent(ctx context.Context, bound *boundPlan) bool {
 
 func (s *Session) bind(ctx context.Context, p *Prepared, declared []pgtypes.Type) error {
 	env := s.Env()
-	planned, err := p.statement.parsed.Bind(declared, &env, func(name tabledef.Name) (*tabledef.Table, error) { return s.lake().Definition(ctx, name) })
+	planned, err := p.statement.parsed.Bind(declared, &env, names{Session: s, ctx: ctx})
 	if err != nil {
 		return err
 	}
@@ -131,10 +130,16 @@ func (s *Session) bind(ctx context.Context, p *Prepared, declared []pgtypes.Type
 		p.bound.queries = []*fastpath.Query{fastpath.Prepare(command)}
 	case *plan.Explain:
 		p.bound.queries = []*fastpath.Query{fastpath.Prepare(command.Query)}
+	case *plan.CopyTo:
+		p.bound.queries = []*fastpath.Query{fastpath.Prepare(command.Query)}
+	case *plan.Declare:
+		p.bound.queries = []*fastpath.Query{fastpath.Prepare(command.Query)}
 	case *plan.Insert:
 		p.bound.queries = fastpath.PrepareAll(command.Subqueries)
 	}
-	p.statement.latest.Store(p.bound)
+	if !planned.Private {
+		p.statement.latest.Store(p.bound)
+	}
 	return nil
 }
 
@@ -145,10 +150,12 @@ func (s *Session) rebind(ctx context.Context, p *Prepared) error {
 		return err
 	} else if !slices.Equal(p.bound.Output, p.Output) {
 		p.bound = stale
-		return sqlerr.Unsupported("cached plan must not change result type")
+		return errResultChanged()
 	}
 	return nil
 }
+
+func errResultChanged() error { return sqlerr.Unsupported("cached plan must not change result type") }
 
 // Store keeps a prepared statement under a name. The empty name is simply replaced.
 func (s *Session) Store(name string, p *Prepared) error {

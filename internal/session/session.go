@@ -32,6 +32,8 @@ type Client interface {
 	Notice(severity string, notice *sqlerr.Error)
 	// CopyIn asks for the data of a COPY, and returns it as a stream.
 	CopyIn(binary bool, columns int) (io.Reader, error)
+	// CopyOut starts sending the data of a COPY, a message for each write. Only Close marks it complete.
+	CopyOut(binary bool, columns int) io.WriteCloser
 }
 
 // Status is the state of the transaction, as ReadyForQuery reports it.
@@ -53,6 +55,7 @@ type Session struct {
 	settings  settings
 	reported  *state
 	prepared  map[string]*Prepared
+	cursors   map[string]*cursor
 
 	status      Status
 	transaction write.Transaction
@@ -83,7 +86,7 @@ func (m *Manager) Connect(startup map[string]string, processID uint32, client Cl
 	return &Session{
 		manager: m, client: client, database: cmp.Or(startup["database"], startup["user"]), processID: processID,
 		settings: settings{startup: initial, committed: initial, lasting: initial, current: initial},
-		prepared: map[string]*Prepared{}, status: Idle, transaction: write.Transaction{Catalog: m.catalog},
+		prepared: map[string]*Prepared{}, cursors: map[string]*cursor{}, status: Idle, transaction: write.Transaction{Catalog: m.catalog},
 	}, nil
 }
 
@@ -110,7 +113,10 @@ func startupAssignments(startup map[string]string) ([]plan.Assignment, error) {
 }
 
 // Close rolls back what is not committed.
-func (s *Session) Close(ctx context.Context) { s.transaction.Rollback(ctx) }
+func (s *Session) Close(ctx context.Context) {
+	s.closeCursors(anyCursor)
+	s.transaction.Rollback(ctx)
+}
 
 // Status returns the state of the transaction.
 func (s *Session) Status() Status { return s.status }
@@ -163,6 +169,7 @@ func (s *Session) end(ctx context.Context, commit bool) (err error) {
 	} else {
 		s.transaction.Rollback(ctx)
 	}
+	s.endCursors(commit && err == nil)
 	s.settings.endTransaction(commit && err == nil)
 	s.status, s.started, s.queried = Idle, time.Time{}, false
 	s.Ended++

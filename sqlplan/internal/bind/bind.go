@@ -16,16 +16,16 @@ import (
 
 // binder holds what the parts of one statement share.
 type binder struct {
-	plan   plan.Plan
-	env    *pgtypes.Env
-	lookUp func(tabledef.Name) (*tabledef.Table, error)
+	plan  plan.Plan
+	env   *pgtypes.Env
+	names plan.Names
 	// used marks the parameters that the statement mentions.
 	used map[int]bool
 }
 
 // Statement binds one statement.
-func Statement(tree *pg.Node, declared []pgtypes.Type, env *pgtypes.Env, lookUp func(tabledef.Name) (*tabledef.Table, error)) (_ *plan.Plan, err error) {
-	b := &binder{plan: plan.Plan{Params: slices.Clone(declared)}, env: env, lookUp: lookUp, used: map[int]bool{}}
+func Statement(tree *pg.Node, declared []pgtypes.Type, env *pgtypes.Env, names plan.Names) (_ *plan.Plan, err error) {
+	b := &binder{plan: plan.Plan{Params: slices.Clone(declared)}, env: env, names: names, used: map[int]bool{}}
 	if b.plan.Command, err = b.command(tree); err != nil {
 		return nil, err
 	}
@@ -50,7 +50,9 @@ func (b *binder) command(tree *pg.Node) (any, error) {
 	case *pg.Node_InsertStmt:
 		return b.insert(node.InsertStmt)
 	case *pg.Node_CopyStmt:
-		return b.copyFrom(node.CopyStmt)
+		return b.copy(node.CopyStmt)
+	case *pg.Node_DeclareCursorStmt:
+		return b.declare(node.DeclareCursorStmt)
 	case *pg.Node_CreateStmt:
 		return createTable(node.CreateStmt)
 	case *pg.Node_IndexStmt:
@@ -123,7 +125,7 @@ func nameOf(table *pg.RangeVar) tabledef.Name {
 }
 
 func (b *binder) relation(table *pg.RangeVar) (*plan.Relation, error) {
-	definition, err := b.lookUp(nameOf(table))
+	definition, err := b.names.Table(nameOf(table))
 	if err != nil {
 		return nil, sqlerr.From(err).At(table.GetLocation())
 	}

@@ -10,48 +10,83 @@ import (
 	"lancegate/internal/sqlerr"
 )
 
-func (b *binder) copyFrom(stmt *pg.CopyStmt) (*plan.CopyFrom, error) {
+func (b *binder) copy(stmt *pg.CopyStmt) (any, error) {
 	if stmt.GetFilename() != "" || stmt.GetIsProgram() {
 		return nil, sqlerr.New(sqlerr.InsufficientPrivilege, "COPY cannot use the server's files or programs").
-			WithHint(`Use STDIN, or psql's \copy command.`)
+			WithHint(`Use STDIN or STDOUT, or psql's \copy command.`)
+	} else if stmt.GetWhereClause() != nil {
+		return nil, sqlerr.Unsupported("WHERE in COPY is not supported")
+	} else if stmt.GetQuery() != nil {
+		return b.copyQuery(stmt)
 	}
-	if err := refuse(feature{"COPY TO", !stmt.GetIsFrom()}, feature{"WHERE in COPY", stmt.GetWhereClause() != nil}); err != nil {
-		return nil, err
+	resolve := b.relation
+	if stmt.GetIsFrom() {
+		resolve = b.target
 	}
-	into, err := b.target(stmt.GetRelation())
+	table, err := resolve(stmt.GetRelation())
 	if err != nil {
 		return nil, err
 	}
-	command := &plan.CopyFrom{Into: into}
-	if command.Columns, err = columnsOf(into.Definition, stringsOf(stmt.GetAttlist())); err != nil {
+	columns, err := columnsOf(table.Definition, stringsOf(stmt.GetAttlist()))
+	if err != nil {
 		return nil, err
 	}
+	s, output := &scope{binder: b, query: &plan.Select{From: table}}, []plan.Output{}
+	for _, column := range columns {
+		n := s.columnAt(column, -1)
+		s.query.Targets, output = append(s.query.Targets, n), append(output, plan.Output{Name: table.Definition.Columns[column].Name, Type: n.Type})
+	}
+	options, err := copyOptions(stmt, output)
+	if stmt.GetIsFrom() {
+		return &plan.CopyFrom{Into: table, Columns: columns, Options: options}, err
+	}
+	return &plan.CopyTo{Query: s.query, Output: output, Options: options}, err
+}
+
+func (b *binder) copyQuery(stmt *pg.CopyStmt) (_ *plan.CopyTo, err error) {
+	if stmt.GetQuery().GetSelectStmt() == nil {
+		return nil, sqlerr.Unsupported("COPY of anything but a table or a SELECT is not supported")
+	}
+	command := &plan.CopyTo{}
+	if command.Query, command.Output, err = b.selectStatement(stmt.GetQuery().GetSelectStmt(), nil); err != nil {
+		return nil, err
+	}
+	command.Options, err = copyOptions(stmt, command.Output)
+	return command, err
+}
+
+func copyOptions(stmt *pg.CopyStmt, columns []plan.Output) (options plan.CopyOptions, err error) {
 	given := map[string]*pg.DefElem{}
 	for _, item := range stmt.GetOptions() {
 		option := item.GetDefElem()
-		if given[option.GetDefname()] != nil {
-			return nil, sqlerr.New(sqlerr.SyntaxError, "conflicting or redundant options").At(option.GetLocation())
-		}
-		if option.GetArg() == nil && slices.Contains([]string{"format", "delimiter", "null", "quote", "escape", "encoding"}, option.GetDefname()) {
-			return nil, sqlerr.New(sqlerr.SyntaxError, "%s requires a parameter", option.GetDefname()).At(option.GetLocation())
+		switch name := option.GetDefname(); {
+		case given[name] != nil:
+			return options, sqlerr.New(sqlerr.SyntaxError, "conflicting or redundant options").At(option.GetLocation())
+		case option.GetArg() == nil && slices.Contains([]string{"format", "delimiter", "null", "quote", "escape", "encoding"}, name):
+			return options, sqlerr.New(sqlerr.SyntaxError, "%s requires a parameter", name).At(option.GetLocation())
+		case strings.HasPrefix(name, "force_") && (name == "force_quote") == stmt.GetIsFrom():
+			return options, sqlerr.New(sqlerr.InvalidParameterValue, "COPY %s cannot be used in this direction", strings.ToUpper(name)).At(option.GetLocation())
 		}
 		given[option.GetDefname()] = option
 	}
-	if err := chooseCopyFormat(command, given["format"]); err != nil {
-		return nil, err
+	if options, err = copyDefaults(given["format"], len(columns)); err != nil {
+		return options, err
 	}
 	for _, item := range stmt.GetOptions() {
-		if err := setCopyOption(command, item.GetDefElem()); err != nil {
-			return nil, sqlerr.From(err).At(item.GetDefElem().GetLocation())
+		if err := setCopyOption(&options, columns, item.GetDefElem()); err != nil {
+			return options, sqlerr.From(err).At(item.GetDefElem().GetLocation())
 		}
 	}
 	if given["escape"] == nil {
-		command.Options.Escape = command.Options.Quote
+		options.Escape = options.Quote
 	}
-	return command, checkCopyOptions(&command.Options)
+	if options.MatchHeader && !stmt.GetIsFrom() {
+		return options, sqlerr.Unsupported(`cannot use "match" with HEADER in COPY TO`)
+	}
+	return options, checkCopyOptions(&options)
 }
 
-func chooseCopyFormat(command *plan.CopyFrom, option *pg.DefElem) error {
+func copyDefaults(option *pg.DefElem, columns int) (plan.CopyOptions, error) {
 	options := plan.CopyOptions{Delimiter: '\t', Null: `\N`}
 	switch format := optionText(option.GetArg()); {
 	case option == nil || format == "text":
@@ -60,16 +95,15 @@ func chooseCopyFormat(command *plan.CopyFrom, option *pg.DefElem) error {
 	case format == "binary":
 		options.Format = plan.CopyBinary
 	default:
-		return sqlerr.New(sqlerr.InvalidParameterValue, "COPY format %q not recognized", format).At(option.GetLocation())
+		return options, sqlerr.New(sqlerr.InvalidParameterValue, "COPY format %q not recognized", format).At(option.GetLocation())
 	}
-	options.ForceNull, options.ForceNotNull = make([]bool, len(command.Columns)), make([]bool, len(command.Columns))
-	command.Options = options
-	return nil
+	options.ForceNull, options.ForceNotNull, options.ForceQuote = make([]bool, columns), make([]bool, columns), make([]bool, columns)
+	return options, nil
 }
 
-func setCopyOption(command *plan.CopyFrom, option *pg.DefElem) (err error) {
-	options, name, text := &command.Options, option.GetDefname(), optionText(option.GetArg())
-	if options.Format != plan.CopyCSV && slices.Contains([]string{"quote", "escape", "force_null", "force_not_null"}, name) {
+func setCopyOption(options *plan.CopyOptions, columns []plan.Output, option *pg.DefElem) (err error) {
+	name, text := option.GetDefname(), optionText(option.GetArg())
+	if options.Format != plan.CopyCSV && slices.Contains([]string{"quote", "escape", "force_null", "force_not_null", "force_quote"}, name) {
 		return sqlerr.Unsupported("COPY %s requires CSV mode", strings.ToUpper(name))
 	} else if options.Format == plan.CopyBinary && slices.Contains([]string{"delimiter", "null", "header"}, name) {
 		return sqlerr.New(sqlerr.SyntaxError, "cannot specify %s in BINARY mode", strings.ToUpper(name))
@@ -88,12 +122,14 @@ func setCopyOption(command *plan.CopyFrom, option *pg.DefElem) (err error) {
 			options.Header, err = booleanOption(option)
 		}
 	case "force_null":
-		return markColumns(command, option, options.ForceNull)
+		return markColumns(columns, option, options.ForceNull)
 	case "force_not_null":
-		return markColumns(command, option, options.ForceNotNull)
+		return markColumns(columns, option, options.ForceNotNull)
+	case "force_quote":
+		return markColumns(columns, option, options.ForceQuote)
 	case "encoding":
 		return refuse(feature{"COPY in encoding " + text, !strings.EqualFold(strings.ReplaceAll(text, "-", ""), "utf8")})
-	case "default", "on_error", "log_verbosity", "reject_limit", "force_quote":
+	case "default", "on_error", "log_verbosity", "reject_limit":
 		return sqlerr.Unsupported("COPY option %s is not supported", strings.ToUpper(name))
 	default:
 		return sqlerr.New(sqlerr.SyntaxError, "option %q not recognized", name)
@@ -102,18 +138,17 @@ func setCopyOption(command *plan.CopyFrom, option *pg.DefElem) (err error) {
 }
 
 // markColumns sets the mark of each copied column that an option lists, or of all for *.
-func markColumns(command *plan.CopyFrom, option *pg.DefElem, marks []bool) error {
+func markColumns(columns []plan.Output, option *pg.DefElem, marks []bool) error {
 	names := stringsOf(option.GetArg().GetList().GetItems())
-	listed, err := columnsOf(command.Into.Definition, names)
-	for _, column := range listed {
-		if at := slices.Index(command.Columns, column); at >= 0 {
-			marks[at] = true
-		} else if len(names) > 0 {
-			return sqlerr.New(sqlerr.InvalidColumnReference, "%s column %q not referenced by COPY",
-				strings.ToUpper(option.GetDefname()), command.Into.Definition.Columns[column].Name)
+	for i, column := range columns {
+		marks[i] = len(names) == 0 || slices.Contains(names, column.Name)
+	}
+	for _, name := range names {
+		if !slices.ContainsFunc(columns, func(column plan.Output) bool { return column.Name == name }) {
+			return sqlerr.New(sqlerr.InvalidColumnReference, "%s column %q not referenced by COPY", strings.ToUpper(option.GetDefname()), name)
 		}
 	}
-	return err
+	return nil
 }
 
 func checkCopyOptions(options *plan.CopyOptions) error {

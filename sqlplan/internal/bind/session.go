@@ -20,6 +20,14 @@ func (b *binder) sessionCommand(tree *pg.Node) (any, error) {
 		return b.show(node.VariableShowStmt.GetName()), nil
 	case *pg.Node_TransactionStmt:
 		return transaction(node.TransactionStmt)
+	case *pg.Node_FetchStmt:
+		return b.fetch(node.FetchStmt)
+	case *pg.Node_ClosePortalStmt:
+		return &plan.CloseCursor{Name: node.ClosePortalStmt.GetPortalname()}, nil
+	case *pg.Node_PrepareStmt:
+		return prepare(node.PrepareStmt)
+	case *pg.Node_ExecuteStmt:
+		return b.execute(node.ExecuteStmt)
 	case *pg.Node_DeallocateStmt:
 		return &plan.Deallocate{Name: node.DeallocateStmt.GetName()}, nil
 	case *pg.Node_DiscardStmt:

@@ -3,7 +3,7 @@
 //
 //	eval     an expression; the output is its type and value
 //	sql      a query message; the output is columns, rows and the command tag. The data of a COPY
-//	         follows " <<< " as a quoted Go string.
+//	         follows " <<< " as a quoted Go string; a COPY to the client ends in " >>>".
 //	restart  takes no input, and connects to a new server on the same lake
 //
 // An error shows its SQLSTATE, and under the argument "messages" also its text.
@@ -82,6 +82,14 @@ func (r *runner) sql(t *testing.T, line string) string {
 		var tag pgconn.CommandTag
 		if tag, err = r.main.CopyFrom(t.Context(), strings.NewReader(data), statement); err == nil {
 			results = []*pgconn.Result{{CommandTag: tag}}
+		}
+	} else if statement, isCopy := strings.CutSuffix(line, " >>>"); isCopy {
+		var (
+			data strings.Builder
+			tag  pgconn.CommandTag
+		)
+		if tag, err = r.main.CopyTo(t.Context(), &data, statement); err == nil {
+			results = []*pgconn.Result{{Rows: [][][]byte{{[]byte(strconv.Quote(data.String()))}}, CommandTag: tag}}
 		}
 	} else {
 		results, err = r.query(t, line)

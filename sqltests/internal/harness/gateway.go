@@ -44,7 +44,7 @@ func StartGateway(tb testing.TB, folder string) Server {
 	listener := listen(tb)
 	served := make(chan error)
 	go func() {
-		served <- pgwire.Serve(tb.Context(), listener, session.NewManager(catalog.New(lake, store.NewCache(cacheBytes))))
+		served <- pgwire.Serve(tb.Context(), listener, session.NewManager(catalog.New(lake, store.NewCache(cacheBytes))), pgwire.Options{})
 	}()
 	tb.Cleanup(func() { require.NoError(tb, <-served) })
 	return Server{Address: listener.Addr().String()}

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"bytes"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func run(t *testing.T, args ...string) (string, error) {
+	t.Helper()
+	var output bytes.Buffer
+	command := rootCommand()
+	command.SetArgs(args)
+	command.SetOut(&output)
+	err := command.ExecuteContext(t.Context())
+	return output.String(), err
+}
+
+func TestServeRefusesBadSettingsBeforeItListens(t *testing.T) {
+	lake := t.TempDir()
+	for message, args := range map[string][]string{
+		"is not a loopback address": {lake, "--listen", ":0"},
+		"--user needs a password":   {lake, "--user", "ada"},
+		"is not a size":             {lake, "--cache-size", "plenty"},
+		"a certificate and its key": {lake, "--tls-cert", "missing.pem"},
+		"cannot open the lake":      {filepath.Join(lake, "missing")},
+		"must be a folder":          {"s3://bucket/prefix"},
+	} {
+		_, err := run(t, append([]string{"serve"}, args...)...)
+		require.ErrorContains(t, err, message)
+	}
+	t.Setenv("LANCEGATE_CACHE_SIZE", "plenty")
+	_, err := run(t, "serve", lake)
+	require.ErrorContains(t, err, "is not a size")
+}
+
+func TestDemoShowsACoveredSearch(t *testing.T) {
+	output, err := run(t, "demo", t.TempDir())
+	require.NoError(t, err)
+	require.Regexp(t, `(?s)SELECT 5.*Covered Vector Search.*Data Files: reads=0`, output)
+}

@@ -1,0 +1,135 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"lancegate/internal/fastpath"
+	"lancegate/internal/pgtypes"
+	"lancegate/internal/plan"
+	"lancegate/internal/sqlerr"
+)
+
+// maxCursors bounds a session's open cursors, each of which holds a few batches.
+const maxCursors = 1000
+
+// cursor is a query that is read a part at a time, forward only. Its tables are snapshots, so one
+// WITH HOLD needs no copy of its rows to outlive the transaction.
+type cursor struct {
+	*plan.Declare
+	// rows is nil once they have ended, and failure then says if they did so in an error.
+	rows    Rows
+	failure error
+	// committed is set once a cursor WITH HOLD has outlived its transaction.
+	committed bool
+}
+
+func (c *cursor) next(ctx context.Context) ([]pgtypes.Value, error) {
+	if c.failure != nil {
+		return nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "cursor %q cannot be run after an error: %v", c.Name, c.failure)
+	} else if c.rows == nil {
+		return nil, io.EOF
+	}
+	row, err := c.rows.Next(ctx)
+	if err != nil {
+		if c.close(); err != io.EOF { //nolint:errorlint // Rows never wraps it, and a wrapped one is a failure
+			c.failure = err
+		}
+	}
+	return row, err
+}
+
+func (c *cursor) close() {
+	if c.rows != nil {
+		c.rows.Close()
+		c.rows = nil
+	}
+}
+
+func (s *Session) cursor(name string) (*cursor, error) {
+	if c := s.cursors[name]; c != nil {
+		return c, nil
+	}
+	return nil, sqlerr.New(sqlerr.InvalidCursorName, "cursor %q does not exist", name)
+}
+
+func (s *Session) declare(ctx context.Context, run *fastpath.Run, query *fastpath.Query, command *plan.Declare) error {
+	switch {
+	case s.status == Idle && !command.Hold:
+		return sqlerr.New(sqlerr.NoActiveTransaction, "DECLARE CURSOR can only be used in transaction blocks")
+	case s.cursors[command.Name] != nil:
+		return sqlerr.New(sqlerr.DuplicateCursor, "cursor %q already exists", command.Name)
+	case len(s.cursors) >= maxCursors:
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can have at most %d open cursors", maxCursors)
+	}
+	rows, err := run.Open(ctx, query)
+	if err == nil {
+		s.cursors[command.Name] = &cursor{Declare: command, rows: rows}
+	}
+	return err
+}
+
+// fetched is the rows of one FETCH. Closing them leaves the cursor open.
+type fetched struct {
+	cursor *cursor
+	left   int64
+}
+
+func (f *fetched) Next(ctx context.Context) ([]pgtypes.Value, error) {
+	if f.left == 0 {
+		return nil, io.EOF
+	}
+	f.left--
+	return f.cursor.next(ctx)
+}
+
+func (f *fetched) Close() {}
+
+func (s *Session) fetch(ctx context.Context, command *plan.Fetch, described []plan.Output) (Result, error) {
+	c, err := s.cursor(command.Name)
+	if err != nil {
+		return Result{}, err
+	}
+	rows := &fetched{cursor: c, left: command.Count}
+	if !command.Move && !slices.Equal(c.Output, described) {
+		return Result{}, errResultChanged()
+	} else if !command.Move {
+		return Result{Rows: rows, Tag: "FETCH", Counted: true}, nil
+	}
+	moved := 0
+	err = fastpath.Drain(ctx, rows, func([]pgtypes.Value) error { moved++; return nil })
+	return Result{Tag: fmt.Sprintf("MOVE %d", moved)}, err
+}
+
+// closeCursors closes those for which a test holds.
+func (s *Session) closeCursors(test func(*cursor) bool) {
+	for name, c := range s.cursors {
+		if test(c) {
+			c.close()
+			c.failure = sqlerr.New(sqlerr.InvalidCursorName, "it was closed") // for a FETCH that is still suspended
+			delete(s.cursors, name)
+		}
+	}
+}
+
+func anyCursor(*cursor) bool { return true }
+
+func (s *Session) closeCursor(name string) (tag string, err error) {
+	if name == "" {
+		s.closeCursors(anyCursor)
+		return "CLOSE CURSOR ALL", nil
+	}
+	named, err := s.cursor(name)
+	s.closeCursors(func(c *cursor) bool { return c == named })
+	return "CLOSE CURSOR", err
+}
+
+// endCursors keeps those WITH HOLD whose own transaction committed.
+func (s *Session) endCursors(committed bool) {
+	s.closeCursors(func(c *cursor) bool {
+		c.committed = c.committed || c.Hold && committed
+		return !c.committed
+	})
+}
