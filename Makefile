@@ -28,13 +28,13 @@ bench: build $(PEERS)/python/done $(PEERS)/postgres/done $(PEERS)/fashion-mnist/
 	go test -run '^$$' -bench . -benchtime 200ms ./knn/internal/kernel
 	go test -tags bench -run '^$$' -bench . -benchtime 1x -timeout 2h -v ./sqltests/bench
 
-lint: $(PEERS)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION) $(PEERS)/linters/done
+lint: $(PEERS)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION) $(PEERS)/linters/done $(PEERS)/shellcheck/done
 	go vet -tags interop,bench ./...
 	"$<" run
 	"$(PEERS)/linters/bin/ruff" check sqltests
 	"$(PEERS)/linters/bin/ruff" format --check sqltests
 	"$(PEERS)/linters/bin/mypy" --strict --ignore-missing-imports sqltests/bench
-	"$(PEERS)/linters/bin/shellcheck" .ci/run
+	"$(PEERS)/shellcheck/bin/shellcheck" .ci/run
 
 # Needs protoc. The generated files are committed.
 generate:
@@ -50,9 +50,11 @@ $(PEERS)/python/done $(PEERS)/linters/done:
 	"$(@D)/bin/pip" install --quiet --requirement "$<"
 	touch "$@"
 
-$(PEERS)/postgres/done:
+$(PEERS)/postgres/done: PACKAGES := postgresql=18 pgvector=0.8.1
+$(PEERS)/shellcheck/done: PACKAGES := shellcheck
+$(PEERS)/postgres/done $(PEERS)/shellcheck/done:
 	rm -rf "$(@D)"
-	"$(CONDA)" create --yes --quiet --prefix "$(@D)" --override-channels --channel conda-forge postgresql=18 pgvector=0.8.1
+	"$(CONDA)" create --yes --quiet --prefix "$(@D)" --override-channels --channel conda-forge $(PACKAGES)
 	touch "$@"
 
 $(PEERS)/node/done:

@@ -133,10 +133,10 @@ func assemble(ctx context.Context, snapshot *table.Snapshot, name string, key *f
 func openSegment(ctx context.Context, snapshot *table.Snapshot, entry *table.Index, key *file.Field, metric knn.Metric) (*segment.Segment, string, error) {
 	const foreign = "was not built by Lancegate"
 	var details indexpb.VectorDetails
+	hasDetails := proto.Unmarshal(entry.Details, &details) == nil
 	switch {
 	case entry.TypeURL != ownTypeURL && !strings.EqualFold(entry.TypeURL, lanceTypeURL),
-		entry.Version != rabitQVersion, entry.Folder == "", !slices.Contains(entry.Covering, key.ID),
-		proto.Unmarshal(entry.Details, &details) != nil:
+		entry.Version != rabitQVersion, entry.Folder == "", !slices.Contains(entry.Covering, key.ID), !hasDetails:
 		return nil, foreign, nil
 	case details.GetMetric() != int32(metric):
 		return nil, "is for another distance", nil

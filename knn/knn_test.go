@@ -46,8 +46,8 @@ func TestTopKAgreesWithSorting(t *testing.T) {
 		{{Distance: math.Inf(1)}}, {{Distance: math.NaN()}}, {{Null: true}},
 	}
 	for range 500 {
-		top, other := &TopK{K: random.IntN(12), WithTies: random.IntN(2) == 0}, TopK{}
-		other = *top
+		top := &TopK{K: random.IntN(12), WithTies: random.IntN(2) == 0}
+		other := *top
 		var keys []uint64
 		for _, row := range random.Perm(random.IntN(30)) {
 			class := random.IntN(len(classes))

@@ -63,10 +63,11 @@ func syntaxError(text string, err error) error {
 	return report
 }
 
-// EndsTransaction reports whether the statement may run in a transaction that has failed.
-func (s Statement) EndsTransaction() bool {
+// EndsFailure reports whether the statement may run in a transaction that has failed.
+func (s Statement) EndsFailure() bool {
 	kind := s.tree.GetTransactionStmt().GetKind()
-	return kind == pg.TransactionStmtKind_TRANS_STMT_COMMIT || kind == pg.TransactionStmtKind_TRANS_STMT_ROLLBACK
+	return kind == pg.TransactionStmtKind_TRANS_STMT_COMMIT || kind == pg.TransactionStmtKind_TRANS_STMT_ROLLBACK ||
+		kind == pg.TransactionStmtKind_TRANS_STMT_ROLLBACK_TO
 }
 
 // Prepared returns the statement inside a PREPARE.

@@ -240,6 +240,22 @@ type End struct {
 	Commit bool
 }
 
+// SavepointAction is what a statement does with a savepoint.
+type SavepointAction uint8
+
+// The actions.
+const (
+	SetSavepoint SavepointAction = iota
+	ReleaseSavepoint
+	RollbackToSavepoint
+)
+
+// Savepoint is SAVEPOINT, RELEASE or ROLLBACK TO.
+type Savepoint struct {
+	Action SavepointAction
+	Name   string
+}
+
 // Deallocate forgets a prepared statement, or all if Name is empty.
 type Deallocate struct {
 	Name string

@@ -44,6 +44,9 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params []pgtypes.Val
 		return Result{Tag: "DECLARE CURSOR"}, s.declare(ctx, run, p.bound.queries[0], command)
 	case *plan.Fetch:
 		return s.fetch(ctx, command, p.Output)
+	case *plan.Savepoint:
+		tag, err := s.savepoint(ctx, command)
+		return Result{Tag: tag}, err
 	case *plan.Prepare:
 		return Result{Tag: "PREPARE"}, s.prepareNamed(ctx, p, command)
 	case *plan.Execute:

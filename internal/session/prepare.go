@@ -80,7 +80,7 @@ func (p *Prepared) IsEmpty() bool { return p.statement == nil }
 
 // Admit refuses a statement that cannot run in the transaction's state.
 func (s *Session) Admit(p *Prepared) error {
-	if s.status == Failed && p.statement != nil && !p.statement.parsed.EndsTransaction() {
+	if s.status == Failed && p.statement != nil && !p.statement.parsed.EndsFailure() {
 		return sqlerr.New(sqlerr.InFailedTransaction, "current transaction is aborted, commands ignored until end of transaction block")
 	}
 	return nil

@@ -59,6 +59,7 @@ type Session struct {
 
 	status      Status
 	transaction write.Transaction
+	savepoints  []savepoint
 	// started is zero outside a transaction.
 	started time.Time
 	// queried is set once the transaction has run a statement that its modes apply to.
@@ -155,10 +156,14 @@ func (s *Session) Sync(ctx context.Context) error {
 	return s.end(ctx, true)
 }
 
-// Fail rolls back after an error. A block stays failed until the client ends it.
+// Fail rolls back after an error. A block stays failed until the client ends it, and keeps
+// its changes while there is a savepoint to return to.
 func (s *Session) Fail(ctx context.Context) {
 	inBlock := s.status != Idle
-	if _ = s.end(ctx, false); inBlock {
+	if len(s.savepoints) == 0 {
+		_ = s.end(ctx, false) // a rollback cannot fail
+	}
+	if inBlock {
 		s.status = Failed
 	}
 }
@@ -172,6 +177,7 @@ func (s *Session) end(ctx context.Context, commit bool) (err error) {
 	s.endCursors(commit && err == nil)
 	s.settings.endTransaction(commit && err == nil)
 	s.status, s.started, s.queried = Idle, time.Time{}, false
+	s.savepoints = nil
 	s.Ended++
 	return err
 }

@@ -127,3 +127,15 @@ func (s *settings) endTransaction(commit bool) {
 	}
 	s.lasting, s.current = s.committed, s.committed
 }
+
+func (s *settings) saved() (lasting, current *state) {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	return s.lasting, s.current
+}
+
+func (s *settings) restore(lasting, current *state) {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	s.lasting, s.current = lasting, current
+}

@@ -62,7 +62,7 @@ func (t *Transaction) CreateTable(ctx context.Context, command *plan.CreateTable
 		table = &touchedTable{location: location}
 		t.touched = append(t.touched, table)
 	}
-	table.change = change
+	table.change, t.changes = change, append(t.changes, change)
 	return nil
 }
 
@@ -123,9 +123,8 @@ func (t *Transaction) dropTable(ctx context.Context, name tabledef.Name) (found 
 	if table.change.IsNew() && !table.dropped {
 		t.touched = slices.DeleteFunc(t.touched, func(other *touchedTable) bool { return other == table })
 	}
-	err = table.change.Abort(ctx)
 	*table = touchedTable{location: table.location, dropped: true}
-	return true, err
+	return true, nil
 }
 
 // dropIndex looks in every table of the schema, because Lance names an index only within its table.
@@ -157,7 +156,8 @@ func (t *Transaction) dropIndex(ctx context.Context, index tabledef.Name) (found
 	if err != nil {
 		return false, err
 	}
-	return true, table.change.DropIndex(ctx, owners[0], index.Table)
+	table.change.DropIndex(owners[0], index.Table)
+	return true, nil
 }
 
 // CreateIndex builds an index over the rows that the transaction sees.

@@ -4,10 +4,7 @@ package write
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"log/slog"
-	"slices"
 	"strings"
 
 	"lancegate/internal/catalog"
@@ -18,7 +15,7 @@ import (
 )
 
 // Transaction is used by one goroutine, and ends in Commit or Rollback. It can then be used again.
-// After any failed write it must be rolled back.
+// After any failed write it must be rolled back, whole or to a savepoint.
 type Transaction struct {
 	Catalog *catalog.Catalog
 	// SearchPath lists the schemas in which a bare name is looked up, after pg_catalog.
@@ -29,6 +26,8 @@ type Transaction struct {
 	pinned map[tabledef.Name]pushdown.Source
 	// touched is in the order of each table's first write, which is the order of the commits.
 	touched []*touchedTable
+	// changes also holds those of dropped tables, whose files stay in case of a rollback to a savepoint.
+	changes []*lance.Change
 }
 
 // touchedTable is a table that the transaction has changed, dropped, or dropped and made again.
@@ -163,7 +162,7 @@ func (t *Transaction) edit(ctx context.Context, name tabledef.Name) (*touchedTab
 		return nil, err
 	}
 	table := &touchedTable{location: writable.Location, change: change}
-	t.touched = append(t.touched, table)
+	t.touched, t.changes = append(t.touched, table), append(t.changes, change)
 	return table, nil
 }
 
@@ -205,14 +204,6 @@ func (table *touchedTable) commit(ctx context.Context) error {
 
 // Rollback forgets the transaction and removes the files that it did not commit.
 func (t *Transaction) Rollback(ctx context.Context) {
-	var failures []error
-	for _, table := range slices.Backward(t.touched) {
-		if table.change != nil {
-			failures = append(failures, table.change.Abort(context.WithoutCancel(ctx)))
-		}
-	}
-	if err := errors.Join(failures...); err != nil {
-		slog.WarnContext(ctx, "files of an uncommitted write remain", "error", err)
-	}
+	t.abortChanges(ctx, 0)
 	t.touched, t.pinned = nil, nil
 }

@@ -53,7 +53,12 @@ func (d *Draft) Commit(ctx context.Context) error {
 	if len(d.added)+len(d.removed) == 0 {
 		return nil
 	}
-	err := d.commit(ctx, d.applyIndexes, func() { d.added, d.removed = nil, nil })
+	err := d.commit(ctx, d.applyIndexes, func() {
+		for _, index := range d.added {
+			d.indexFolders = slices.DeleteFunc(d.indexFolders, func(folder string) bool { return folder == index.Folder })
+		}
+		d.added, d.removed = nil, nil
+	})
 	if err != nil && hasRows {
 		return fmt.Errorf("the rows were committed, but the index changes were not: %w", err)
 	}

@@ -34,6 +34,8 @@ type Draft struct {
 
 	added   []builtIndex
 	removed []uuid.UUID
+	// indexFolders holds the folders that no version lists, those of withdrawn segments included.
+	indexFolders []string
 	// indexesOwnRows is set if a segment names the draft's new rows, whose ids hold only on top of base.
 	indexesOwnRows bool
 }
@@ -134,17 +136,16 @@ func (d *Draft) finishFragment() error {
 // draft's latest preview. The draft now owns the files.
 func (d *Draft) AddIndex(index *Index, from *Snapshot) {
 	d.indexesOwnRows = d.indexesOwnRows || len(d.fragments) > 0
-	d.added = append(d.added, builtIndex{Index: index, from: from})
+	d.added, d.indexFolders = append(d.added, builtIndex{Index: index, from: from}), append(d.indexFolders, index.Folder)
 }
 
 // RemoveIndex withdraws a segment. A committed one keeps its files, which earlier versions list.
-func (d *Draft) RemoveIndex(ctx context.Context, index *Index) error {
+func (d *Draft) RemoveIndex(index *Index) {
 	if at := slices.IndexFunc(d.added, func(b builtIndex) bool { return b.ID == index.ID }); at >= 0 {
 		d.added = slices.Delete(d.added, at, at+1)
-		return d.table.Lake.RemoveTree(ctx, index.Folder)
+	} else {
+		d.removed = append(d.removed, index.ID)
 	}
-	d.removed = append(d.removed, index.ID)
-	return nil
 }
 
 // Preview returns the table as it would be if the draft were committed on top of head.
@@ -179,22 +180,12 @@ func (d *Draft) Preview(ctx context.Context, head *Snapshot) (*Snapshot, error) 
 
 // Abort removes the files that no version lists. It may follow Commit, successful or not.
 func (d *Draft) Abort(ctx context.Context) error {
-	if d.writer != nil {
-		d.writer.Abort()
-	}
-	var failures []error
-	for _, fragment := range d.fragments {
-		failures = append(failures, d.table.Lake.Remove(ctx, d.dataKey(fragment.GetFiles()[0].GetPath())))
-	}
-	for _, index := range d.added {
-		failures = append(failures, d.table.Lake.RemoveTree(ctx, index.Folder))
-	}
+	failure := d.removeFiles(ctx, 0, 0)
 	if exists, err := d.table.Exists(ctx); err == nil && !exists {
 		// Only empty folders go, since a rival may be creating the same table.
 		for _, folder := range []string{"/data", "/_indices", "/_transactions", "/_versions", ""} {
 			_ = d.table.Lake.Remove(ctx, d.table.Folder+folder)
 		}
 	}
-	d.writer, d.fragments, d.added = nil, nil, nil
-	return errors.Join(failures...)
+	return failure
 }

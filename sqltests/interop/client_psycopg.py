@@ -13,8 +13,6 @@ from psycopg.types.json import Jsonb
 
 with psycopg.connect(sys.argv[1]) as connection:
     connection.execute("CREATE EXTENSION IF NOT EXISTS vector")
-    # In an open transaction, register_vector would need a savepoint.
-    connection.commit()
     register_vector(connection)
     connection.execute("CREATE TABLE t (id bigint, tag text, v vector(2), h halfvec(2))")
     cursor = connection.cursor()

@@ -117,15 +117,12 @@ func (c *Change) CreateIndex(ctx context.Context, over *Source, spec IndexSpec) 
 }
 
 // DropIndex removes all segments of an index that the transaction sees in a source.
-func (c *Change) DropIndex(ctx context.Context, from *Source, name string) error {
+func (c *Change) DropIndex(from *Source, name string) {
 	for _, entry := range from.snapshot.Indexes {
 		if entry.Name == name {
-			if err := c.draft.RemoveIndex(ctx, entry); err != nil {
-				return err
-			}
+			c.draft.RemoveIndex(entry)
 		}
 	}
-	return nil
 }
 
 // HasIndex reports whether the table has an index of any kind by a name.
@@ -135,6 +132,15 @@ func (s *Source) HasIndex(name string) bool {
 
 // IsEmpty reports whether the table has no rows.
 func (s *Source) IsEmpty() bool { return s.rows == 0 }
+
+// Mark is a state of a Change.
+type Mark = table.Mark
+
+// Mark returns the present state.
+func (c *Change) Mark() (Mark, error) { return c.draft.Mark() }
+
+// Rewind undoes all that came after a mark.
+func (c *Change) Rewind(ctx context.Context, mark Mark) error { return c.draft.Rewind(ctx, mark) }
 
 // Check reports a conflict that Commit would meet now.
 func (c *Change) Check(ctx context.Context) error { return c.draft.Check(ctx) }

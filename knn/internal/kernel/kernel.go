@@ -7,9 +7,10 @@ package kernel
 const (
 	// BlockRows is the number of codes that Bounds handles at a time.
 	BlockRows = 32
-	// TileRows and TileColumns are the points and centroids that Products handles at a time.
+	// TileRows is the number of points that Products handles at a time.
+	TileRows = 6
+	// TileColumns is the number of centroids that it compares them with at a time.
 	// 6 x 16 floats fill 12 of the 16 vector registers, which leaves enough for the operands.
-	TileRows    = 6
 	TileColumns = 16
 )
 

@@ -94,9 +94,12 @@ func transaction(stmt *pg.TransactionStmt) (any, error) {
 		return &plan.Begin{Tag: "START TRANSACTION", Modes: transactionModes("", stmt.GetOptions())}, nil
 	case pg.TransactionStmtKind_TRANS_STMT_COMMIT, pg.TransactionStmtKind_TRANS_STMT_ROLLBACK:
 		return &plan.End{Commit: stmt.GetKind() == pg.TransactionStmtKind_TRANS_STMT_COMMIT}, refuse(feature{"AND CHAIN", stmt.GetChain()})
-	case pg.TransactionStmtKind_TRANS_STMT_SAVEPOINT, pg.TransactionStmtKind_TRANS_STMT_RELEASE, pg.TransactionStmtKind_TRANS_STMT_ROLLBACK_TO:
-		return nil, sqlerr.Unsupported("savepoints are not supported").
-			WithHint("A driver sends one for a nested transaction, as psycopg's register_vector does in an open one. Commit first, or use autocommit.")
+	case pg.TransactionStmtKind_TRANS_STMT_SAVEPOINT:
+		return &plan.Savepoint{Action: plan.SetSavepoint, Name: stmt.GetSavepointName()}, nil
+	case pg.TransactionStmtKind_TRANS_STMT_RELEASE:
+		return &plan.Savepoint{Action: plan.ReleaseSavepoint, Name: stmt.GetSavepointName()}, nil
+	case pg.TransactionStmtKind_TRANS_STMT_ROLLBACK_TO:
+		return &plan.Savepoint{Action: plan.RollbackToSavepoint, Name: stmt.GetSavepointName()}, nil
 	default:
 		return nil, sqlerr.Unsupported("prepared transactions are not supported")
 	}

@@ -1,0 +1,46 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"slices"
+)
+
+// Mark is a state of a draft that Rewind can return to.
+type Mark struct{ saved Draft }
+
+// Mark ends the current fragment, because a data file cannot be cut back.
+func (d *Draft) Mark() (Mark, error) {
+	err := d.finishFragment()
+	return Mark{saved: d.clone()}, err
+}
+
+func (d *Draft) clone() Draft {
+	copied := *d
+	copied.fragments, copied.added, copied.removed = slices.Clone(d.fragments), slices.Clone(d.added), slices.Clone(d.removed)
+	copied.indexFolders = slices.Clone(d.indexFolders)
+	return copied
+}
+
+// Rewind undoes all that came after a mark, and removes its files. Later marks become invalid.
+func (d *Draft) Rewind(ctx context.Context, mark Mark) error {
+	err := d.removeFiles(ctx, len(mark.saved.fragments), len(mark.saved.indexFolders))
+	*d = mark.saved.clone()
+	return err
+}
+
+// removeFiles spares so many of the draft's first fragments and index folders.
+func (d *Draft) removeFiles(ctx context.Context, fragments, indexes int) error {
+	if d.writer != nil {
+		d.writer.Abort()
+	}
+	var failures []error
+	for _, fragment := range d.fragments[fragments:] {
+		failures = append(failures, d.table.Lake.Remove(ctx, d.dataKey(fragment.GetFiles()[0].GetPath())))
+	}
+	for _, folder := range d.indexFolders[indexes:] {
+		failures = append(failures, d.table.Lake.RemoveTree(ctx, folder))
+	}
+	d.writer, d.fragments, d.indexFolders = nil, d.fragments[:fragments], d.indexFolders[:indexes]
+	return errors.Join(failures...)
+}
