@@ -78,9 +78,13 @@ func Run(ctx context.Context, address string, out io.Writer) error {
 }
 
 func show(ctx context.Context, connection *pgconn.PgConn, statement string, out io.Writer) error {
-	result, start := &pgconn.Result{}, time.Now()
+	var data io.Reader
 	if strings.HasPrefix(statement, "COPY") {
-		result.CommandTag, result.Err = connection.CopyFrom(ctx, catalogue(), statement)
+		data = catalogue()
+	}
+	result, start := &pgconn.Result{}, time.Now()
+	if data != nil {
+		result.CommandTag, result.Err = connection.CopyFrom(ctx, data, statement)
 	} else {
 		result = connection.ExecParams(ctx, statement, nil, nil, nil, nil).Read()
 	}
