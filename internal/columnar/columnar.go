@@ -83,19 +83,6 @@ func (v *Validity) SetNull(row int) {
 // IsNull reports whether a row was marked.
 func (v *Validity) IsNull(row int) bool { return v.bits != nil && !bitutil.BitIsSet(v.bits, row) }
 
-// ValidityOf copies the validity of an array.
-func ValidityOf(a arrow.Array) Validity {
-	validity := Validity{Len: a.Len()}
-	if a.NullN() > 0 {
-		for row := range a.Len() {
-			if a.IsNull(row) {
-				validity.SetNull(row)
-			}
-		}
-	}
-	return validity
-}
-
 // Make wraps buffers, given in Arrow's order after the validity bitmap, and children as an array.
 func Make(t arrow.DataType, validity Validity, buffers [][]byte, children ...arrow.Array) arrow.Array {
 	wrapped := make([]*memory.Buffer, 1+len(buffers))

@@ -27,7 +27,7 @@ func psqlCommand(t *testing.T, server harness.Server, args ...string) *exec.Cmd 
 
 // The corpus holds queries with PostgreSQL's answers. Each must get that answer, or be refused as unsupported.
 func TestSQLCorpus(t *testing.T) {
-	const leastAnswered = 30
+	const leastAnswered = 32
 	corpus, err := os.ReadFile(harness.Root("..", "shared", "sql", "open.jsonl"))
 	require.NoError(t, err)
 	server := harness.StartGateway(t, t.TempDir())
