@@ -56,7 +56,7 @@ func (s *server) serve(ctx context.Context, socket net.Conn) {
 	})
 	defer stopWatching()
 
-	err := guard(func() error {
+	err := sqlerr.Guard(func() error {
 		if err := s.startUp(c); err != nil || c.session == nil {
 			return err
 		}
@@ -79,16 +79,6 @@ func (s *server) serve(ctx context.Context, socket net.Conn) {
 		c.send(errorResponse("FATAL", report, ""))
 		c.flush()
 	}
-}
-
-// guard keeps a bug in one statement from ending the server.
-func guard(work func() error) (err error) {
-	defer func() {
-		if recovered := recover(); recovered != nil {
-			err = sqlerr.Panicked(recovered)
-		}
-	}()
-	return work()
 }
 
 func logIfInternal(ctx context.Context, report *sqlerr.Error) {
@@ -198,7 +188,7 @@ func (c *connection) dispatch(ctx context.Context, message pgproto3.FrontendMess
 // told; text is the statement in which the error's position counts.
 func (c *connection) attempt(parent context.Context, text *string, work func(ctx context.Context) error) bool {
 	ctx := c.interrupts.begin(parent, c.session.Timeout())
-	err := guard(func() error { return work(ctx) })
+	err := sqlerr.Guard(func() error { return work(ctx) })
 	if c.interrupts.end(); err == nil {
 		c.closeEndedPortals()
 		return true

@@ -51,16 +51,11 @@ func Chunks(ctx context.Context, n, size int, job func(worker, lo, hi int) error
 	})
 }
 
-func guard(ctx context.Context, job func() error) (err error) {
-	defer func() {
-		if recovered := recover(); recovered != nil {
-			err = sqlerr.Panicked(recovered)
-		}
-	}()
+func guard(ctx context.Context, job func() error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return job()
+	return sqlerr.Guard(job)
 }
 
 // Ordered yields the results of numbered jobs in order while a few later ones run ahead.

@@ -45,11 +45,17 @@ func Unsupported(format string, args ...any) *Error {
 	return New(FeatureNotSupported, format, args...)
 }
 
-// Panicked turns a recovered value into an internal error. Call it in the deferred function.
-func Panicked(recovered any) *Error {
-	e := New(InternalError, "internal error: %v", recovered)
-	e.Stack = debug.Stack()
-	return e
+// Guard runs work and returns a panic in it as an internal error, so that a bug in one statement
+// does not end the server.
+func Guard(work func() error) (err error) {
+	defer func() {
+		if recovered := recover(); recovered != nil {
+			report := New(InternalError, "internal error: %v", recovered)
+			report.Stack = debug.Stack()
+			err = report
+		}
+	}()
+	return work()
 }
 
 // WithHint sets the remedy and returns e.

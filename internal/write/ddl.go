@@ -109,8 +109,10 @@ func (t *Transaction) Drop(ctx context.Context, command *plan.Drop, notify Notif
 func (t *Transaction) dropTable(ctx context.Context, name tabledef.Name) (found bool, err error) {
 	table := t.find(name)
 	if table == nil {
-		if source, _ := t.Catalog.Open(ctx, name); name.Schema == catalog.System && source != nil {
-			return false, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied: %q is a system catalog", name.Table)
+		if name.Schema == catalog.System {
+			if source, _ := t.Catalog.Open(ctx, name); source != nil {
+				return false, errSystemCatalog(name)
+			}
 		}
 		location, exists, err := t.Catalog.Locate(ctx, name)
 		if exists {

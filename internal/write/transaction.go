@@ -60,6 +60,10 @@ func (t *Transaction) schemasFor(name tabledef.Name) []string {
 	return t.SearchPath
 }
 
+func errSystemCatalog(name tabledef.Name) error {
+	return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied: %q is a system catalog", name.Table)
+}
+
 func errNoRelation(name tabledef.Name) *sqlerr.Error {
 	if name.Schema == catalog.System || name.Schema == "information_schema" || name.Schema == "" && strings.HasPrefix(name.Table, "pg_") {
 		return sqlerr.Unsupported("system catalog %q is not supported", name).WithHint("Of the system catalogs, only pg_type exists.")
@@ -155,7 +159,7 @@ func (t *Transaction) edit(ctx context.Context, name tabledef.Name) (*touchedTab
 	}
 	writable, ok := source.(*lance.Source)
 	if !ok {
-		return nil, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied: %q is a system catalog", name.Table)
+		return nil, errSystemCatalog(name)
 	}
 	change, err := writable.Edit()
 	if err != nil {
