@@ -6,18 +6,29 @@ import (
 	"lancegate/internal/pgtypes"
 )
 
-// Accumulator computes one aggregate. It is given only values that are not NULL.
+// Accumulator computes one aggregate. DISTINCT, ORDER BY and FILTER are the caller's work.
 type Accumulator interface {
-	Add(v pgtypes.Value) error
+	// Add takes one row's arguments, of which none is NULL unless the function SeesNulls. It may keep
+	// the values but not the slice.
+	Add(args []pgtypes.Value) error
+	// Result leaves the accumulator as it is.
 	Result() (pgtypes.Value, error)
 }
 
+// Merger is an accumulator of bounded size to which the order of rows does not matter, so that it
+// can run in parallel. The rows of any other are gathered first.
+type Merger interface {
+	Accumulator
+	// Merge adds the rows of another accumulator of the same function, and leaves that one as it is.
+	Merge(other Accumulator) error
+}
+
 // Count is count(x) for any type.
-var Count = &Function{Name: "count", Result: pgtypes.Int8, Accumulate: func() Accumulator { return new(counter) }}
+var Count = &Function{Name: "count", Result: pgtypes.Int8, Accumulate: func(*Env) Accumulator { return new(counter) }}
 
 type counter int64
 
-func (c *counter) Add(value) error { *c++; return nil }
+func (c *counter) Add([]value) error { *c++; return nil }
 
 func (c *counter) Result() (value, error) { return value{Int: int64(*c)}, nil }
 
@@ -29,12 +40,19 @@ type fold struct {
 	count   int64
 }
 
-func (f *fold) Add(v value) (err error) {
-	if f.count++; f.count == 1 {
-		f.total = v
-		return nil
+func (f *fold) Add(args []value) error { return f.include(args[0], 1) }
+
+func (f *fold) Merge(other Accumulator) error {
+	return f.include(other.(*fold).total, other.(*fold).count)
+}
+
+func (f *fold) include(total value, count int64) (err error) {
+	if f.count == 0 {
+		f.total = total
+	} else if count > 0 {
+		f.total, err = f.combine(f.total, total)
 	}
-	f.total, err = f.combine(f.total, v)
+	f.count += count
 	return err
 }
 
@@ -49,7 +67,7 @@ func (f *fold) Result() (value, error) {
 
 func addAggregates(t table) {
 	aggregate := func(name string, arg, result pgtypes.Type, f fold) {
-		t.add(&Function{Name: name, Args: types{arg}, Result: result, Accumulate: func() Accumulator { return new(f) }})
+		t.add(&Function{Name: name, Args: types{arg}, Result: result, Accumulate: func(*Env) Accumulator { return new(f) }})
 	}
 	mean := func(total value, count int64) (value, error) {
 		return divideNumeric(asNumeric(total), value{Ref: apd.New(count, 0)})

@@ -119,7 +119,7 @@ func (f *Frame) Fold(n *Node) *Node {
 	}
 	folded := *n
 	folded.Args = make([]*Node, len(n.Args))
-	isConstant := n.Kind != Call || !n.Function.Volatile && n.Function.Accumulate == nil
+	isConstant := n.Kind != Call || !n.Function.Volatile && n.Function.Body != nil
 	for i, arg := range n.Args {
 		folded.Args[i] = f.Fold(arg)
 		isConstant = isConstant && folded.Args[i].Kind == Const

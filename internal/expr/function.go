@@ -35,12 +35,23 @@ type Function struct {
 	SeesNulls bool
 	// Volatile functions have effects, and run once for each row.
 	Volatile bool
-	// Body must not keep args.
+	// Body must not keep args. It may run on several goroutines at once.
 	Body body
-	// Accumulate starts an aggregate, which has no Body.
-	Accumulate func() Accumulator
+	// Expand stands in place of Body for a function that returns a set. It stops at the first error, yield's too.
+	Expand func(env *Env, args []value, yield func(value) error) error
+	// Accumulate stands in place of Body for an aggregate.
+	Accumulate func(env *Env) Accumulator
+	// WithinGroup marks an ordered-set aggregate. Its last argument is the one after ORDER BY, and rows arrive in that order.
+	WithinGroup bool
+	// Fields holds the OUT parameters. With several, the result is a record of them; a single one only names the column.
+	Fields []pgtypes.Field
+	// ArgNames allows named arguments, and Defaults holds the values of the last arguments where a call leaves them out.
+	ArgNames []string
+	Defaults []value
 	// Distance is set for the functions that an index can order by.
 	Distance *Distance
+	// instantiate stands for a family of overloads. It returns the one for some argument types, or nil.
+	instantiate func(args types) *Function
 	// specialise returns a faster function for arguments of which some are now constants.
 	specialise func(args []*Node) *Function
 }
@@ -77,6 +88,12 @@ func (t table) operator(name string, args types, result pgtypes.Type, run body) 
 	t.add(&Function{Name: name, Form: OperatorForm, Args: args, Result: result, Body: run})
 }
 
+// generic adds a polymorphic or variadic function. The types given to instantiate may be unknown, and
+// the arguments are then converted implicitly to the Args of its result, which need not set Name or Form.
+func (t table) generic(name string, form Form, instantiate func(args types) *Function) {
+	t.add(&Function{Name: name, Form: form, instantiate: instantiate})
+}
+
 func unary(run func(a value) (value, error)) body {
 	return func(_ *Env, args []value) (value, error) { return run(args[0]) }
 }
@@ -90,11 +107,27 @@ func Overloads(name string, form Form) []*Function {
 	return functions()[overloadKey{name: name, form: form}]
 }
 
+// instances returns the overloads that the candidates offer to a call with some argument types.
+func instances(candidates []*Function, args []pgtypes.Type) []*Function {
+	offered := make([]*Function, 0, len(candidates))
+	for _, f := range candidates {
+		if f.instantiate == nil {
+			offered = append(offered, f)
+		} else if instance := f.instantiate(args); instance != nil {
+			instance.Name, instance.Form = f.Name, f.Form
+			offered = append(offered, instance)
+		}
+	}
+	return offered
+}
+
 // Resolve narrows candidates for some argument types by PostgreSQL's rules ("Type Conversion" in
 // its manual). It returns none if nothing fits, and several if the call is ambiguous.
 func Resolve(candidates []*Function, args []pgtypes.Type) []*Function {
-	fitting := best(candidates, func(f *Function) int {
-		return int(pgtypes.BoolValue(slices.EqualFunc(args, f.Args, func(from, to pgtypes.Type) bool { return CanCast(from, to, Implicit) })).Int) - 1
+	fitting := slices.DeleteFunc(instances(candidates, args), func(f *Function) bool {
+		omitted := len(f.Args) - len(args)
+		return omitted < 0 || omitted > len(f.Defaults) ||
+			!slices.EqualFunc(args, f.Args[:len(args)], func(from, to pgtypes.Type) bool { return CanCast(from, to, Implicit) })
 	})
 	count := func(test func(given, wanted pgtypes.Type) bool) func(*Function) int {
 		return func(f *Function) (n int) {

@@ -73,7 +73,7 @@ func (n *Node) Find(test func(*Node) bool) *Node {
 // IsConstant reports whether the value is the same for all rows of a statement.
 func (n *Node) IsConstant() bool {
 	return n.Find(func(n *Node) bool {
-		return n.Kind == Column || n.Kind == Call && (n.Function.Volatile || n.Function.Accumulate != nil)
+		return n.Kind == Column || n.Kind == Call && (n.Function.Volatile || n.Function.Body == nil)
 	}) == nil
 }
 

@@ -32,8 +32,8 @@ func addVectorMath(t table) {
 			end := min(max(args[1].Int-1+args[2].Int, 0), int64(len(elements)))
 			return pgtypes.NewVector(vector, slices.Clone(elements[min(max(args[1].Int-1, 0), end):end]))
 		})
-		t.add(&Function{Name: "sum", Args: one, Result: vector, Accumulate: func() Accumulator { return &fold{combine: sum} }})
-		t.add(&Function{Name: "avg", Args: one, Result: vector, Accumulate: func() Accumulator { return &vectorMean{of: vector} }})
+		t.add(&Function{Name: "sum", Args: one, Result: vector, Accumulate: func(*Env) Accumulator { return &fold{combine: sum} }})
+		t.add(&Function{Name: "avg", Args: one, Result: vector, Accumulate: func(*Env) Accumulator { return &vectorMean{of: vector} }})
 	}
 }
 
@@ -74,7 +74,8 @@ type vectorMean struct {
 	count int
 }
 
-func (m *vectorMean) Add(v value) error {
+func (m *vectorMean) Add(args []value) error {
+	v := args[0]
 	if m.count++; m.sums == nil {
 		m.sums = make([]float64, len(v.Vector()))
 	} else if len(v.Vector()) != len(m.sums) {

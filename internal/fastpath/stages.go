@@ -160,13 +160,13 @@ func (e *execution) aggregate(ctx context.Context, input Rows) (Fixed, error) {
 	accumulators := make([]expr.Accumulator, len(e.Aggregates))
 	frame := expr.Frame{Env: &e.env}
 	for i, aggregate := range e.Aggregates {
-		accumulators[i] = aggregate.Function.Accumulate()
+		accumulators[i] = aggregate.Function.Accumulate(&e.env)
 		frame.Readers = append(frame.Readers, func(int) (pgtypes.Value, error) { return accumulators[i].Result() })
 	}
 	err := Drain(ctx, input, func(row []pgtypes.Value) (err error) {
 		for i := 0; i < len(row) && err == nil; i++ {
 			if !row[i].Null {
-				err = accumulators[i].Add(row[i])
+				err = accumulators[i].Add(row[i : i+1])
 			}
 		}
 		return err

@@ -58,7 +58,7 @@ func (t Type) ArrowType() arrow.DataType {
 func (t Type) ArrowField(name string, nullable bool) (arrow.Field, error) {
 	field := arrow.Field{Name: name, Type: t.ArrowType(), Nullable: nullable}
 	switch {
-	case t.Is(Unknown), t.Is(Void):
+	case t.Is(Unknown), t.Is(Void), t.Is(Record), t.IsArray() && t.Elem().Is(Record):
 		return field, sqlerr.New(sqlerr.DatatypeMismatch, "column %q has pseudo-type %s", name, t)
 	case t.Is(UUID):
 		// Arrow libraries write the empty key too, and Lance refuses their appends to a column without it.

@@ -101,7 +101,7 @@ func FuzzInput(f *testing.F) {
 		f.Add(seed)
 	}
 	env := zonedEnv(f, "Europe/Paris")
-	infos := slices.DeleteFunc(slices.Clone(All()), func(info *Info) bool { return info.OID == Void.OID })
+	infos := slices.DeleteFunc(slices.Clone(All()), func(info *Info) bool { return info.Category == 'P' || info.ElemOID == Record.OID })
 	f.Fuzz(func(t *testing.T, input string) {
 		for _, info := range infos {
 			if v, err := info.Receive([]byte(input)); err == nil {

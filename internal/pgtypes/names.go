@@ -19,7 +19,7 @@ const (
 
 // missingTypes exist in PostgreSQL or pgvector, so naming one is no mistake of the user's.
 var missingTypes = strings.Fields(`bit varbit timetz money inet cidr macaddr macaddr8 point line lseg box path polygon
-	circle xml tsvector tsquery jsonpath int4range int8range numrange tsrange tstzrange daterange tid xid record
+	circle xml tsvector tsquery jsonpath int4range int8range numrange tsrange tstzrange daterange tid xid
 	regclass regproc regprocedure regnamespace regrole regoper int2vector oidvector sparsevec
 	serial serial2 serial4 serial8 smallserial bigserial`)
 

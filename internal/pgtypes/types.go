@@ -49,6 +49,7 @@ var (
 	Timestamp    = Type{pgtype.TimestampOID, -1}
 	Timestamptz  = Type{pgtype.TimestamptzOID, -1}
 	IntervalType = Type{pgtype.IntervalOID, -1}
+	Record       = Type{pgtype.RecordOID, -1}
 	Void         = Type{2278, -1}
 	Vector       = Type{vectorOID, -1}
 	Halfvec      = Type{halfvecOID, -1}
@@ -102,6 +103,7 @@ func init() {
 		{OID: Float8.OID, ArrayOID: 1022, Name: "float8", SQLName: "double precision", Size: 8, Category: 'N', Preferred: true, codec: floatCodec("double precision", 64)},
 		{OID: Unknown.OID, Name: "unknown", Size: -2, Category: 'X', codec: textCodec},
 		{OID: Void.OID, Name: "void", Size: 4, Category: 'P', codec: clippedCodec(0)},
+		{OID: Record.OID, ArrayOID: pgtype.RecordArrayOID, Name: "record", Size: -1, Category: 'P', codec: recordCodec()},
 		{OID: Bpchar.OID, ArrayOID: 1014, Name: "bpchar", SQLName: "character", Size: -1, Category: 'S', codec: bpcharCodec()},
 		{OID: Varchar.OID, ArrayOID: 1015, Name: "varchar", SQLName: "character varying", Size: -1, Category: 'S', codec: varcharCodec()},
 		{OID: Date.OID, ArrayOID: 1182, Name: "date", Size: 4, Category: 'D', codec: dateCodec},

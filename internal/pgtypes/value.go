@@ -21,7 +21,7 @@ type Value struct {
 	Int int64
 	// Text holds strings, bytea, uuid, json, jsonb in its normal form, and a vector's floats.
 	Text string
-	// Ref holds a numeric, an interval or an array's items.
+	// Ref holds a numeric, an interval, an array's items or a record.
 	Ref  any
 	Null bool
 }

@@ -37,6 +37,9 @@ type Names interface {
 type Output struct {
 	Name string
 	Type pgtypes.Type
+	// Table and Attribute, which counts from 1, are set where the column comes straight from a table.
+	Table     tabledef.Name
+	Attribute int
 }
 
 // Relation is a use of a table.

@@ -101,6 +101,9 @@ func (s *scope) apply(f *expr.Function, args []*expr.Node) (*expr.Node, error) {
 			return nil, err
 		}
 	}
+	for i := len(args); i < len(f.Args); i++ {
+		converted = append(converted, expr.Constant(f.Args[i], f.Defaults[len(f.Defaults)-len(f.Args)+i]))
+	}
 	return f.Apply(converted...), nil
 }
 
