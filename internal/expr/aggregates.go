@@ -66,6 +66,7 @@ func (f *fold) Result() (value, error) {
 }
 
 func addAggregates(t table) {
+	addCollectingAggregates(t)
 	aggregate := func(name string, arg, result pgtypes.Type, f fold) {
 		t.add(&Function{Name: name, Args: types{arg}, Result: result, Accumulate: func(*Env) Accumulator { return new(f) }})
 	}
@@ -96,13 +97,7 @@ func addAggregates(t table) {
 	others := types{pgtypes.Text, pgtypes.Bpchar, pgtypes.Bytea, pgtypes.OID, pgtypes.Time, pgtypes.IntervalType}
 	for _, ordered := range append(append(others, numberTower...), timeTower...) {
 		for name, sign := range map[string]int{"min": -1, "max": 1} {
-			compare := ordered.Info().Comparator()
-			aggregate(name, ordered, ordered, fold{combine: func(best, next value) (value, error) {
-				if compare(best, next) == sign {
-					return best, nil
-				}
-				return next.Detached(), nil
-			}})
+			aggregate(name, ordered, ordered, fold{combine: extreme(ordered.Info().Comparator(), sign)})
 		}
 	}
 }

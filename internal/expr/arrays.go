@@ -1,9 +1,12 @@
 package expr
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
 
 	"lancegate/internal/pgtypes"
+	"lancegate/internal/sqlerr"
 )
 
 // Array returns ARRAY[items], whose items all have the array's element type.
@@ -23,35 +26,147 @@ func Subscript(array, index *Node) *Node {
 	})}).Apply(array, index)
 }
 
-// addArrays spells out PostgreSQL's polymorphic array functions for each array type.
-func addArrays(t table) {
-	for _, info := range pgtypes.All() {
-		array, _ := pgtypes.ByOID(info.OID)
-		if !array.IsArray() {
-			continue
-		}
-		t.function("cardinality", types{array}, pgtypes.Int4, unary(func(a value) (value, error) { return value{Int: int64(len(a.Items()))}, nil }))
-		t.function("array_length", types{array, pgtypes.Int4}, pgtypes.Int4, binary(func(a, b value) (value, error) {
-			return value{Int: int64(len(a.Items())), Null: b.Int != 1 || len(a.Items()) == 0}, nil
-		}))
-		compare := array.Elem().Info().Comparator()
-		if compare == nil {
-			continue
-		}
-		in := func(set value) func(value) bool {
-			return func(item value) bool {
-				return !item.Null && slices.ContainsFunc(set.Items(), func(v value) bool { return !v.Null && compare(v, item) == 0 })
-			}
-		}
-		contains := func(a, b value) value {
-			has := in(a)
-			return pgtypes.BoolValue(!slices.ContainsFunc(b.Items(), func(item value) bool { return !has(item) }))
-		}
-		pair := types{array, array}
-		t.operator("@>", pair, pgtypes.Bool, binary(func(a, b value) (value, error) { return contains(a, b), nil }))
-		t.operator("<@", pair, pgtypes.Bool, binary(func(a, b value) (value, error) { return contains(b, a), nil }))
-		t.operator("&&", pair, pgtypes.Bool, binary(func(a, b value) (value, error) {
-			return pgtypes.BoolValue(slices.ContainsFunc(a.Items(), in(b))), nil
-		}))
+// Slice returns array[low:high]. The bounds are integers, or nil where they are left out.
+func Slice(array, low, high *Node) *Node {
+	if low == nil {
+		low = Constant(pgtypes.Int4, value{Int: 1})
 	}
+	if high == nil {
+		high = Constant(pgtypes.Int4, value{Int: 1<<31 - 1})
+	}
+	return (&Function{Name: "slice", Result: array.Type, Body: func(_ *Env, args []value) (value, error) {
+		items := args[0].Items()
+		end := min(max(args[2].Int, 0), int64(len(items)))
+		return pgtypes.ArrayValue(items[min(max(args[1].Int-1, 0), end):end:end]), nil
+	}}).Apply(array, low, high)
+}
+
+// arrayOf is for types that are known to have an array type.
+func arrayOf(item pgtypes.Type) pgtypes.Type {
+	array, _ := item.Array()
+	return array
+}
+
+// onAnyArray adds a function whose first argument is an array of any type. define need not set Args.
+func (t table) onAnyArray(name string, others types, define func(array pgtypes.Type) *Function) {
+	t.generic(name, FunctionForm, func(args types) *Function {
+		if len(args) == 0 || !args[0].IsArray() {
+			return nil
+		}
+		f := define(args[0].Bare())
+		f.Args = append(types{args[0].Bare()}, others...)
+		return f
+	})
+}
+
+func addArrays(t table) {
+	addArrayShapes(t)
+	addArrayEdits(t)
+	addArraySearches(t)
+	addArrayContainment(t)
+	addSeries(t)
+	t.onAnyArray("unnest", nil, func(array pgtypes.Type) *Function {
+		return &Function{Result: array.Elem(), Expand: func(_ *Env, args []value, yield func(value) error) error {
+			for _, item := range args[0].Items() {
+				if err := yield(item); err != nil {
+					return err
+				}
+			}
+			return nil
+		}}
+	})
+	t.onAnyArray("array_to_string", types{pgtypes.Text, pgtypes.Text}, func(array pgtypes.Type) *Function {
+		item := array.Elem()
+		return &Function{Result: pgtypes.Text, SeesNulls: true, Defaults: []value{pgtypes.Null}, Body: func(env *Env, args []value) (value, error) {
+			return joinItems(env, item, args[0], args[1], args[2])
+		}}
+	})
+}
+
+func joinItems(env *Env, of pgtypes.Type, array, delimiter, nullWord value) (value, error) {
+	if array.Null || delimiter.Null {
+		return pgtypes.Null, nil
+	}
+	var out boundedText
+	before := ""
+	for _, item := range array.Items() {
+		if item.Null {
+			item = nullWord
+		} else {
+			item = value{Text: textForm(env, of, item)}
+		}
+		if !item.Null {
+			out.write(before)
+			out.write(item.Text)
+			before = delimiter.Text
+		}
+	}
+	return out.result()
+}
+
+func addArrayShapes(t table) {
+	integer := pgtypes.Int4
+	// An empty array has no dimensions, and no other has more than one.
+	measure := func(name string, others types, result pgtypes.Type, of func(length int64) value) {
+		t.onAnyArray(name, others, func(pgtypes.Type) *Function {
+			return &Function{Result: result, Body: func(_ *Env, args []value) (value, error) {
+				if length := len(args[0].Items()); length > 0 && (len(args) == 1 || args[1].Int == 1) {
+					return of(int64(length)), nil
+				}
+				return pgtypes.Null, nil
+			}}
+		})
+	}
+	length, one := func(length int64) value { return value{Int: length} }, func(int64) value { return value{Int: 1} }
+	measure("array_length", types{integer}, integer, length)
+	measure("array_upper", types{integer}, integer, length)
+	measure("array_lower", types{integer}, integer, one)
+	measure("array_ndims", nil, integer, one)
+	measure("array_dims", nil, pgtypes.Text, func(length int64) value { return value{Text: "[1:" + strconv.FormatInt(length, 10) + "]"} })
+	t.onAnyArray("cardinality", nil, func(pgtypes.Type) *Function {
+		return &Function{Result: integer, Body: unary(func(a value) (value, error) { return length(int64(len(a.Items()))), nil })}
+	})
+	t.onAnyArray("generate_subscripts", types{integer, pgtypes.Bool}, func(pgtypes.Type) *Function {
+		return &Function{Result: integer, Defaults: []value{{}}, Expand: func(env *Env, args []value, yield func(value) error) error {
+			last := int64(len(args[0].Items()))
+			if args[1].Int != 1 {
+				return nil
+			} else if args[2].IsTrue() {
+				return countBy(env, last, 1, -1, yield)
+			}
+			return countBy(env, 1, last, 1, yield)
+		}}
+	})
+	t.generic("array_fill", FunctionForm, func(args types) *Function {
+		if len(args) == 0 || args[0].Info().ArrayOID == 0 {
+			return nil
+		}
+		item, bounds := args[0].Bare(), arrayOf(integer)
+		return &Function{
+			Args: types{item, bounds, bounds}[:min(max(len(args), 2), 3)], Result: arrayOf(item), SeesNulls: true, Body: fillArray,
+		}
+	})
+}
+
+func fillArray(_ *Env, args []value) (value, error) {
+	isNull := func(v value) bool { return v.Null }
+	for _, bounds := range args[1:] {
+		if bounds.Null || slices.ContainsFunc(bounds.Items(), isNull) {
+			return pgtypes.Null, sqlerr.New(sqlerr.NullValueNotAllowed, "dimensions and lower bounds cannot be null")
+		} else if len(bounds.Items()) != len(args[1].Items()) {
+			return pgtypes.Null, sqlerr.New(sqlerr.ArraySubscriptError, "wrong number of array subscripts")
+		}
+	}
+	lengths := args[1].Items()
+	if len(lengths) == 0 || slices.ContainsFunc(lengths, func(length value) bool { return length.Int == 0 }) {
+		return pgtypes.ArrayValue([]value{}), nil
+	} else if len(lengths) > 1 || len(args) > 2 && args[2].Items()[0].Int != 1 {
+		return pgtypes.Null, pgtypes.ErrArrayShape()
+	}
+	// A negative length counts as a huge one. Items share their memory here, but not once they are sent.
+	count := int(uint32(lengths[0].Int))
+	if err := cmp.Or(checkArraySize(count), checkTextSize(int64(count)*int64(args[0].Size()))); err != nil {
+		return pgtypes.Null, err
+	}
+	return pgtypes.ArrayValue(slices.Repeat(args[:1], count)), nil
 }

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"context"
 	"flag"
 	"os"
 	"regexp"
@@ -30,14 +31,18 @@ func checkLike(t require.TestingT, text, pattern string) {
 		}
 		translated, escaped = translated+wildcard, r == '\\' && !escaped
 	}
-	matches, err := like(text, pattern)
+	test, err := compileLike(pattern)
 	require.Equal(t, escaped, sqlerr.Is(err, sqlerr.InvalidEscapeSequence))
-	require.Equal(t, !escaped && regexp.MustCompile("(?s)^"+translated+"$").MatchString(text), matches)
+	if !escaped {
+		matches, err := test(&Env{Context: context.Background()}, text)
+		require.NoError(t, err)
+		require.Equal(t, regexp.MustCompile("(?s)^"+translated+"$").MatchString(text), matches)
+	}
 }
 
 func TestLikeAgreesWithRegexp(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		pattern := rapid.StringMatching(`[aé%_\\]{0,6}`).Draw(t, "pattern")
+		pattern := rapid.StringMatching(`[aé%_\\]{0,6}|[aé%]{0,6}`).Draw(t, "pattern")
 		for _, text := range rapid.SliceOfN(rapid.StringMatching(`[aaéè%\\]{0,5}`), 20, 20).Draw(t, "texts") {
 			checkLike(t, text, pattern)
 		}

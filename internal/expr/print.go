@@ -2,21 +2,10 @@ package expr
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"lancegate/internal/pgtypes"
 )
-
-var plainIdentifier = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
-
-// Identifier quotes a name where its spelling needs it.
-func Identifier(name string) string {
-	if plainIdentifier.MatchString(name) {
-		return name
-	}
-	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
-}
 
 // Print writes an expression for people, in the style of PostgreSQL's EXPLAIN. Long constants are cut.
 func Print(n *Node, env *pgtypes.Env) string {
