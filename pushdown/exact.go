@@ -38,11 +38,11 @@ func (r *Request) NewTopK() *knn.TopK { return &knn.TopK{K: r.Limit, WithTies: r
 
 // ScoreSplits offers the matching rows of some splits to top, in parallel. A hit's Row is its address, and its Ref 0.
 func ScoreSplits(ctx context.Context, definition *tabledef.Table, splits []Split, request *Request, top *knn.TopK) error {
-	nearest, predicate := request.Nearest, request.Predicate(definition)
+	nearest, predicate := request.Nearest, request.Predicate()
 	scorer, keyType := nearest.Metric.Scorer(nearest.Query), expr.TypeOf(definition.Columns[nearest.Column])
 	partial := slices.Repeat([]knn.TopK{*request.NewTopK()}, parallel.Workers())
 	err := parallel.For(ctx, len(splits), func(worker, i int) error {
-		rows, _, err := Matching(ctx, splits[i], predicate, true)
+		rows, err := Matching(ctx, splits[i], predicate)
 		if err != nil || rows != nil && len(rows) == 0 {
 			return err
 		}

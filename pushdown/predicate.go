@@ -1,42 +1,47 @@
 package pushdown
 
 import (
+	"sync/atomic"
+
 	"lancegate/internal/columnar"
 	"lancegate/internal/expr"
-	"lancegate/internal/pgtypes"
-	"lancegate/internal/tabledef"
+	"lancegate/pushdown/internal/filter"
 )
 
 // Predicate evaluates a request's filter over Arrow columns. It may be used concurrently.
 type Predicate struct {
 	// Columns holds the columns that the filter reads, in the order in which Select wants them.
-	Columns    []int
-	definition *tabledef.Table
-	request    *Request
+	Columns []int
+	request *Request
+	// program is compiled on first use, because only a batch tells how the columns are stored.
+	program atomic.Pointer[filter.Program]
 }
 
 // Predicate returns nil if the request has no filter.
-func (r *Request) Predicate(definition *tabledef.Table) *Predicate {
+func (r *Request) Predicate() *Predicate {
 	if r.Filter == nil {
 		return nil
 	}
-	return &Predicate{Columns: expr.Columns(nil, r.Filter), definition: definition, request: r}
+	return &Predicate{Columns: expr.Columns(nil, r.Filter), request: r}
 }
 
-// Select returns those of some rows for which the filter is true. As everywhere in this package,
-// nil rows means all of a batch. The result is never nil.
+// Select returns those of some ascending rows for which the filter is true. As everywhere in this
+// package, nil rows means all of a batch. The result is never nil.
 func (p *Predicate) Select(batch columnar.Batch, rows []int32) ([]int32, error) {
-	frame := expr.Frame{Env: p.request.Env, Readers: make([]pgtypes.Reader, len(p.definition.Columns))}
-	for i, column := range p.Columns {
-		frame.Readers[column] = pgtypes.NewReader(batch.Columns[i], expr.TypeOf(p.definition.Columns[column]))
+	return p.selectInto(nil, batch, rows)
+}
+
+func (p *Predicate) selectInto(arena *columnar.Arena, batch columnar.Batch, rows []int32) ([]int32, error) {
+	program := p.program.Load()
+	if program == nil || !program.Fits(batch) {
+		program = filter.Compile(p.request.Filter, p.request.Env, p.Columns, batch)
+		p.program.Store(program)
 	}
-	selected := []int32{}
-	for frame.Row = range columnar.Each(rows, batch.Rows) {
-		if v, err := frame.Eval(p.request.Filter); err != nil {
-			return nil, err
-		} else if v.IsTrue() {
-			selected = append(selected, int32(frame.Row))
+	selected := columnar.Alloc[int32](arena, columnar.Count(rows, batch.Rows))
+	if copy(selected, rows); rows == nil {
+		for row := range selected {
+			selected[row] = int32(row)
 		}
 	}
-	return selected, nil
+	return program.Narrow(batch, selected)
 }

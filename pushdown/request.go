@@ -85,3 +85,12 @@ type Stream interface {
 	Next(ctx context.Context) (columnar.Batch, error)
 	Close()
 }
+
+// Parted is a Stream whose batches can be read, in place of Next, by a consumer's own threads and in any order.
+type Parted interface {
+	Stream
+	// Parts returns the number of batches, or false if this stream serves only Next.
+	Parts() (int, bool)
+	// ReadPart may run concurrently. The batch may lie in the arena, which may be nil. If it has no rows, it may lack its columns.
+	ReadPart(ctx context.Context, part int, arena *columnar.Arena) (columnar.Batch, error)
+}

@@ -5,6 +5,8 @@ import (
 	"io"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"lancegate/internal/columnar"
 	"lancegate/internal/parallel"
 	"lancegate/internal/tabledef"
@@ -29,41 +31,59 @@ type Split interface {
 	Read(ctx context.Context, columns []int, keep bool) (columnar.Batch, error)
 }
 
-// Matching returns the rows of a split that are live and pass a predicate, which may be nil.
-// It also returns the predicate's columns.
-func Matching(ctx context.Context, split Split, predicate *Predicate, keep bool) ([]int32, columnar.Batch, error) {
-	rows, err := split.Live(ctx)
-	if err != nil || predicate == nil {
-		return rows, columnar.Batch{}, err
-	}
-	tested, err := split.Read(ctx, predicate.Columns, keep)
-	if err != nil {
-		return nil, tested, err
-	}
-	rows, err = predicate.Select(tested, rows)
-	return rows, tested, err
+// Picker is a Split that can read some of its rows for less than all of them.
+type Picker interface {
+	// Pick returns some ascending rows, or with nil all of them. They may lie in the arena, which may be nil.
+	Pick(ctx context.Context, columns []int, rows []int32, arena *columnar.Arena) (columnar.Batch, error)
 }
 
-// Scan answers a request without an order. Splits are read in parallel, a few ahead of the consumer.
-func Scan(ctx context.Context, storage Storage, request *Request) (Stream, error) {
-	s := &scan{storage: storage, columns: request.Columns, predicate: request.Predicate(storage.Definition()), left: request.Limit}
-	if s.predicate != nil {
-		s.tested = s.predicate.Columns
+func pick(ctx context.Context, split Split, columns []int, rows []int32, arena *columnar.Arena) (columnar.Batch, error) {
+	if picker, ok := split.(Picker); ok {
+		return picker.Pick(ctx, columns, rows, arena)
 	}
-	splits, err := storage.Splits(ctx, slices.Concat(s.columns, s.tested))
+	batch, err := split.Read(ctx, columns, false)
+	if err != nil || rows == nil {
+		return batch, err
+	}
+	return batch.Take(rows)
+}
+
+// Matching returns the rows of a split that are live and pass a predicate, which may be nil.
+// The predicate's columns are kept in the cache.
+func Matching(ctx context.Context, split Split, predicate *Predicate) ([]int32, error) {
+	rows, err := split.Live(ctx)
+	if err != nil || predicate == nil {
+		return rows, err
+	}
+	tested, err := split.Read(ctx, predicate.Columns, true)
 	if err != nil {
 		return nil, err
 	}
-	s.batches = parallel.NewOrdered(ctx, len(splits), func(ctx context.Context, i int) (columnar.Batch, error) { return s.read(ctx, splits[i]) })
+	return predicate.Select(tested, rows)
+}
+
+// Scan answers a request without an order. Splits are read in parallel, a few ahead of the consumer.
+// The stream is Parted.
+func Scan(ctx context.Context, storage Storage, request *Request) (Stream, error) {
+	s := &scan{columns: request.Columns, predicate: request.Predicate(), limit: request.Limit, left: request.Limit}
+	if s.predicate != nil {
+		s.tested = s.predicate.Columns
+	}
+	s.untested = slices.DeleteFunc(slices.Clone(s.columns), func(c int) bool { return slices.Contains(s.tested, c) })
+	var err error
+	if s.splits, err = storage.Splits(ctx, slices.Concat(s.untested, s.tested)); err != nil {
+		return nil, err
+	}
+	s.batches = parallel.NewOrdered(ctx, len(s.splits), func(ctx context.Context, i int) (columnar.Batch, error) { return s.ReadPart(ctx, i, nil) })
 	return s, nil
 }
 
 type scan struct {
-	storage         Storage
-	columns, tested []int
-	predicate       *Predicate
-	batches         *parallel.Ordered[columnar.Batch]
-	left            int
+	splits                    []Split
+	columns, tested, untested []int
+	predicate                 *Predicate
+	batches                   *parallel.Ordered[columnar.Batch]
+	limit, left               int
 }
 
 func (s *scan) Next(ctx context.Context) (columnar.Batch, error) {
@@ -78,36 +98,42 @@ func (s *scan) Next(ctx context.Context) (columnar.Batch, error) {
 
 func (s *scan) Close() { s.batches.Close() }
 
-// sparseShare is the share of a split's rows below which fetching them beats reading it whole.
-const sparseShare = 16
+func (s *scan) Parts() (int, bool) { return len(s.splits), s.limit == NoLimit }
 
-func (s *scan) read(ctx context.Context, split Split) (columnar.Batch, error) {
-	rows, tested, err := Matching(ctx, split, s.predicate, false)
-	if err != nil || rows != nil && len(rows) == 0 {
+// ReadPart reads the filter's columns whole, and the others only in the rows that pass.
+func (s *scan) ReadPart(ctx context.Context, part int, arena *columnar.Arena) (columnar.Batch, error) {
+	split := s.splits[part]
+	rows, err := split.Live(ctx)
+	if err != nil {
 		return columnar.Batch{}, err
 	}
-	first, size := split.Span()
-	if rows != nil && len(rows) < size/sparseShare {
-		addresses := make([]uint64, len(rows))
-		for i, row := range rows {
-			addresses[i] = first + uint64(row)
+	var tested columnar.Batch
+	if s.predicate != nil {
+		if tested, err = pick(ctx, split, s.tested, nil, arena); err != nil {
+			return tested, err
 		}
-		return s.storage.Fetch(ctx, s.columns, addresses)
+		if rows, err = s.predicate.selectInto(arena, tested, rows); err != nil {
+			return columnar.Batch{}, err
+		} else if len(rows) == tested.Rows {
+			rows = nil
+		}
 	}
-	rest, err := split.Read(ctx, slices.DeleteFunc(slices.Clone(s.columns), func(c int) bool { return slices.Contains(s.tested, c) }), false)
+	if rows != nil && len(rows) == 0 {
+		return columnar.Batch{}, nil
+	}
+	rest, err := pick(ctx, split, s.untested, rows, arena)
 	if err != nil {
 		return rest, err
 	}
-	batch := columnar.Batch{Rows: size}
-	for _, column := range s.columns {
-		if at := slices.Index(s.tested, column); at >= 0 {
-			batch.Columns = append(batch.Columns, tested.Columns[at])
-		} else {
-			batch.Columns, rest.Columns = append(batch.Columns, rest.Columns[0]), rest.Columns[1:]
+	batch := columnar.Batch{Columns: make([]arrow.Array, len(s.columns)), Rows: rest.Rows}
+	for i, column := range s.columns {
+		if at := slices.Index(s.tested, column); at < 0 {
+			batch.Columns[i], rest.Columns = rest.Columns[0], rest.Columns[1:]
+		} else if rows == nil {
+			batch.Columns[i] = tested.Columns[at]
+		} else if batch.Columns[i], err = columnar.Take(tested.Columns[at], rows, arena); err != nil {
+			return columnar.Batch{}, err
 		}
 	}
-	if columnar.Count(rows, size) == size {
-		return batch, nil
-	}
-	return batch.Take(rows)
+	return batch, nil
 }

@@ -1,7 +1,8 @@
 // Package columnar holds the few Arrow operations that every layer needs.
 //
 // All arrays in this module live in garbage-collected memory and never change once made, so
-// nothing retains or releases them. Strings, binaries and lists always have 32-bit offsets.
+// nothing retains or releases them. The exception is an array that the caller had put in its own
+// Arena. Strings, binaries and lists always have 32-bit offsets.
 package columnar
 
 import (
@@ -34,14 +35,10 @@ func (b Batch) Slice(lo, hi int) Batch {
 
 // Take copies the given rows into a new batch.
 func (b Batch) Take(rows []int32) (Batch, error) {
-	picks := make([]Pick, len(rows))
-	for i, row := range rows {
-		picks[i].Row = row
-	}
 	taken := Batch{Columns: make([]arrow.Array, len(b.Columns)), Rows: len(rows)}
 	for i, column := range b.Columns {
 		var err error
-		if taken.Columns[i], err = Gather(column.DataType(), []arrow.Array{column}, picks); err != nil {
+		if taken.Columns[i], err = Take(column, rows, nil); err != nil {
 			return Batch{}, err
 		}
 	}
@@ -108,7 +105,7 @@ func Nulls(t arrow.DataType, n int) arrow.Array {
 
 // Number is an element type that can be viewed as bytes.
 type Number interface {
-	~int8 | ~int16 | ~int32 | ~int64 | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~float32 | ~float64
+	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~float32 | ~float64
 }
 
 // Bytes views numbers as their little-endian bytes.

@@ -2,6 +2,7 @@ package columnar
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,7 +47,7 @@ func parse(t *testing.T, kind arrow.DataType, rows ...string) arrow.Array {
 	return values
 }
 
-func TestGatherFromSlicedSources(t *testing.T) {
+func TestGatherAndTakeFromSlicedSources(t *testing.T) {
 	text, number := arrow.BinaryTypes.String, arrow.PrimitiveTypes.Int16
 	for kind, v := range map[arrow.DataType][3]string{
 		arrow.FixedWidthTypes.Boolean:    {"true", "false", "true"},
@@ -61,6 +62,9 @@ func TestGatherFromSlicedSources(t *testing.T) {
 		got, err := Gather(kind, sources, []Pick{{0, 2}, {1, 0}, {0, 1}, {0, 0}, {0, 2}})
 		require.NoError(t, err)
 		require.True(t, array.Equal(parse(t, kind, v[2], v[0], "null", v[1], v[2]), got), "%s: %s", kind, got)
+		got, err = Take(sources[0], []int32{2, 1, 0, 2}, new(Arena))
+		require.NoError(t, err)
+		require.True(t, array.Equal(parse(t, kind, v[2], "null", v[1], v[2]), got), "%s: %s", kind, got)
 	}
 }
 
@@ -73,4 +77,26 @@ func TestVectorsOfSlicedLists(t *testing.T) {
 			require.True(t, math.IsNaN(float64(vectors.At(2)[1])))
 		}
 	}
+}
+
+func TestAnArenaLendsEachByteOnceUntilItIsReset(t *testing.T) {
+	var (
+		arena Arena
+		lent  [][]int32
+	)
+	sizes := []int{1, 0, 17, minArenaBlock, 3, maxArenaBlock, 5}
+	for i, n := range sizes {
+		values := Grow(&arena, Alloc[int32](&arena, n)[:0], n+1)
+		for range n + 1 {
+			values = append(values, int32(i))
+		}
+		lent = append(lent, values)
+	}
+	for i, values := range lent {
+		require.True(t, slices.Equal(slices.Repeat([]int32{int32(i)}, sizes[i]+1), values), "allocation %d was overwritten", i)
+	}
+	require.Zero(t, testing.AllocsPerRun(3, func() {
+		arena.Reset()
+		Alloc[int32](&arena, minArenaBlock)
+	}))
 }

@@ -44,7 +44,11 @@ func (o *localObject) Identity() Identity { return o.identity }
 func (o *localObject) Close() { _ = o.file.Close() }
 
 func (o *localObject) Read(ctx context.Context, extents ...Extent) ([][]byte, error) {
-	return readMerged(ctx, o.identity, extents, localMergeGap, func(into []byte, offset int64) error {
+	return o.ReadInto(ctx, func(size int) []byte { return make([]byte, size) }, extents...)
+}
+
+func (o *localObject) ReadInto(ctx context.Context, room func(size int) []byte, extents ...Extent) ([][]byte, error) {
+	return readMerged(ctx, o.identity, extents, localMergeGap, room, func(into []byte, offset int64) error {
 		_, err := o.file.ReadAt(into, offset)
 		if errors.Is(err, io.EOF) {
 			return sqlerr.Corrupt("the file was truncated while it was being read")
@@ -57,7 +61,7 @@ func (o *localObject) Read(ctx context.Context, extents ...Extent) ([][]byte, er
 
 // readMerged serves extents with one call of fill for each ascending run whose gaps are small.
 func readMerged(ctx context.Context, object Identity, extents []Extent, maxGap int64,
-	fill func(into []byte, offset int64) error,
+	room func(size int) []byte, fill func(into []byte, offset int64) error,
 ) ([][]byte, error) {
 	for _, e := range extents {
 		if e.Offset < 0 || e.Size < 0 || e.Size > object.Size || e.Offset > object.Size-e.Size {
@@ -75,7 +79,7 @@ func readMerged(ctx context.Context, object Identity, extents []Extent, maxGap i
 		for ; next < len(extents) && extents[next].Offset >= start && extents[next].Offset-end <= maxGap; next++ {
 			end = max(end, extents[next].Offset+extents[next].Size)
 		}
-		run := make([]byte, end-start)
+		run := room(int(end - start))
 		if len(run) > 0 {
 			report(ctx, object.Key, end-start)
 			if err := fill(run, start); err != nil {

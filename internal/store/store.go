@@ -57,6 +57,8 @@ type Object interface {
 	// an extent that reaches past the end is reported as damage. Ascending extents that lie
 	// close together share a request.
 	Read(ctx context.Context, extents ...Extent) ([][]byte, error)
+	// ReadInto is Read into memory that room gives, once for each request.
+	ReadInto(ctx context.Context, room func(size int) []byte, extents ...Extent) ([][]byte, error)
 	Close()
 }
 

@@ -32,6 +32,9 @@ type Field = schema.Field
 // Range is the rows [Start, End). A list of ranges must ascend without overlap.
 type Range = page.Range
 
+// Rows says which rows to read, and where to put them.
+type Rows = page.Rows
+
 // Version is the minor number of a 2.x file format.
 type Version uint16
 

@@ -181,6 +181,24 @@ func (s scratch) requireRows(t require.TestingT, reader *file.Reader, field int,
 	require.Equal(t, rowsOf(t, want, ranges...), rowsOf(t, got, file.Range{End: got.Len()}))
 }
 
+// requirePicks reads a share of the rows in a range, into an arena that holds rubbish.
+func (s scratch) requirePicks(t require.TestingT, reader *file.Reader, want arrow.Array, span file.Range, picked func() bool) {
+	rows := file.Rows{Ranges: []file.Range{span}, Picks: []int32{}, Arena: new(columnar.Arena)}
+	for i, rubbish := 0, columnar.Alloc[byte](rows.Arena, 1<<16); i < len(rubbish); i++ {
+		rubbish[i] = 0xa5
+	}
+	rows.Arena.Reset()
+	var ranges []file.Range
+	for row := span.Start; row < span.End; row++ {
+		if picked() {
+			rows.Picks, ranges = append(rows.Picks, int32(row-span.Start)), append(ranges, file.Range{Start: row, End: row + 1})
+		}
+	}
+	got, err := reader.ReadRows(s.Context(), reader.Fields()[0], rows)
+	require.NoError(t, err)
+	require.Equal(t, rowsOf(t, want, ranges...), rowsOf(t, got, file.Range{End: got.Len()}))
+}
+
 func TestAnyRowsOfAnyTypeComeBack(t *testing.T) {
 	s := newScratch(t)
 	rates := rapid.SampledFrom([]float64{0, 0.2, 0.999, 1})
@@ -205,6 +223,8 @@ func TestAnyRowsOfAnyTypeComeBack(t *testing.T) {
 			ranges, start = append(ranges, file.Range{Start: start, End: end}), end+f.IntN(rows/4+2)
 		}
 		s.requireRows(t, reader, 0, column, ranges...)
+		share := rapid.SampledFrom([]float64{0.5, 0.02, 1}).Draw(t, "share")
+		s.requirePicks(t, reader, column, file.Range{Start: rows / 4, End: rows}, func() bool { return f.Float64() < share })
 	})
 }
 

@@ -16,6 +16,7 @@ import (
 	"lancegate/lancefmt/internal/arrayenc"
 	"lancegate/lancefmt/internal/page"
 	"lancegate/lancefmt/internal/pb"
+	"lancegate/lancefmt/internal/schema"
 	"lancegate/lancefmt/internal/structural"
 )
 
@@ -125,8 +126,13 @@ func (r *Reader) ColumnBytes(ctx context.Context, index int) (int64, error) {
 
 // Read returns rows of one of the file's own fields.
 func (r *Reader) Read(ctx context.Context, field *Field, ranges []Range) (arrow.Array, error) {
+	return r.ReadRows(ctx, field, Rows{Ranges: ranges})
+}
+
+// ReadRows is Read with a choice of single rows, and of memory.
+func (r *Reader) ReadRows(ctx context.Context, field *Field, rows Rows) (arrow.Array, error) {
 	ids := r.footer.version.ColumnFields(r.footer.fields)
-	return ReadAcross(ctx, field, ranges, func(id int32) (*Reader, int, error) {
+	return ReadAcross(ctx, field, rows, func(id int32) (*Reader, int, error) {
 		if column := slices.Index(ids, id); column >= 0 {
 			return r, column, nil
 		}
@@ -136,7 +142,7 @@ func (r *Reader) Read(ctx context.Context, field *Field, ranges []Range) (arrow.
 
 // ReadAcross returns rows of a field whose parts may lie in several files with the same rows.
 // locate gives the file and column of a field id, or no file. A part that no file holds is NULL.
-func ReadAcross(ctx context.Context, field *Field, ranges []Range, locate func(id int32) (*Reader, int, error)) (arrow.Array, error) {
+func ReadAcross(ctx context.Context, field *Field, rows Rows, locate func(id int32) (*Reader, int, error)) (arrow.Array, error) {
 	if field.Unreadable != nil {
 		return nil, fmt.Errorf("column %q: %w", field.Name, field.Unreadable)
 	}
@@ -153,20 +159,16 @@ func ReadAcross(ctx context.Context, field *Field, ranges []Range, locate func(i
 		return nil, err
 	}
 	if last == nil {
-		return columnar.Nulls(field.Type, page.Count(ranges)), nil
+		return columnar.Nulls(field.Type, rows.Count()), nil
 	}
-	read := structural.Read
-	if last.footer.version == V20 {
-		read = arrayenc.Read
-	}
-	values, err := read(ctx, field, func(id int32) (*page.Column, error) {
+	values, err := last.footer.version.read(ctx, field, rows, func(id int32) (*page.Column, error) {
 		holder, index, err := locate(id)
 		if holder == nil {
 			return nil, err
 		}
 		last = holder
 		return holder.column(ctx, index)
-	}, ranges)
+	})
 	if err == nil && values == nil {
 		err = sqlerr.Corrupt("its columns do not match its version")
 	}
@@ -174,4 +176,24 @@ func ReadAcross(ctx context.Context, field *Field, ranges []Range, locate func(i
 		return nil, fmt.Errorf("column %q: %w", field.Name, last.failure(err))
 	}
 	return values, nil
+}
+
+// sparseShare is the share of a range's rows below which reading them one by one beats reading it whole.
+const sparseShare = 16
+
+func (v Version) read(ctx context.Context, field *Field, rows Rows, locate page.Locator) (arrow.Array, error) {
+	read := structural.Read
+	if v == V20 {
+		read = arrayenc.Read
+	} else if field.Kind == schema.Leaf {
+		return structural.ReadLeaf(ctx, field, locate, rows)
+	}
+	if rows.Picks != nil && len(rows.Picks) < page.Count(rows.Ranges)/sparseShare {
+		return read(ctx, field, locate, page.RangesOf(rows.Ranges[0].Start, rows.Picks))
+	}
+	values, err := read(ctx, field, locate, rows.Ranges)
+	if values == nil || err != nil || rows.Picks == nil {
+		return values, err
+	}
+	return columnar.Take(values, rows.Picks, rows.Arena)
 }

@@ -90,9 +90,9 @@ func (o *openFiles) close() {
 	}
 }
 
-func (o *openFiles) read(ctx context.Context, field *file.Field, ranges []file.Range) (arrow.Array, error) {
+func (o *openFiles) read(ctx context.Context, field *file.Field, rows file.Rows) (arrow.Array, error) {
 	held := false
-	values, err := file.ReadAcross(ctx, field, ranges, func(id int32) (*file.Reader, int, error) {
+	values, err := file.ReadAcross(ctx, field, rows, func(id int32) (*file.Reader, int, error) {
 		reader, column, err := o.locate(ctx, id)
 		held = held || reader != nil
 		return reader, column, err
@@ -105,12 +105,17 @@ func (o *openFiles) read(ctx context.Context, field *file.Field, ranges []file.R
 
 // Read returns ranges of rows, deleted ones included.
 func (f *Fragment) Read(ctx context.Context, fields []*file.Field, ranges []file.Range) (columnar.Batch, error) {
+	return f.ReadRows(ctx, fields, file.Rows{Ranges: ranges})
+}
+
+// ReadRows is Read with a choice of single rows, and of memory.
+func (f *Fragment) ReadRows(ctx context.Context, fields []*file.Field, rows file.Rows) (columnar.Batch, error) {
 	files := f.files()
 	defer files.close()
-	batch := columnar.Batch{Columns: make([]arrow.Array, len(fields)), Rows: page.Count(ranges)}
+	batch := columnar.Batch{Columns: make([]arrow.Array, len(fields)), Rows: rows.Count()}
 	for i, field := range fields {
 		var err error
-		if batch.Columns[i], err = files.read(ctx, field, ranges); err != nil {
+		if batch.Columns[i], err = files.read(ctx, field, rows); err != nil {
 			return columnar.Batch{}, err
 		}
 	}
@@ -134,7 +139,7 @@ func (f *Fragment) ReadCached(ctx context.Context, fields []*file.Field, rows fi
 			cache, key.Object = f.snapshot.Table.Cache, reader.Identity()
 		}
 		batch.Columns[i], err = store.Cached(cache, key, func() (arrow.Array, int, error) {
-			values, err := files.read(ctx, field, []file.Range{rows})
+			values, err := files.read(ctx, field, file.Rows{Ranges: []file.Range{rows}})
 			if err != nil {
 				return nil, 0, err
 			}

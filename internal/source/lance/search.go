@@ -112,7 +112,7 @@ func (x *indexSearch) open(ctx context.Context) (pushdown.Stream, error) {
 
 // attachFilter lets the index evaluate a filter on carried columns. Any other filter runs over the table first.
 func (x *indexSearch) attachFilter(ctx context.Context) error {
-	predicate := x.request.Predicate(x.source.definition)
+	predicate := x.request.Predicate()
 	if predicate == nil {
 		return nil
 	}
@@ -128,7 +128,7 @@ func (x *indexSearch) attachFilter(ctx context.Context) error {
 	allowed := roaring64.New()
 	x.query.Allows = allowed.Contains
 	return parallel.For(ctx, len(splits), func(_, i int) error {
-		rows, _, err := pushdown.Matching(ctx, splits[i], predicate, true)
+		rows, err := pushdown.Matching(ctx, splits[i], predicate)
 		first, _ := splits[i].Span()
 		addresses := make([]uint64, len(rows))
 		for j, row := range rows {

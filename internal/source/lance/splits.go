@@ -79,3 +79,7 @@ func (s *split) Read(ctx context.Context, columns []int, keep bool) (columnar.Ba
 	}
 	return s.fragment.Read(ctx, s.source.fields(columns), []file.Range{s.rows})
 }
+
+func (s *split) Pick(ctx context.Context, columns []int, rows []int32, arena *columnar.Arena) (columnar.Batch, error) {
+	return s.fragment.ReadRows(ctx, s.source.fields(columns), file.Rows{Ranges: []file.Range{s.rows}, Picks: rows, Arena: arena})
+}

@@ -66,7 +66,7 @@ func (d *decoder) decode(ctx context.Context, e *pb.ArrayEncoding, ranges []page
 	case e.GetFsst() != nil:
 		values, err := d.decode(ctx, e.GetFsst().GetBinary(), ranges)
 		if err == nil {
-			values.Block, err = codec.ExpandFSST(e.GetFsst().GetSymbolTable(), &values.Block)
+			values.Block, err = codec.ExpandFSST(nil, e.GetFsst().GetSymbolTable(), &values.Block)
 		}
 		return values, err
 	case e.GetDictionary() != nil:

@@ -10,85 +10,82 @@ const packedGroup = 1024
 
 var laneOrder = [8]int{0, 4, 2, 6, 1, 5, 3, 7}
 
-type word interface {
-	uint8 | uint16 | uint32 | uint64
-}
+// packedRow is one row of all lanes: 1,024 bits, whatever the size of a word.
+type packedRow = [16]uint64
 
 // unpackLanes decodes one group. With T-bit words there are 1024/T lanes of T rows. A lane is a
 // stream of bits in every (1024/T)th word, and its rows are scattered over the group in a fixed order.
-func unpackLanes[T word](values, packed []T, wordBits, bits int) {
-	lanes, mask := packedGroup/wordBits, ^T(0)>>(wordBits-bits)
+// All lanes of a row shift alike, so narrow words are moved 64 bits at a time, under a mask for each.
+func unpackLanes(values, packed []uint64, wordBits, bits int) {
+	everyWord := ^uint64(0) / (^uint64(0) >> (64 - wordBits))
+	mask := func(bits int) uint64 { return ^uint64(0) >> (64 - bits) * everyWord }
+	whole, at, shift := mask(bits), 0, 0
 	for row := range wordBits {
-		out := values[laneOrder[row/8]*16+row%8*128:][:lanes]
-		at, shift := row*bits/wordBits*lanes, row*bits%wordBits
-		low := packed[at:][:len(out)]
-		if shift+bits <= wordBits {
-			for lane := range out {
-				out[lane] = low[lane] >> shift & mask
-			}
-			continue
+		out := (*packedRow)(values[(laneOrder[row/8]*16+row%8*128)*wordBits/64:])
+		if low, left := (*packedRow)(packed[at:]), wordBits-shift; bits <= left {
+			shiftRow(out, low, shift, whole)
+		} else {
+			joinRows(out, low, (*packedRow)(packed[at+len(low):]), shift, left, mask(left), whole&^mask(left))
 		}
-		high := packed[at+lanes:][:len(out)]
-		for lane := range out {
-			out[lane] = (low[lane]>>shift | high[lane]<<(wordBits-shift)) & mask
+		if shift += bits; shift >= wordBits {
+			at, shift = at+len(out), shift-wordBits
 		}
 	}
 }
 
-// unpackGroup fills zeroed room for a whole group from the cursor.
+func shiftRow(out, in *packedRow, shift int, mask uint64) {
+	shift &= 63
+	for i := 0; i < len(out)-3; i += 4 {
+		out[i], out[i+1], out[i+2], out[i+3] = in[i]>>shift&mask, in[i+1]>>shift&mask, in[i+2]>>shift&mask, in[i+3]>>shift&mask
+	}
+}
+
+func joinRows(out, low, high *packedRow, down, up int, lowMask, highMask uint64) {
+	down, up = down&63, up&63
+	for i := 0; i < len(out)-1; i += 2 {
+		out[i], out[i+1] = low[i]>>down&lowMask|high[i]<<up&highMask, low[i+1]>>down&lowMask|high[i+1]<<up&highMask
+	}
+}
+
+// unpackGroup fills room for a whole group from the cursor.
 func unpackGroup(values []byte, packed *Cursor, width int, bits uint64) error {
 	if bits > uint64(width*8) {
 		return sqlerr.Corrupt("%d-bit values are packed into %d bits", width*8, bits)
 	}
 	words := packed.Take(bits * packedGroup / 8)
 	if words == nil || bits == 0 {
+		clear(values)
 		return packed.Err("a bit-packed buffer")
 	}
-	switch width {
-	case 1:
-		unpackLanes(values, words, 8, int(bits))
-	case 2:
-		unpackLanes(columnar.View[uint16](values), columnar.View[uint16](words), 16, int(bits))
-	case 4:
-		unpackLanes(columnar.View[uint32](values), columnar.View[uint32](words), 32, int(bits))
-	default:
-		unpackLanes(columnar.View[uint64](values), columnar.View[uint64](words), 64, int(bits))
-	}
+	unpackLanes(columnar.View[uint64](values), columnar.View[uint64](words), width*8, int(bits))
 	return nil
 }
 
-// unpack decodes n values group by group; bitsOf gives each group's packed size, or false if the rest is raw.
-func unpack(data []byte, n int, wordBits uint64, bitsOf func(packed *Cursor, left int) (uint64, bool)) (Block, error) {
+// unpack decodes n values group by group. Where bits is negative, each group starts with its own bit count.
+// Otherwise a short last group is padded or raw, and only its length tells which.
+func unpack(arena *columnar.Arena, data []byte, n int, wordBits uint64, bits int64) (Block, error) {
 	width, err := integerWidth(wordBits)
 	if err != nil {
 		return Block{}, err
 	}
 	// The room grows with the groups that are really there, because n alone may be damaged.
-	values := make([]byte, 0, min((n+packedGroup-1)/packedGroup, 4+len(data)/128)*packedGroup*width)
+	values := columnar.Alloc[byte](arena, min((n+packedGroup-1)/packedGroup, 4+len(data)/128)*packedGroup*width)
 	packed := Cursor{Data: data}
 	for first := 0; first < n; first += packedGroup {
-		values = append(values, make([]byte, packedGroup*width)...)
-		if bits, isPacked := bitsOf(&packed, n-first); !isPacked {
-			copy(values[first*width:], packed.Rest())
-		} else if err := unpackGroup(values[first*width:], &packed, width, bits); err != nil {
+		values = columnar.Grow(arena, values[:first*width], packedGroup*width)[:(first+packedGroup)*width]
+		switch group, left := values[first*width:], n-first; {
+		case bits < 0:
+			err = unpackGroup(group, &packed, width, packed.Uint(width))
+		case left < packedGroup && len(packed.Rest()) == left*width:
+			copy(group, packed.Rest())
+		default:
+			err = unpackGroup(group, &packed, width, uint64(bits))
+		}
+		if err != nil {
 			return Block{}, err
 		}
 	}
 	return Block{Len: n, Width: width, Data: values[:n*width]}, nil
-}
-
-// unpackInline reads groups that each start with their own bit count.
-func unpackInline(data []byte, n int, wordBits uint64) (Block, error) {
-	return unpack(data, n, wordBits, func(packed *Cursor, _ int) (uint64, bool) {
-		return packed.Uint(int(wordBits / 8)), true
-	})
-}
-
-// unpackOutOfLine reads groups of one bit count. A short last group is padded or raw, and only its length tells which.
-func unpackOutOfLine(data []byte, n int, wordBits, bits uint64) (Block, error) {
-	return unpack(data, n, wordBits, func(packed *Cursor, left int) (uint64, bool) {
-		return bits, left >= packedGroup || len(packed.Rest()) != left*int(wordBits/8)
-	})
 }
 
 func integerWidth(bits uint64) (int, error) {

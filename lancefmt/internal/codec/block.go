@@ -29,6 +29,8 @@ type Block struct {
 	// ItemNulls marks NULL items inside fixed-size lists, by depth and with a byte for each item.
 	// A depth without any has a nil entry.
 	ItemNulls [][]byte
+	// Arena, unless nil, gives the room when the block grows.
+	Arena *columnar.Arena
 }
 
 // Value returns the bytes of one value of a block without members.
@@ -78,21 +80,65 @@ func (b *Block) Append(src *Block, lo, hi int) error {
 		}
 	case b.Offsets != nil:
 		shift := len(b.Data) - src.Offsets[lo]
-		b.Offsets = slices.Grow(b.Offsets, hi-lo)
-		for _, end := range src.Offsets[lo+1 : hi+1] {
-			b.Offsets = append(b.Offsets, end+shift)
+		ends := b.moreOffsets(hi - lo)
+		for i, end := range src.Offsets[lo+1 : hi+1][:len(ends)] {
+			ends[i] = end + shift
 		}
-		b.Data = append(b.Data, src.Data[src.Offsets[lo]:src.Offsets[hi]]...)
+		b.appendData(src.Data[src.Offsets[lo]:src.Offsets[hi]])
 	case cap(b.Data) == 0 && hi-lo == src.Len:
 		b.Data = slices.Clip(src.Data[:hi*b.Width])
 	default:
-		b.Data = append(b.Data, src.Data[lo*b.Width:hi*b.Width]...)
+		b.appendData(src.Data[lo*b.Width : hi*b.Width])
 	}
 	if len(b.Data) > MaxBytes {
 		return columnar.ErrTooLarge()
 	}
 	b.appendItemNulls(src, lo, hi)
 	b.Len += hi - lo
+	return nil
+}
+
+func (b *Block) appendData(data []byte) {
+	b.Data = append(columnar.Grow(b.Arena, b.Data, len(data)), data...)
+}
+
+// moreOffsets adds n offsets, and returns them to be filled in.
+func (b *Block) moreOffsets(n int) []int {
+	had := len(b.Offsets)
+	b.Offsets = columnar.Grow(b.Arena, b.Offsets, n)[:had+n]
+	return b.Offsets[had:]
+}
+
+// AppendTaken is Append for the values at some positions, all of which src has.
+func AppendTaken[I columnar.Index](b, src *Block, positions []I) error {
+	if len(positions) == 0 {
+		return nil
+	}
+	if err := b.fits(src); err != nil {
+		return err
+	}
+	if src.Members != nil || src.ItemNulls != nil {
+		for _, at := range positions {
+			if err := b.Append(src, int(at), int(at)+1); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	had, size := len(b.Data), len(positions)*b.Width
+	if b.Offsets != nil {
+		size = columnar.TakenSize(src.Offsets, positions)
+	}
+	if had+size > MaxBytes {
+		return columnar.ErrTooLarge()
+	}
+	if b.Offsets != nil {
+		b.Data = columnar.TakeVariable(columnar.Grow(b.Arena, b.Data, size+columnar.TakeSlack), b.moreOffsets(len(positions)), src.Data, src.Offsets, positions)
+	} else {
+		b.Data = columnar.Grow(b.Arena, b.Data, size)[:had+size]
+		columnar.TakeFixed(b.Data[had:], src.Data, b.Width, positions)
+	}
+	b.Len += len(positions)
 	return nil
 }
 

@@ -75,11 +75,11 @@ func TestBitPackingOfEveryWidth(t *testing.T) {
 				"padded tail": {outOfLineOf(wordBits, bits), slices.Concat(whole, tail)},
 				"raw tail":    {outOfLineOf(wordBits, bits), slices.Concat(whole, plain(values[1024:], width))},
 			} {
-				block, err := Whole(c.compression, c.data, len(values))
+				block, err := Whole(nil, c.compression, c.data, len(values))
 				require.NoError(t, err)
 				require.Equal(t, plain(values, width), block.Data, "%s, %d of %d bits", name, bits, wordBits)
 				if bits > 0 {
-					_, err = Whole(c.compression, c.data[:len(c.data)-1], len(values))
+					_, err = Whole(nil, c.compression, c.data[:len(c.data)-1], len(values))
 					requireDamage(t, err)
 				}
 			}
@@ -95,17 +95,17 @@ func TestRunLengths(t *testing.T) {
 	}
 	for _, width := range []int{1, 2, 4, 8} {
 		c := &pb.Compression{RunLength: &pb.Compression_RunLength{Values: flatOf(8 * width), Lengths: flatOf(8)}}
-		block, err := Chunk(c, [][]byte{plain(runs, width), lengths}, len(values))
+		block, err := Chunk(nil, c, [][]byte{plain(runs, width), lengths}, len(values))
 		require.NoError(t, err)
 		require.Equal(t, plain(values, width), block.Data)
 
 		joined := slices.Concat(AppendUint(nil, uint64(len(runs)*width), 8), plain(runs, width), lengths)
-		block, err = Whole(c, joined, 300)
+		block, err = Whole(nil, c, joined, 300)
 		require.NoError(t, err)
 		require.Equal(t, plain(values[:300], width), block.Data)
 		total, _ := RunTotal(c, joined)
 		require.Len(t, values, total)
-		_, err = Whole(c, joined, len(values)+1)
+		_, err = Whole(nil, c, joined, len(values)+1)
 		requireDamage(t, err)
 	}
 }
@@ -131,17 +131,19 @@ func TestFSST(t *testing.T) {
 		}
 		coded.AppendValue(codes)
 	}
-	block, err := ExpandFSST(table, &coded)
+	block, err := ExpandFSST(nil, table, &coded)
 	require.NoError(t, err)
 	for i, text := range texts {
 		require.Equal(t, text, string(block.Value(i)))
 	}
 	for _, code := range []byte{4, 255} {
-		_, err = ExpandFSST(table, &Block{Len: 1, Data: []byte{code}, Offsets: []int{0, 1}})
+		_, err = ExpandFSST(nil, table, &Block{Len: 1, Data: []byte{code}, Offsets: []int{0, 1}})
 		requireDamage(t, err)
 	}
+	_, err = ExpandFSST(nil, table, &Block{Len: 2, Data: []byte{255, 0}, Offsets: []int{0, 1, 2}})
+	requireDamage(t, err)
 	table[3] = 0
-	block, err = ExpandFSST(table, &coded)
+	block, err = ExpandFSST(nil, table, &coded)
 	require.NoError(t, err)
 	require.Equal(t, coded, block, "a table that is switched off changes nothing")
 }
@@ -180,7 +182,7 @@ func TestADeclaredSizeAloneAllocatesNothing(t *testing.T) {
 		},
 	}
 	for name, c := range map[string]*pb.Compression{"flat": flatOf(64), "inline": inlineOf(64), "out of line": outOfLineOf(64, 1), "runs": runs} {
-		decoders[name] = func() error { _, err := Whole(c, few, MaxValues/2); return err }
+		decoders[name] = func() error { _, err := Whole(nil, c, few, MaxValues/2); return err }
 	}
 	for name, decode := range decoders {
 		var before, after runtime.MemStats

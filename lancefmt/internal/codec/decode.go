@@ -2,10 +2,12 @@ package codec
 
 import (
 	"fmt"
+	"math"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
+	"lancegate/internal/columnar"
 	"lancegate/internal/sqlerr"
 	"lancegate/lancefmt/internal/pb"
 )
@@ -28,36 +30,36 @@ func unknownCompression(c *pb.Compression) error {
 	return Unknown("compression", c, map[protowire.Number]string{7: "dictionary", 14: "range", 15: "delta"})
 }
 
-// Chunk decodes the n values in the buffers of one mini-block chunk.
-func Chunk(c *pb.Compression, buffers [][]byte, n int) (Block, error) {
+// Chunk decodes the n values in the buffers of one mini-block chunk. The block may lie in them, or in the arena.
+func Chunk(arena *columnar.Arena, c *pb.Compression, buffers [][]byte, n int) (Block, error) {
 	if len(buffers) == 0 || n > MaxValues {
 		return Block{}, short("a chunk")
 	}
 	switch {
 	case c.GetVariable() != nil:
-		return chunkOfVariable(c.GetVariable(), buffers[0], n)
+		return chunkOfVariable(arena, c.GetVariable(), buffers[0], n)
 	case c.GetFsst() != nil:
-		coded, err := Chunk(c.GetFsst().GetValues(), buffers, n)
+		coded, err := Chunk(arena, c.GetFsst().GetValues(), buffers, n)
 		if err != nil {
 			return Block{}, err
 		}
-		return ExpandFSST(c.GetFsst().GetSymbolTable(), &coded)
+		return ExpandFSST(arena, c.GetFsst().GetSymbolTable(), &coded)
 	case c.GetGeneral() != nil:
 		plain, err := Inflate(c.GetGeneral().GetScheme().GetId(), buffers[0])
 		if err != nil {
 			return Block{}, err
 		}
-		return Chunk(c.GetGeneral().GetValues(), append([][]byte{plain}, buffers[1:]...), n)
+		return Chunk(arena, c.GetGeneral().GetValues(), append([][]byte{plain}, buffers[1:]...), n)
 	case c.GetRunLength() != nil && len(buffers) == 2:
-		return expandRuns(c.GetRunLength(), buffers[0], buffers[1], n)
+		return expandRuns(arena, c.GetRunLength(), buffers[0], buffers[1], n)
 	case c.GetFixedList() != nil:
 		return chunkOfFixedLists(c.GetFixedList(), buffers, n)
 	}
-	return Whole(c, buffers[0], n)
+	return Whole(arena, c, buffers[0], n)
 }
 
 // Whole decodes n values from a single buffer, as levels and dictionaries are stored.
-func Whole(c *pb.Compression, data []byte, n int) (Block, error) {
+func Whole(arena *columnar.Arena, c *pb.Compression, data []byte, n int) (Block, error) {
 	if n < 0 || n > MaxValues {
 		return Block{}, sqlerr.Corrupt("a buffer declares %d values", n)
 	}
@@ -65,27 +67,28 @@ func Whole(c *pb.Compression, data []byte, n int) (Block, error) {
 	case c.GetFlat() != nil:
 		return flat(c.GetFlat(), data, n)
 	case c.GetInlineBitpack() != nil && c.GetInlineBitpack().GetScheme() == nil:
-		return unpackInline(data, n, c.GetInlineBitpack().GetBits())
+		return unpack(arena, data, n, c.GetInlineBitpack().GetBits(), -1)
 	case c.GetOutOfLineBitpack().GetPacked().GetFlat() != nil:
-		return unpackOutOfLine(data, n, c.GetOutOfLineBitpack().GetBits(), c.GetOutOfLineBitpack().GetPacked().GetFlat().GetBits())
+		bits := min(c.GetOutOfLineBitpack().GetPacked().GetFlat().GetBits(), math.MaxInt64)
+		return unpack(arena, data, n, c.GetOutOfLineBitpack().GetBits(), int64(bits))
 	case c.GetRunLength() != nil:
 		cursor := Cursor{Data: data}
 		values := cursor.Take(cursor.Uint(8))
-		return expandRuns(c.GetRunLength(), values, cursor.Rest(), n)
+		return expandRuns(arena, c.GetRunLength(), values, cursor.Rest(), n)
 	case c.GetGeneral() != nil:
 		plain, err := Inflate(c.GetGeneral().GetScheme().GetId(), data)
 		if err != nil {
 			return Block{}, err
 		}
-		return Whole(c.GetGeneral().GetValues(), plain, n)
+		return Whole(arena, c.GetGeneral().GetValues(), plain, n)
 	case c.GetVariable() != nil:
-		return wholeOfVariable(data, n)
+		return wholeOfVariable(arena, data, n)
 	case c.GetByteStreamSplit().GetValues().GetFlat() != nil:
 		return joinStreams(c.GetByteStreamSplit().GetValues().GetFlat(), data, n)
 	case c.GetFixedList() != nil:
 		return chunkOfFixedLists(c.GetFixedList(), [][]byte{data}, n)
 	case c.GetPackedStruct() != nil:
-		rows, err := Whole(c.GetPackedStruct().GetValues(), data, n)
+		rows, err := Whole(arena, c.GetPackedStruct().GetValues(), data, n)
 		if err != nil {
 			return Block{}, err
 		}
@@ -133,57 +136,16 @@ func joinStreams(c *pb.Compression_Flat, data []byte, n int) (Block, error) {
 	return split, nil
 }
 
-// RunTotal returns the number of values in a Whole run-length buffer with 8-bit lengths.
-func RunTotal(c *pb.Compression, data []byte) (int, bool) {
-	if c.GetRunLength().GetLengths().GetFlat().GetBits() != 8 {
-		return 0, false
-	}
-	cursor, total := Cursor{Data: data}, 0
-	cursor.Take(cursor.Uint(8))
-	for _, length := range cursor.Rest() {
-		total += int(length)
-	}
-	return total, true
-}
-
-func expandRuns(c *pb.Compression_RunLength, values, lengths []byte, n int) (Block, error) {
-	if c.GetValues().GetFlat() == nil || c.GetLengths().GetFlat() == nil {
-		return Block{}, unknownCompression(&pb.Compression{RunLength: c})
-	}
-	width, err := integerWidth(c.GetValues().GetFlat().GetBits())
-	if err != nil {
-		return Block{}, err
-	}
-	lengthWidth, err := integerWidth(c.GetLengths().GetFlat().GetBits())
-	if err != nil {
-		return Block{}, err
-	}
-	runs := min(len(values)/width, len(lengths)/lengthWidth)
-	data := make([]byte, 0, min(n, runs<<8)*width)
-	for run := 0; run < runs && len(data) < n*width; run++ {
-		length := min(Uint(lengths[run*lengthWidth:][:lengthWidth]), uint64(n-len(data)/width))
-		start, size := len(data), int(length)*width
-		data = append(data, make([]byte, size)...)
-		for filled := copy(data[start:], values[run*width:][:width]); filled < size; filled *= 2 {
-			copy(data[start+filled:], data[start:start+filled])
-		}
-	}
-	if len(data) < n*width {
-		return Block{}, short("a run-length buffer")
-	}
-	return Block{Len: n, Width: width, Data: data}, nil
-}
-
 // chunkOfVariable reads n+1 offsets, counted from the start of the buffer, and then the bytes.
-func chunkOfVariable(c *pb.Compression_Variable, data []byte, n int) (Block, error) {
+func chunkOfVariable(arena *columnar.Arena, c *pb.Compression_Variable, data []byte, n int) (Block, error) {
 	if c.GetOffsets().GetFlat() == nil || c.GetScheme() != nil {
 		return Block{}, unknownCompression(&pb.Compression{Variable: c})
 	}
-	return variable(data, c.GetOffsets().GetFlat().GetBits(), data, n)
+	return variable(arena, data, c.GetOffsets().GetFlat().GetBits(), data, n)
 }
 
 // wholeOfVariable reads a header (the offsets' bits and the start of the bytes, each as wide as an offset), offsets and bytes.
-func wholeOfVariable(data []byte, n int) (Block, error) {
+func wholeOfVariable(arena *columnar.Arena, data []byte, n int) (Block, error) {
 	if len(data) < 8 {
 		return Block{}, short("a dictionary")
 	}
@@ -202,10 +164,10 @@ func wholeOfVariable(data []byte, n int) (Block, error) {
 	if cursor.failed || start > uint64(len(data)) {
 		return Block{}, short("a dictionary")
 	}
-	return variable(cursor.Rest(), bits, data[start:], n)
+	return variable(arena, cursor.Rest(), bits, data[start:], n)
 }
 
-func variable(offsetData []byte, offsetBits uint64, data []byte, n int) (Block, error) {
+func variable(arena *columnar.Arena, offsetData []byte, offsetBits uint64, data []byte, n int) (Block, error) {
 	width, err := integerWidth(offsetBits)
 	if err != nil {
 		return Block{}, err
@@ -213,13 +175,22 @@ func variable(offsetData []byte, offsetBits uint64, data []byte, n int) (Block, 
 	if n >= len(offsetData)/width {
 		return Block{}, short("a buffer of offsets")
 	}
-	offsets, previous := make([]int, n+1), uint64(0)
-	for i := range offsets {
-		offset := Uint(offsetData[i*width:][:width])
-		if offset < previous || offset > uint64(len(data)) {
+	offsets := columnar.Alloc[int](arena, n+1)
+	if width == 4 {
+		for i, offset := range columnar.View[uint32](offsetData)[:len(offsets)] {
+			offsets[i] = int(offset)
+		}
+	} else {
+		for i := range offsets {
+			offsets[i] = int(Uint(offsetData[i*width:][:width]))
+		}
+	}
+	previous := 0
+	for _, offset := range offsets {
+		if offset < previous || offset > len(data) {
 			return Block{}, sqlerr.Corrupt("the offsets of a buffer are out of order")
 		}
-		offsets[i], previous = int(offset), offset
+		previous = offset
 	}
 	return Block{Len: n, Data: data, Offsets: offsets}, nil
 }

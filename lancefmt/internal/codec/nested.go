@@ -95,7 +95,7 @@ func PerValue(c *pb.Compression, coded *Block) (Block, error) {
 	case c.GetFixedList() != nil && coded.Offsets == nil:
 		return unzipFixedLists(c.GetFixedList(), coded)
 	case c.GetFsst() != nil:
-		return ExpandFSST(c.GetFsst().GetSymbolTable(), coded)
+		return ExpandFSST(nil, c.GetFsst().GetSymbolTable(), coded)
 	case c.GetGeneral() != nil:
 		plain := Block{Offsets: []int{0}}
 		for i := range coded.Len {

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"slices"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -95,18 +96,28 @@ func variableArray(t arrow.DataType, block *codec.Block, validity columnar.Valid
 	if len(block.Data) > codec.MaxBytes {
 		return nil, columnar.ErrTooLarge()
 	}
-	offsets, isText := make([]int32, len(block.Offsets)), t.ID() == arrow.STRING
-	wellFormed := !isText || utf8.Valid(block.Data)
+	offsets := columnar.Alloc[int32](block.Arena, len(block.Offsets))
 	for i, offset := range block.Offsets {
 		offsets[i] = int32(offset)
-		if isText && offset < len(block.Data) && !utf8.RuneStart(block.Data[offset]) {
-			wellFormed = false
+	}
+	if t.ID() == arrow.STRING && !isASCII(block.Data) {
+		splitsRune := func(offset int) bool { return offset < len(block.Data) && !utf8.RuneStart(block.Data[offset]) }
+		if !utf8.Valid(block.Data) || slices.ContainsFunc(block.Offsets, splitsRune) {
+			return nil, sqlerr.Corrupt("a string is not valid UTF-8")
 		}
 	}
-	if !wellFormed {
-		return nil, sqlerr.Corrupt("a string is not valid UTF-8")
-	}
 	return columnar.Make(t, validity, [][]byte{columnar.Bytes(offsets), block.Data}), nil
+}
+
+func isASCII(data []byte) bool {
+	var seen uint64
+	for words := columnar.View[uint64](data); len(words) >= 4; words = words[4:] {
+		seen |= words[0] | words[1] | words[2] | words[3]
+	}
+	for _, b := range data[len(data)&^31:] {
+		seen |= uint64(b)
+	}
+	return seen&0x8080808080808080 == 0
 }
 
 func fixedArray(t arrow.DataType, data []byte, validity columnar.Validity, itemNulls [][]byte) arrow.Array {

@@ -13,29 +13,6 @@ import (
 	"lancegate/lancefmt/internal/pb"
 )
 
-// Range is the rows [Start, End). Lists of ranges are ascending and do not overlap.
-type Range struct {
-	Start, End int
-}
-
-// Count returns the rows in some ranges.
-func Count(ranges []Range) int {
-	total := 0
-	for _, r := range ranges {
-		total += r.End - r.Start
-	}
-	return total
-}
-
-// Scaled returns the ranges of the items of rows that each have size of them.
-func Scaled(ranges []Range, size int) []Range {
-	items := make([]Range, len(ranges))
-	for i, r := range ranges {
-		items[i] = Range{Start: r.Start * size, End: r.End * size}
-	}
-	return items
-}
-
 // Page is a run of one column's rows with one encoding.
 type Page struct {
 	First, Rows int

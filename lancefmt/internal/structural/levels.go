@@ -100,7 +100,7 @@ func decodeLevels(c *pb.Compression, data []byte, n int) ([]uint16, error) {
 	if c == nil {
 		return columnar.View[uint16](data), nil
 	}
-	block, err := codec.Whole(c, data, n)
+	block, err := codec.Whole(nil, c, data, n)
 	if err == nil && block.Width != 2 {
 		err = sqlerr.Corrupt("levels are not 16-bit integers")
 	}
@@ -155,31 +155,38 @@ type indexedLeaf struct {
 	leaf
 	// starts holds the start of each row and then the end; nil if every entry is a row.
 	starts []position
+	// dictionary, unless nil, holds the values, and values holds a valid 32-bit index for each slot.
+	dictionary *codec.Block
 }
 
-// index checks that the levels agree with each other and finds the rows.
 func (l *leaf) index() (*indexedLeaf, error) {
-	indexed, newRow, hidden := &indexedLeaf{leaf: *l}, l.path.lists(), l.path.hiddenUpTo()
+	indexed := &indexedLeaf{leaf: *l}
+	return indexed, indexed.findRows()
+}
+
+// findRows also checks that the levels agree with each other.
+func (l *indexedLeaf) findRows() error {
+	newRow, hidden := l.path.lists(), l.path.hiddenUpTo()
 	if l.stops != nil && len(l.stops) != l.entries || (newRow > 0 || l.reps != nil) && len(l.reps) != l.entries {
-		return nil, sqlerr.Corrupt("a page holds another number of levels than it declares")
+		return sqlerr.Corrupt("a page holds another number of levels than it declares")
 	}
 	if newRow == 0 {
-		indexed.reps = nil
-		return indexed, nil
+		l.reps = nil
+		return nil
 	}
 	values := 0
 	for entry, rep := range l.reps {
 		if rep > newRow {
-			return nil, sqlerr.Corrupt("repetition level %d is out of range", rep)
+			return sqlerr.Corrupt("repetition level %d is out of range", rep)
 		} else if rep == newRow {
-			indexed.starts = append(indexed.starts, position{entry: entry, value: values})
+			l.starts = append(l.starts, position{entry: entry, value: values})
 		}
 		if visible(l.stop(entry), hidden) {
 			values++
 		}
 	}
-	indexed.starts = append(indexed.starts, position{entry: l.entries, value: values})
-	return indexed, nil
+	l.starts = append(l.starts, position{entry: l.entries, value: values})
+	return nil
 }
 
 func (l *indexedLeaf) rows() int {
@@ -204,7 +211,28 @@ func (l *indexedLeaf) startOf(row int) position {
 func (l *leaf) appendRows(src *indexedLeaf, lo, hi int) error {
 	from, to := src.startOf(lo), src.startOf(hi)
 	l.appendLevels(&src.leaf, from.entry, to.entry)
+	if src.dictionary != nil {
+		return codec.AppendTaken(&l.values, src.dictionary, columnar.View[uint32](src.values.Data)[from.value:to.value])
+	}
 	return l.values.Append(&src.values, from.value, to.value)
+}
+
+// appendPicked adds some rows of src, whose path has no list. It overwrites rows.
+func (l *leaf) appendPicked(src *indexedLeaf, rows []int32) error {
+	if src.stops != nil || l.stops != nil {
+		l.stops = append(l.stops, make([]uint16, l.entries-len(l.stops))...)
+		for _, row := range rows {
+			l.stops = append(l.stops, src.stop(int(row)))
+		}
+	}
+	if l.entries += len(rows); src.dictionary == nil {
+		return codec.AppendTaken(&l.values, &src.values, rows)
+	}
+	indices := columnar.View[int32](src.values.Data)
+	for i, row := range rows {
+		rows[i] = indices[row]
+	}
+	return codec.AppendTaken(&l.values, src.dictionary, rows)
 }
 
 // shape is the structure of one layer: which slots are NULL and, for a list, where each one's items start.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 
+	"lancegate/internal/columnar"
 	"lancegate/internal/sqlerr"
 	"lancegate/internal/store"
 	"lancegate/lancefmt/internal/codec"
@@ -73,11 +74,17 @@ func prepareMiniBlock(ctx context.Context, column *page.Column, p *page.Page, ne
 		return nil, sqlerr.Corrupt("the chunks of a page hold another number of rows than it declares")
 	}
 	if hasDictionary {
-		dictionary, err := codec.Whole(message.GetDictionary(), buffers[1], int(message.GetDictionarySize()))
+		dictionary, err := codec.Whole(nil, message.GetDictionary(), buffers[1], int(message.GetDictionarySize()))
 		if err != nil {
 			return nil, err
 		}
-		m.dictionary = &dictionary
+		// The blank entry at the end is for NULLs.
+		m.dictionary = new(dictionary.Shaped())
+		if err := m.dictionary.Append(&dictionary, 0, dictionary.Len); err != nil {
+			return nil, err
+		}
+		m.dictionary.AppendBlank(1)
+		m.dictionary.Data = slices.Grow(m.dictionary.Data, columnar.TakeSlack)
 	}
 	return m, nil
 }
@@ -148,23 +155,22 @@ func (m *miniBlockPage) read(ctx context.Context, column *page.Column, ranges []
 			extents = append(extents, m.chunks[next].extent)
 		}
 	}
-	data, err := column.Object.Read(ctx, extents...)
+	chunks, err := m.fetch(ctx, column, extents, page.Count(ranges), out)
 	if err != nil {
 		return err
 	}
-	out.values.Data = slices.Grow(out.values.Data, page.Count(ranges)*out.values.Width)
-	var decoded *indexedLeaf
+	defer chunks.close()
 	current := -1
 	for _, r := range ranges {
 		for at, end := m.span(r); at < end; at++ {
 			c := &m.chunks[at]
 			if at > current {
-				if decoded, err = m.decode(c, data[0], out); err != nil {
+				if err := chunks.decodeNext(c); err != nil {
 					return err
 				}
-				current, data = at, data[1:]
+				current = at
 			}
-			if err := out.appendRows(decoded, r.Start-c.firstRow, r.End-c.firstRow); err != nil {
+			if err := out.appendRows(&chunks.decoded, r.Start-c.firstRow, r.End-c.firstRow); err != nil {
 				return err
 			}
 		}
@@ -172,94 +178,38 @@ func (m *miniBlockPage) read(ctx context.Context, column *page.Column, ranges []
 	return nil
 }
 
-// decode reads a chunk: a 16-bit count of entries, the size of each buffer, and the buffers, all padded to 8 bytes.
-func (m *miniBlockPage) decode(c *chunk, data []byte, out *leaf) (*indexedLeaf, error) {
-	cursor := codec.Cursor{Data: data}
-	decoded := leaf{path: out.path, entries: int(cursor.Uint(2))}
-	var sizes []uint64
-	for _, levels := range []*pb.Compression{m.message.GetRep(), m.message.GetDef()} {
-		if levels != nil {
-			sizes = append(sizes, cursor.Uint(2))
-		}
+// pick is read for single rows of a page without lists. They ascend, and are counted from row base of the page.
+func (m *miniBlockPage) pick(ctx context.Context, column *page.Column, base int, rows []int32, out *leaf) error {
+	type visit struct {
+		*chunk
+		rows []int32
 	}
-	if sizes == nil {
-		decoded.entries = c.values
+	var (
+		visits  []visit
+		extents []store.Extent
+	)
+	for left := rows; len(left) > 0; {
+		at, _ := m.span(page.Range{Start: base + int(left[0])})
+		c := &m.chunks[at]
+		n, _ := slices.BinarySearch(left, int32(c.endRow-base))
+		visits, extents, left = append(visits, visit{c, left[:n]}), append(extents, c.extent), left[n:]
 	}
-	for range min(m.message.GetValueBuffers(), 8) {
-		sizes = append(sizes, cursor.Uint(sizeWidth(m.message.GetLargeChunks())))
-	}
-	buffers := make([][]byte, len(sizes))
-	for i, size := range sizes {
-		cursor.Align()
-		buffers[i] = cursor.Take(size)
-	}
-	if err := cursor.Err("a chunk"); err != nil {
-		return nil, err
-	}
-	buffers, err := m.decodeLevels(&decoded, buffers)
-	if err != nil {
-		return nil, err
-	}
-	if decoded.values, err = codec.Chunk(m.message.GetValues(), buffers, c.values); err != nil {
-		return nil, err
-	}
-	decoded.values.WidenBlank(out.values.Width)
-	indexed, err := decoded.index()
-	if err != nil {
-		return nil, err
-	}
-	if indexed.rows() != c.endRow-c.firstRow || indexed.startOf(indexed.rows()).value != c.values {
-		return nil, sqlerr.Corrupt("the levels of a chunk disagree with its values")
-	}
-	if m.dictionary != nil {
-		err = m.lookUp(&indexed.leaf)
-	}
-	return indexed, err
-}
-
-// decodeLevels consumes the level buffers and returns the rest.
-func (m *miniBlockPage) decodeLevels(decoded *leaf, buffers [][]byte) ([][]byte, error) {
-	var levels [2][]uint16
-	streams := []*pb.Compression{m.message.GetRep(), m.message.GetDef()}
-	at := 0
-	for _, c := range streams {
-		if c != nil {
-			// Some writers let the 16-bit count wrap around; runs still tell the true one.
-			if total, known := codec.RunTotal(c, buffers[at]); known && total&0xffff == decoded.entries {
-				decoded.entries = total
-			}
-			at++
-		}
-	}
-	var err error
-	for i, c := range streams {
-		if c != nil {
-			if levels[i], err = decodeLevels(c, buffers[0], decoded.entries); err != nil {
-				return nil, err
-			}
-			buffers = buffers[1:]
-		}
-	}
-	decoded.reps = levels[0]
-	decoded.stops, err = toStops(levels[1], m.stopOf)
-	return buffers, err
-}
-
-func (m *miniBlockPage) lookUp(decoded *leaf) error {
-	values, err := codec.Lookup(m.dictionary, &decoded.values)
+	chunks, err := m.fetch(ctx, column, extents, len(rows), out)
 	if err != nil {
 		return err
 	}
-	slot, hidden := 0, decoded.path.hiddenUpTo()
-	for entry := range decoded.entries {
-		stop := decoded.stop(entry)
-		if stop == 0 && decoded.values.Uint(slot) >= uint64(m.dictionary.Len) {
-			return sqlerr.Corrupt("a dictionary index is out of range")
+	defer chunks.close()
+	for _, v := range visits {
+		if err := chunks.decodeNext(v.chunk); err != nil {
+			return err
 		}
-		if visible(stop, hidden) {
-			slot++
+		local, shift := columnar.Alloc[int32](chunks.scratch, len(v.rows)), int32(base-v.firstRow)
+		for i, row := range v.rows {
+			local[i] = row + shift
+		}
+		if err := out.appendPicked(&chunks.decoded, local); err != nil {
+			return err
 		}
 	}
-	decoded.values = values
 	return nil
 }

@@ -2,6 +2,7 @@ package structural
 
 import (
 	"context"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"google.golang.org/protobuf/encoding/protowire"
@@ -23,10 +24,16 @@ func Read(ctx context.Context, field *schema.Field, locate page.Locator, ranges 
 	return values, err
 }
 
+// ReadLeaf is Read for a top-level field that is a leaf.
+func ReadLeaf(ctx context.Context, field *schema.Field, locate page.Locator, rows page.Rows) (arrow.Array, error) {
+	values, _, err := readLeaf(ctx, field, path{false}, locate, rows)
+	return values, err
+}
+
 // readField also returns the shapes of the layers above the field, which every leaf records.
 func readField(ctx context.Context, field *schema.Field, above path, locate page.Locator, ranges []page.Range) (arrow.Array, []shape, error) {
 	if field.Kind == schema.Leaf || field.Kind == schema.Packed || field.Kind == schema.Blob {
-		return readLeaf(ctx, field, above.with(false), locate, ranges)
+		return readLeaf(ctx, field, above.with(false), locate, page.Rows{Ranges: ranges})
 	}
 	repeat := 1
 	if field.Kind == schema.FixedList {
@@ -70,7 +77,7 @@ func everyNth(validity *columnar.Validity, n int) columnar.Validity {
 	return kept
 }
 
-func readLeaf(ctx context.Context, field *schema.Field, nesting path, locate page.Locator, ranges []page.Range) (arrow.Array, []shape, error) {
+func readLeaf(ctx context.Context, field *schema.Field, nesting path, locate page.Locator, wanted page.Rows) (arrow.Array, []shape, error) {
 	column, err := locate(field.ID)
 	if column == nil {
 		return nil, nil, err
@@ -79,16 +86,29 @@ func readLeaf(ctx context.Context, field *schema.Field, nesting path, locate pag
 	if field.Kind == schema.Blob {
 		out.values = page.NewBlobDescriptions(field)
 	}
-	rows := page.Count(ranges)
+	if out.values.Arena = wanted.Arena; wanted.Arena == nil && out.values.Offsets != nil && field.Kind == schema.Leaf {
+		// How much room strings need shows only at the end, when they are copied out.
+		out.values.Arena = columnar.BorrowArena()
+		defer out.values.Arena.Return()
+	}
+	rows := wanted.Count()
 	if rows > codec.MaxValues || rows*out.values.Width > codec.MaxBytes {
 		return nil, nil, columnar.ErrTooLarge()
 	}
-	err = column.Pages.Each(ranges, func(p *page.Page, ranges []page.Range) error {
-		layout, err := page.Prepared(p, func() (*preparedPage, error) { return prepare(ctx, column, p, nesting) })
+	err = column.Pages.Each(wanted.Ranges, func(p *page.Page, ranges []page.Range) error {
+		prepared, err := page.Prepared(p, func() (*preparedPage, error) { return prepare(ctx, column, p, nesting) })
 		if err != nil {
 			return err
+		} else if wanted.Picks == nil {
+			return prepared.read(ctx, column, ranges, out)
 		}
-		return layout.read(ctx, column, ranges, out)
+		base, picks := wanted.PicksIn(p)
+		if len(picks) == 0 {
+			return nil
+		} else if chunked, ok := prepared.layout.(*miniBlockPage); ok {
+			return chunked.pick(ctx, column, base, picks, out)
+		}
+		return prepared.read(ctx, column, page.RangesOf(base, picks), out)
 	})
 	if err != nil {
 		return nil, nil, err
@@ -105,6 +125,9 @@ func readLeaf(ctx context.Context, field *schema.Field, nesting path, locate pag
 		if out.values, err = column.Blobs(ctx, &out.values, validity.IsNull); err != nil {
 			return nil, nil, err
 		}
+	}
+	if out.values.Arena != wanted.Arena {
+		out.values.Data, out.values.Arena = slices.Clone(out.values.Data), nil
 	}
 	values, err := page.ToArrow(field, &out.values, validity)
 	return values, shapes[:len(nesting)-1], err
