@@ -1,6 +1,7 @@
 package pushdown
 
 import (
+	"sync"
 	"sync/atomic"
 
 	"lancegate/internal/columnar"
@@ -38,10 +39,20 @@ func (p *Predicate) selectInto(arena *columnar.Arena, batch columnar.Batch, rows
 		p.program.Store(program)
 	}
 	selected := columnar.Alloc[int32](arena, columnar.Count(rows, batch.Rows))
-	if copy(selected, rows); rows == nil {
-		for row := range selected {
-			selected[row] = int32(row)
-		}
+	if rows == nil {
+		rows = firstRows()
+	}
+	for row := copy(selected, rows); row < len(selected); row++ {
+		selected[row] = int32(row)
 	}
 	return program.Narrow(batch, selected)
 }
+
+// firstRows counts from 0 to the size of a usual split, because copying numbers is faster than counting.
+var firstRows = sync.OnceValue(func() []int32 {
+	rows := make([]int32, 32<<10)
+	for row := range rows {
+		rows[row] = int32(row)
+	}
+	return rows
+})

@@ -107,6 +107,13 @@ func (x *number) valueOf(key int64) (_ pgtypes.Value, err error) {
 	return v[0], err
 }
 
+// hasShortKeys reports whether the stored values are the keys, in 32 bits. Such columns are too common to be widened first.
+func (x *number) hasShortKeys() bool {
+	return x.stored.ID() == arrow.INT32 || x.stored.ID() == arrow.DATE32
+}
+
+func shortKeys(column arrow.Array) []int32 { return columnar.View[int32](columnar.FixedBytes(column)) }
+
 // keys returns a slice in which each of the rows has its key. It declines values that have none.
 func (x *number) keys(in *input, rows []int32) (_ []int64, ok bool) {
 	column := in.Columns[x.at]

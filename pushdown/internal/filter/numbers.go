@@ -97,34 +97,37 @@ func (x *number) intervalsOfList(constants []pgtypes.Value, inside bool) (kept [
 // within keeps the rows whose keys lie in one of some ascending intervals.
 func (x *number) within(intervals []interval) kernel {
 	return func(in *input, rows []int32) ([]int32, bool) {
+		column := in.Columns[x.at]
+		if x.hasShortKeys() {
+			return keepWithin(keepNulls(column, rows, false), shortKeys(column), intervals), true
+		}
 		keys, ok := x.keys(in, rows)
-		if !ok || len(intervals) == 0 {
-			return rows[:0], ok
+		if !ok {
+			return nil, false
 		}
-		rows = keepNulls(in.Columns[x.at], rows, false)
-		if len(intervals) == 1 {
-			return keepWithin(rows, keys, intervals[0]), true
-		}
-		n := 0
+		return keepWithin(keepNulls(column, rows, false), keys, intervals), true
+	}
+}
+
+func (i interval) holds(key int64) bool { return uint64(key-i.lo) <= uint64(i.hi-i.lo) }
+
+func keepWithin[K int32 | int64](rows []int32, keys []K, intervals []interval) []int32 {
+	n := 0
+	if len(intervals) == 1 {
+		only := intervals[0]
 		for _, row := range rows {
-			key, at := keys[row], 0
+			rows[n] = row
+			n += count(only.holds(int64(keys[row])))
+		}
+	} else if len(intervals) > 1 {
+		for _, row := range rows {
+			key, at := int64(keys[row]), 0
 			for left := len(intervals); left > 1; left -= left / 2 {
 				at += left / 2 & -count(intervals[at+left/2].lo <= key)
 			}
 			rows[n] = row
 			n += count(intervals[at].holds(key))
 		}
-		return rows[:n], true
-	}
-}
-
-func (i interval) holds(key int64) bool { return uint64(key-i.lo) <= uint64(i.hi-i.lo) }
-
-func keepWithin(rows []int32, keys []int64, kept interval) []int32 {
-	n := 0
-	for _, row := range rows {
-		rows[n] = row
-		n += count(kept.holds(keys[row]))
 	}
 	return rows[:n]
 }
@@ -170,25 +173,38 @@ func compareNumbers(x, y *number, keep outcomes) kernel {
 	if xFactor == 0 || yFactor == 0 {
 		return nil
 	}
-	less, equal, greater := count(keep[0]), count(keep[1]), count(keep[2])
+	bothShort := xFactor == 1 && yFactor == 1 && x.hasShortKeys() && y.hasShortKeys()
 	return func(in *input, rows []int32) ([]int32, bool) {
+		a, b := in.Columns[x.at], in.Columns[y.at]
+		present := func() []int32 { return keepNulls(b, keepNulls(a, rows, false), false) }
+		if bothShort {
+			return keepCompared(present(), shortKeys(a), shortKeys(b), keep), true
+		}
 		left, leftOK := x.scaledKeys(in, rows, xFactor)
 		right, rightOK := y.scaledKeys(in, rows, yFactor)
 		if !leftOK || !rightOK {
 			return nil, false
 		}
-		rows = keepNulls(in.Columns[y.at], keepNulls(in.Columns[x.at], rows, false), false)
-		return keepCompared(rows, left, right, uint(less|equal<<1|greater<<2)), true
+		return keepCompared(present(), left, right, keep), true
 	}
 }
 
-// keepCompared takes the outcomes as bits.
-func keepCompared(rows []int32, left, right []int64, keep uint) []int32 {
-	n := 0
+func keepCompared[K int32 | int64](rows []int32, left, right []K, keep outcomes) []int32 {
+	if keep[0] != keep[2] && keep[2] != keep[1] {
+		// > is <, and <= is >=, with the sides swapped.
+		left, right, keep = right, left, outcomes{keep[2], keep[1], keep[0]}
+	}
+	n, right, wanted := 0, right[:len(left)], keep[1]
+	if keep[0] == keep[2] {
+		for _, row := range rows {
+			rows[n] = row
+			n += count(left[row] == right[row] == wanted)
+		}
+		return rows[:n]
+	}
 	for _, row := range rows {
-		a, b := left[row], right[row]
 		rows[n] = row
-		n += int(keep >> ((count(a >= b) + count(a > b)) & 3) & 1)
+		n += count(left[row] >= right[row] == wanted)
 	}
 	return rows[:n]
 }
