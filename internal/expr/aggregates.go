@@ -1,8 +1,6 @@
 package expr
 
 import (
-	"github.com/cockroachdb/apd/v3"
-
 	"lancegate/internal/pgtypes"
 )
 
@@ -66,22 +64,12 @@ func (f *fold) Result() (value, error) {
 }
 
 func addAggregates(t table) {
+	addExactAggregates(t)
+	addStatistics(t)
 	addCollectingAggregates(t)
+	addOrderedSetAggregates(t)
 	aggregate := func(name string, arg, result pgtypes.Type, f fold) {
 		t.add(&Function{Name: name, Args: types{arg}, Result: result, Accumulate: func(*Env) Accumulator { return new(f) }})
-	}
-	mean := func(total value, count int64) (value, error) {
-		return divideNumeric(asNumeric(total), value{Ref: apd.New(count, 0)})
-	}
-	for _, exact := range numberTower[:4] {
-		aggregate("avg", exact, pgtypes.Numeric, fold{combine: addExact, finish: mean})
-		if rank(numberTower, exact) < 2 {
-			aggregate("sum", exact, pgtypes.Int8, fold{combine: addExact, finish: func(total value, _ int64) (value, error) {
-				return integerOf(pgtypes.Int8, total.Int, total.Ref == nil)
-			}})
-		} else {
-			aggregate("sum", exact, pgtypes.Numeric, fold{combine: addExact, finish: func(total value, _ int64) (value, error) { return asNumeric(total), nil }})
-		}
 	}
 	addAs := func(float pgtypes.Type) func(a, b value) (value, error) {
 		return func(a, b value) (value, error) {
@@ -100,19 +88,4 @@ func addAggregates(t table) {
 			aggregate(name, ordered, ordered, fold{combine: extreme(ordered.Info().Comparator(), sign)})
 		}
 	}
-}
-
-// addExact adds integers or numerics. A total stays an integer until it overflows.
-func addExact(a, b value) (value, error) {
-	if sum, exact := addExactly(a.Int, b.Int); exact && a.Ref == nil && b.Ref == nil {
-		return value{Int: sum}, nil
-	}
-	return addNumeric(asNumeric(a), asNumeric(b))
-}
-
-func asNumeric(v value) value {
-	if v.Ref == nil {
-		return value{Ref: apd.New(v.Int, 0)}
-	}
-	return v
 }

@@ -21,16 +21,17 @@ func extreme(compare func(a, b value) int, sign int) func(best, next value) (val
 	}
 }
 
-// aggregateOfAny adds an aggregate of one argument of any known type. define may return nil.
-func (t table) aggregateOfAny(name string, define func(of pgtypes.Type) *Function) {
+// aggregateOfAny adds an aggregate whose last argument is of any known type. define may return nil.
+func (t table) aggregateOfAny(name string, arity int, define func(of pgtypes.Type) *Function) *Function {
 	family := t.add(&Function{Name: name, instantiate: func(args types) *Function {
-		if len(args) != 1 || args[0].Is(pgtypes.Unknown) {
+		if len(args) != arity || args[arity-1].Is(pgtypes.Unknown) {
 			return nil
 		}
-		return define(args[0].Bare())
+		return define(args[arity-1].Bare())
 	}})
 	// The binder tells an aggregate by its overloads, before it knows the arguments.
 	family.Accumulate = func(*Env) Accumulator { return nil }
+	return family
 }
 
 func addCollectingAggregates(t table) {
@@ -48,18 +49,18 @@ func addCollectingAggregates(t table) {
 	bitwise("bit_and", numberTower[:3], and)
 	bitwise("bit_or", numberTower[:3], or)
 	bitwise("bit_xor", numberTower[:3], func(a, b int64) int64 { return a ^ b })
-	t.aggregateOfAny("any_value", func(of pgtypes.Type) *Function {
+	t.aggregateOfAny("any_value", 1, func(of pgtypes.Type) *Function {
 		return folding(of, func(first, _ value) (value, error) { return first, nil })
 	})
 	for name, sign := range map[string]int{"min": -1, "max": 1} {
-		t.aggregateOfAny(name, func(of pgtypes.Type) *Function {
+		t.aggregateOfAny(name, 1, func(of pgtypes.Type) *Function {
 			if !of.IsArray() || of.Info().Comparator() == nil {
 				return nil
 			}
 			return folding(of, extreme(of.Info().Comparator(), sign))
 		})
 	}
-	t.aggregateOfAny("array_agg", func(of pgtypes.Type) *Function {
+	t.aggregateOfAny("array_agg", 1, func(of pgtypes.Type) *Function {
 		array, hasArray := of.Array()
 		if !hasArray {
 			return nil

@@ -12,7 +12,7 @@ func errDivisionByZero() error { return sqlerr.New(sqlerr.DivisionByZero, "divis
 
 // integerOf checks that n, if it was computed without overflow, fits an integer type.
 func integerOf(t pgtypes.Type, n int64, exact bool) (value, error) {
-	if unused := 64 - 8*t.Info().Size; !exact || n<<unused>>unused != n {
+	if !exact || t.Is(pgtypes.Int4) && n != int64(int32(n)) || t.Is(pgtypes.Int2) && n != int64(int16(n)) {
 		return pgtypes.Null, sqlerr.New(sqlerr.NumericValueOutOfRange, "%s out of range", t)
 	}
 	return value{Int: n}, nil
@@ -35,7 +35,16 @@ func floatOf(t pgtypes.Type, f float64, mayBeInfinite, mayBeZero bool) (value, e
 
 func addExactly(a, b int64) (sum int64, exact bool) { return a + b, (a+b > a) == (b > 0) }
 
+// absolute adds abs under both its spellings.
+func (t table) absolute(number pgtypes.Type, run body) {
+	t.function("abs", types{number}, number, run)
+	t.operator("@", types{number}, number, run)
+}
+
 func addArithmetic(t table) {
+	addIntegerMath(t)
+	addFloatMath(t)
+	addRandom(t)
 	for _, integer := range numberTower[:3] {
 		addIntegerArithmetic(t, integer)
 	}
@@ -47,7 +56,7 @@ func addArithmetic(t table) {
 	}
 	for _, float := range numberTower[4:] {
 		t.operator("-", types{float}, float, plain(func(f float64) float64 { return -f }))
-		t.function("abs", types{float}, float, plain(math.Abs))
+		t.absolute(float, plain(math.Abs))
 	}
 	for _, number := range numberTower {
 		t.operator("+", types{number}, number, unary(func(a value) (value, error) { return a, nil }))
@@ -78,14 +87,16 @@ func addIntegerArithmetic(t table, integer pgtypes.Type) {
 		}
 		return integerOf(integer, a.Int/b.Int, a.Int != math.MinInt64 || b.Int != -1)
 	}))
-	t.operator("%", pair, integer, binary(func(a, b value) (value, error) {
+	remainder := binary(func(a, b value) (value, error) {
 		if b.Int == 0 {
 			return a, errDivisionByZero()
 		}
 		return value{Int: a.Int % b.Int}, nil
-	}))
+	})
+	t.operator("%", pair, integer, remainder)
+	t.function("mod", pair, integer, remainder)
 	t.operator("-", types{integer}, integer, unary(func(a value) (value, error) { return integerOf(integer, -a.Int, a.Int != math.MinInt64) }))
-	t.function("abs", types{integer}, integer, unary(func(a value) (value, error) {
+	t.absolute(integer, unary(func(a value) (value, error) {
 		return integerOf(integer, max(a.Int, -a.Int), a.Int != math.MinInt64)
 	}))
 }

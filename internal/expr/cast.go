@@ -155,14 +155,22 @@ func betweenNumbers(from, to pgtypes.Type) conversion {
 		return func(_ *Env, v value) (value, error) { return pgtypes.FloatValue(float64(v.Int)), nil }
 	case from.Is(pgtypes.Numeric) && isInteger(to):
 		return func(_ *Env, v value) (value, error) {
-			if v.Numeric().Form != apd.Finite {
+			if n, ok := pgtypes.SmallCoefficient(v.Numeric(), 0); ok {
+				return integerOf(to, n, true)
+			} else if v.Numeric().Form != apd.Finite {
 				return v, sqlerr.Unsupported("cannot convert %s to %s", v.Numeric(), to)
 			}
 			n := pgtypes.Coefficient(v.Numeric(), 0)
 			return integerOf(to, n.Int64(), n.IsInt64())
 		}
 	case from.Is(pgtypes.Numeric):
-		return throughText(from, to)
+		size, parsed := 8*int(to.Info().Size), throughText(from, to)
+		return func(env *Env, v value) (value, error) {
+			if f, ok := pgtypes.NumericAsFloat(v.Numeric(), size); ok {
+				return pgtypes.FloatValue(f), nil
+			}
+			return parsed(env, v)
+		}
 	case isInteger(to):
 		return func(_ *Env, v value) (value, error) {
 			n := math.RoundToEven(v.Float())
@@ -171,9 +179,7 @@ func betweenNumbers(from, to pgtypes.Type) conversion {
 	case to.Is(pgtypes.Numeric):
 		// PostgreSQL keeps only the digits that the float is sure of.
 		digits := map[uint32]int{pgtypes.Float4.OID: 6, pgtypes.Float8.OID: 15}[from.OID]
-		return func(_ *Env, v value) (value, error) {
-			return pgtypes.Numeric.Info().Parse(strconv.FormatFloat(v.Float(), 'g', digits, 64), nil)
-		}
+		return func(_ *Env, v value) (value, error) { return pgtypes.FloatAsNumeric(v.Float(), digits) }
 	}
 	return func(_ *Env, v value) (value, error) { return floatOf(to, v.Float(), isInf(v), v.Float() == 0) }
 }

@@ -74,14 +74,20 @@ type vectorMean struct {
 	count int
 }
 
-func (m *vectorMean) Add(args []value) error {
-	v := args[0]
-	if m.count++; m.sums == nil {
-		m.sums = make([]float64, len(v.Vector()))
-	} else if len(v.Vector()) != len(m.sums) {
-		return sqlerr.New(sqlerr.DataException, "expected %d dimensions, not %d", len(m.sums), len(v.Vector()))
+func (m *vectorMean) Add(args []value) error { return includeInMean(m, args[0].Vector(), 1) }
+
+func (m *vectorMean) Merge(other Accumulator) error {
+	return includeInMean(m, other.(*vectorMean).sums, other.(*vectorMean).count)
+}
+
+func includeInMean[T float32 | float64](m *vectorMean, sums []T, count int) error {
+	if m.count == 0 {
+		m.sums = make([]float64, len(sums))
+	} else if count > 0 && len(sums) != len(m.sums) {
+		return sqlerr.New(sqlerr.DataException, "expected %d dimensions, not %d", len(m.sums), len(sums))
 	}
-	for i, x := range v.Vector() {
+	m.count += count
+	for i, x := range sums {
 		m.sums[i] += float64(x)
 	}
 	return nil

@@ -41,6 +41,9 @@ func NumericOf(coefficient *big.Int, scale int32) Value {
 
 // PowerOfTen returns 10^n for n >= 0.
 func PowerOfTen(n int32) *big.Int {
+	if int(n) < len(smallPowersOfTen) {
+		return new(big.Int).SetUint64(smallPowersOfTen[n])
+	}
 	return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil)
 }
 
@@ -113,7 +116,9 @@ func parseNumeric(text string, _ *Env) (Value, error) {
 
 func compareNumerics(a, b Value) int {
 	x, y := a.Numeric(), b.Numeric()
-	if x.Form == apd.NaN || y.Form == apd.NaN {
+	if m, n, _, ok := SmallPair(x, y); ok {
+		return cmp.Compare(m, n)
+	} else if x.Form == apd.NaN || y.Form == apd.NaN {
 		return cmp.Compare(BoolValue(x.Form == apd.NaN).Int, BoolValue(y.Form == apd.NaN).Int)
 	}
 	return x.Cmp(y)
@@ -126,7 +131,9 @@ func fitNumeric(v Value, mod int32, _ bool) (Value, error) {
 		return v, nil
 	}
 	if d.Form == apd.Finite {
-		if d.Exponent != -scale {
+		if n, ok := SmallCoefficient(d, scale); ok && d.Exponent != -scale {
+			v = SmallNumeric(n, scale)
+		} else if d.Exponent != -scale {
 			v = NumericOf(Coefficient(d, scale), scale)
 		}
 		if d = v.Numeric(); d.IsZero() || d.NumDigits()+int64(d.Exponent) <= int64(precision-scale) {
