@@ -99,7 +99,7 @@ func TestExpressionsHaveTheirBoundType(t *testing.T) {
 		for range 30 {
 			text := "SELECT " + drawExpression(t, rapid.IntRange(1, 2).Draw(t, "depth"))
 			for _, bound := range planAll(t, text) {
-				frame, info := expr.Frame{Env: &expr.Env{Env: env}}, bound.Output[0].Type.Info()
+				frame, info := expr.Frame{Env: &expr.Env{Env: env, Context: t.Context()}}, bound.Output[0].Type.Info()
 				v, err := frame.Eval(bound.Command.(*plan.Select).Targets[0])
 				if err != nil {
 					require.NotEqual(t, sqlerr.InternalError, sqlerr.From(err).Code, text)

@@ -89,7 +89,7 @@ func findCast(from, to pgtypes.Type) (conversion, Coercion) {
 		}, level
 	case from.IsVector() || to.IsVector():
 		return vectorCast(from, to)
-	case from.Info().Category == 'D' && to.Info().Category == 'D':
+	case isTemporal(from) && isTemporal(to):
 		return timeCast(from, to)
 	}
 	return otherCast(from, to)
@@ -112,8 +112,8 @@ func otherCast(from, to pgtypes.Type) (conversion, Coercion) {
 		return unchanged, Explicit
 	case from.Is(pgtypes.Int4) && to.Is(pgtypes.Bool):
 		return func(_ *Env, v value) (value, error) { return pgtypes.BoolValue(v.Int != 0), nil }, Explicit
-	case from.Is(pgtypes.JSON) && to.Is(pgtypes.JSONB), from.Is(pgtypes.JSONB) && to.Is(pgtypes.JSON):
-		return throughText(from, to), Assignment
+	case isJSON(from):
+		return jsonCast(from, to)
 	}
 	return nil, never
 }

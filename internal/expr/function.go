@@ -67,7 +67,7 @@ type table map[overloadKey][]*Function
 var functions = sync.OnceValue(func() table {
 	t := table{}
 	for _, add := range []func(table){
-		addComparisons, addArithmetic, addNumerics, addStrings, addTimes, addArrays, addVectors, addVectorMath, addAggregates, addSystem,
+		addComparisons, addArithmetic, addNumerics, addStrings, addTimes, addJSON, addArrays, addVectors, addVectorMath, addAggregates, addSystem,
 	} {
 		add(t)
 	}

@@ -16,25 +16,6 @@ var missing = sync.OnceValue(func() table {
 			t.add(&Function{Name: name, Form: form, Args: args})
 		}
 	}
-	interval, clock := pgtypes.IntervalType, pgtypes.Time
-	// In PostgreSQL a time of day also serves as an interval.
-	for _, span := range (types{interval, clock}) {
-		add(FunctionForm, "sum avg", span)
-		add(OperatorForm, "-", span)
-		add(OperatorForm, "+ - = <> < <= > >=", span, interval)
-		add(OperatorForm, "+ - = <> < <= > >=", interval, span)
-		add(OperatorForm, "* /", span, pgtypes.Float8)
-		add(OperatorForm, "*", pgtypes.Float8, span)
-		add(OperatorForm, "+", span, pgtypes.Timestamptz)
-		add(OperatorForm, "+ -", pgtypes.Timestamptz, span)
-	}
-	add(OperatorForm, "-", clock, clock)
-	add(OperatorForm, "+", pgtypes.Int4, pgtypes.Date)
-	add(OperatorForm, "@> <@ ||", pgtypes.JSONB, pgtypes.JSONB)
-	for _, key := range (types{pgtypes.Text, pgtypes.Int4}) {
-		add(OperatorForm, "-", pgtypes.JSONB, key)
-		add(OperatorForm, "-> ->>", pgtypes.JSON, key)
-	}
 	add(OperatorForm, "~~ !~~", pgtypes.Bytea, pgtypes.Bytea)
 	for _, info := range pgtypes.All() {
 		if array, _ := pgtypes.ByOID(info.OID); array.IsArray() {
@@ -55,6 +36,5 @@ func IsMissing(name string, form Form, args []pgtypes.Type) bool {
 // IsMissingCast reports whether PostgreSQL has a cast that we lack.
 func IsMissingCast(from, to pgtypes.Type) bool {
 	between := func(a, b pgtypes.Type) bool { return from.Is(a) && to.Is(b) || from.Is(b) && to.Is(a) }
-	return from.Is(pgtypes.JSONB) && (to.Is(pgtypes.Bool) || rank(numberTower, to) >= 0) ||
-		between(pgtypes.Time, pgtypes.IntervalType) || between(pgtypes.Char, pgtypes.Int4)
+	return between(pgtypes.Char, pgtypes.Int4)
 }

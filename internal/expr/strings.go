@@ -34,14 +34,6 @@ func addStrings(t table) {
 		}
 		return value{Text: string(rune(a.Int))}, nil
 	}))
-	for name, result := range map[string]pgtypes.Type{"->": pgtypes.JSONB, "->>": text} {
-		t.operator(name, types{pgtypes.JSONB, text}, result, binary(func(a, b value) (value, error) {
-			return pgtypes.JSONBMember(a, b.Text, result == text)
-		}))
-		t.operator(name, types{pgtypes.JSONB, pgtypes.Int4}, result, binary(func(a, b value) (value, error) {
-			return pgtypes.JSONBMember(a, b.Int, result == text)
-		}))
-	}
 }
 
 func concatenate(a, b value) (value, error) {

@@ -7,97 +7,156 @@ import (
 	"lancegate/internal/sqlerr"
 )
 
-const microsPerDay = pgtypes.MicrosPerDay
+const (
+	microsPerSecond = pgtypes.MicrosPerSecond
+	microsPerMinute = pgtypes.MicrosPerMinute
+	microsPerHour   = pgtypes.MicrosPerHour
+	microsPerDay    = pgtypes.MicrosPerDay
+	secondsPerDay   = microsPerDay / microsPerSecond
+)
 
 // timeTower lists the types of a point in time; each converts implicitly to those after it.
 var timeTower = types{pgtypes.Date, pgtypes.Timestamp, pgtypes.Timestamptz}
 
-func timeCast(from, to pgtypes.Type) (conversion, Coercion) {
-	if from.Is(pgtypes.Time) || from.Is(pgtypes.Date) && to.Is(pgtypes.Time) {
-		return nil, never
+func addTimes(t table) {
+	for _, add := range []func(table){addTimeArithmetic, addIntervals, addTimeFields, addTruncation, addZones, addTimeConstructors, addOverlaps} {
+		add(t)
 	}
-	return func(env *Env, v value) (_ value, err error) {
-		switch {
-		case v.IsInfinite():
-			return value{Int: v.Int, Null: to.Is(pgtypes.Time)}, nil
-		case from.Is(pgtypes.Date):
-			v, err = pgtypes.TimestampValue(v.Int, 0)
-		case from.Is(pgtypes.Timestamptz):
-			v = pgtypes.ToWall(v, env.Zone)
-		}
-		switch days := pgtypes.FloorDiv(v.Int, microsPerDay); {
-		case to.Is(pgtypes.Date):
-			v.Int = days
-		case to.Is(pgtypes.Time):
-			v.Int -= days * microsPerDay
-		case to.Is(pgtypes.Timestamptz):
-			v = pgtypes.FromWall(v, env.Zone)
-		}
-		return v, err
-	}, implicitIf(rank(timeTower, from) < rank(timeTower, to))
+	now := func(env *Env, _ []value) (value, error) { return value{Int: env.Now.UnixMicro()}, nil }
+	t.function("now", nil, pgtypes.Timestamptz, now)
+	t.function("transaction_timestamp", nil, pgtypes.Timestamptz, now)
+	t.function("clock_timestamp", nil, pgtypes.Timestamptz, func(*Env, []value) (value, error) {
+		return value{Int: time.Now().UnixMicro()}, nil
+	}).Volatile = true
+	for _, point := range timeTower {
+		t.function("isfinite", types{point}, pgtypes.Bool, unary(func(a value) (value, error) { return pgtypes.BoolValue(!a.IsInfinite()), nil }))
+	}
 }
 
-// shift adds months and days on the calendar of a zone, ending on a month's last day if it is too short, and then the time.
-func shift(v value, by pgtypes.Interval, sign int64, zone *time.Location) (_ value, err error) {
+// prepared adds a function that works out once what to do for its first argument, such as the name
+// of a field, if that is constant.
+func (t table) prepared(name string, args types, result pgtypes.Type, prepare func(first value) (body, error)) {
+	t.preparedAt(0, name, args, result, prepare)
+}
+
+func (t table) preparedAt(position int, name string, args types, result pgtypes.Type, prepare func(value) (body, error)) {
+	general := t.function(name, args, result, func(env *Env, args []value) (value, error) {
+		run, err := prepare(args[position])
+		if err != nil {
+			return pgtypes.Null, err
+		}
+		return run(env, args)
+	})
+	general.specialise = func(args []*Node) *Function {
+		if constant := args[position]; constant.Kind == Const && !constant.Value.Null {
+			if run, err := prepare(constant.Value); err == nil {
+				return &Function{Name: name, Args: general.Args, Result: result, Body: run}
+			}
+		}
+		return general
+	}
+}
+
+func errTimeOverflow(format string, args ...any) error {
+	return sqlerr.New(sqlerr.DatetimeFieldOverflow, format, args...)
+}
+
+// splitDay returns the day of a finite timestamp, and the time of that day.
+func splitDay(timestamp int64) (days, micros int64) {
+	days = pgtypes.FloorDiv(timestamp, microsPerDay)
+	return days, timestamp - days*microsPerDay
+}
+
+// zoneOf returns the zone on whose calendar the values of a type lie.
+func zoneOf(zoned bool, env *Env) *time.Location {
+	if zoned {
+		return env.Zone
+	}
+	return time.UTC
+}
+
+// offsetOf returns the seconds by which a zone is ahead of UTC at a finite instant.
+func offsetOf(instant value, zone *time.Location) int64 {
+	return (pgtypes.ToWall(instant, zone).Int - instant.Int) / microsPerSecond
+}
+
+func checkTimestamp(v value) (value, error) {
 	if v.IsInfinite() {
 		return v, nil
 	}
-	for _, step := range [][2]int64{{sign * int64(by.Months), 0}, {0, sign * int64(by.Days)}} {
-		if step == [2]int64{} {
-			continue
-		}
-		wall := pgtypes.ToWall(v, zone).Int
-		days := pgtypes.FloorDiv(wall, microsPerDay)
-		year, month, day := time.Unix(days*86400, 0).UTC().Date()
-		last := time.Date(year, month+time.Month(step[0])+1, 0, 0, 0, 0, 0, time.UTC)
-		if v, err = pgtypes.TimestampValue(last.Unix()/86400-int64(max(last.Day()-day, 0))+step[1], wall-days*microsPerDay); err != nil {
-			return v, err
-		}
-		v = pgtypes.FromWall(v, zone)
-	}
-	return pgtypes.TimestampValue(sign*(by.Micros/microsPerDay), v.Int+sign*(by.Micros%microsPerDay))
+	return pgtypes.TimestampValue(0, v.Int)
 }
 
-func addTimes(t table) {
-	date, interval := pgtypes.Date, pgtypes.IntervalType
-	for name, sign := range map[string]int64{"+": 1, "-": -1} {
-		t.operator(name, types{date, pgtypes.Int4}, date, binary(func(a, b value) (value, error) {
-			if a.IsInfinite() {
-				return a, nil
-			}
-			return pgtypes.DateValue(a.Int + sign*b.Int)
-		}))
-		t.operator(name, types{date, interval}, pgtypes.Timestamp, func(env *Env, args []value) (value, error) {
-			toTimestamp, _ := timeCast(date, pgtypes.Timestamp)
-			midnight, err := toTimestamp(env, args[0])
-			if err != nil {
-				return midnight, err
-			}
-			return shift(midnight, args[1].Interval(), sign, time.UTC)
-		})
-		t.operator(name, types{pgtypes.Timestamp, interval}, pgtypes.Timestamp, binary(func(a, b value) (value, error) {
-			return shift(a, b.Interval(), sign, time.UTC)
-		}))
-		t.operator(name, types{pgtypes.Timestamptz, interval}, pgtypes.Timestamptz, func(env *Env, args []value) (value, error) {
-			return shift(args[0], args[1].Interval(), sign, env.Zone)
-		})
+// timestampOn returns a time of a date.
+func timestampOn(date value, micros int64) (value, error) {
+	if date.IsInfinite() {
+		return date, nil
 	}
-	t.operator("-", types{date, date}, pgtypes.Int4, binary(func(a, b value) (value, error) {
-		if a.IsInfinite() || b.IsInfinite() {
-			return a, sqlerr.New(sqlerr.DatetimeFieldOverflow, "cannot subtract infinite dates")
+	return pgtypes.TimestampValue(date.Int, micros)
+}
+
+func isTemporal(t pgtypes.Type) bool { return t.Info().Category == 'D' || t.Is(pgtypes.IntervalType) }
+
+func timeCast(from, to pgtypes.Type) (conversion, Coercion) {
+	switch {
+	case rank(timeTower, from) >= 0 && rank(timeTower, to) >= 0:
+		return pointCast(from, to), implicitIf(rank(timeTower, from) < rank(timeTower, to))
+	case to.Is(pgtypes.Time) && !from.Is(pgtypes.Date):
+		return toTimeOfDay(from), Assignment
+	case from.Is(pgtypes.Time) && to.Is(pgtypes.IntervalType):
+		return func(_ *Env, v value) (value, error) { return pgtypes.IntervalValue(0, 0, v.Int) }, Implicit
+	case from.Is(pgtypes.Time) && to.Is(pgtypes.Timetz):
+		return func(env *Env, v value) (value, error) {
+			today, _ := splitDay(pgtypes.ToWall(value{Int: env.Now.UnixMicro()}, env.Zone).Int)
+			wall := value{Int: today*microsPerDay + v.Int}
+			return pgtypes.TimetzValue(v.Int, (wall.Int-pgtypes.FromWall(wall, env.Zone).Int)/microsPerSecond)
+		}, Implicit
+	case from.Is(pgtypes.Timestamptz) && to.Is(pgtypes.Timetz):
+		return func(env *Env, v value) (value, error) {
+			if v.IsInfinite() {
+				return pgtypes.Null, nil
+			}
+			_, micros := splitDay(pgtypes.ToWall(v, env.Zone).Int)
+			return pgtypes.TimetzValue(micros, offsetOf(v, env.Zone))
+		}, Assignment
+	}
+	return nil, never
+}
+
+func pointCast(from, to pgtypes.Type) conversion {
+	fromDate, toDate := from.Is(pgtypes.Date), to.Is(pgtypes.Date)
+	fromZoned, toZoned := from.Is(pgtypes.Timestamptz), to.Is(pgtypes.Timestamptz)
+	return func(env *Env, v value) (_ value, err error) {
+		if v.IsInfinite() {
+			return v, nil
+		} else if fromDate {
+			if v, err = pgtypes.TimestampValue(v.Int, 0); err != nil || !toZoned {
+				return v, err
+			}
 		}
-		return value{Int: a.Int - b.Int}, nil
-	}))
-	for _, timestamp := range timeTower[1:] {
-		t.operator("-", types{timestamp, timestamp}, interval, binary(func(a, b value) (value, error) {
-			difference, exact := addExactly(a.Int, -b.Int)
-			if a.IsInfinite() != b.IsInfinite() || a.IsInfinite() && a.Int != b.Int {
-				return a, sqlerr.Unsupported("infinite intervals are not supported")
-			} else if a.IsInfinite() || !exact {
-				return a, sqlerr.New(sqlerr.DatetimeFieldOverflow, "interval out of range")
-			}
-			return pgtypes.IntervalValue(0, difference/microsPerDay, difference%microsPerDay)
-		}))
+		if v = pgtypes.ToWall(v, zoneOf(fromZoned, env)); toDate {
+			return pgtypes.DateValue(pgtypes.FloorDiv(v.Int, microsPerDay))
+		}
+		return checkTimestamp(pgtypes.FromWall(v, zoneOf(toZoned, env)))
 	}
-	t.function("now", nil, pgtypes.Timestamptz, func(env *Env, _ []value) (value, error) { return value{Int: env.Now.UnixMicro()}, nil })
+}
+
+func toTimeOfDay(from pgtypes.Type) conversion {
+	return func(env *Env, v value) (value, error) {
+		switch {
+		case from.Is(pgtypes.Timetz):
+			micros, _ := v.Timetz()
+			return value{Int: micros}, nil
+		case from.Is(pgtypes.IntervalType) && v.Interval().Infinity() != 0:
+			return v, errTimeOverflow("cannot convert infinite interval to time")
+		case from.Is(pgtypes.IntervalType):
+			v = value{Int: v.Interval().Micros}
+		case v.IsInfinite():
+			return pgtypes.Null, nil
+		case from.Is(pgtypes.Timestamptz):
+			v = pgtypes.ToWall(v, env.Zone)
+		}
+		_, micros := splitDay(v.Int)
+		return value{Int: micros}, nil
+	}
 }

@@ -92,8 +92,9 @@ func presentAppender(column array.Builder, t Type) appender {
 	case *array.BooleanBuilder:
 		return plainAppender(column, Value.IsTrue)
 	case *array.StringBuilder:
-		if t.Is(Numeric) {
-			return plainAppender(column, func(v Value) string { return v.Numeric().Text('f') })
+		if t.Is(Numeric) || t.Is(Timetz) {
+			format := t.Info().format
+			return plainAppender(column, func(v Value) string { return viewString(format(nil, v, nil)) })
 		}
 		return plainAppender(column, func(v Value) string { return v.Text })
 	case *array.BinaryBuilder:

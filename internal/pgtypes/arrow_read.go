@@ -143,9 +143,9 @@ func temporalReader(column arrow.Array) Reader {
 }
 
 func stringReader(column *array.String, t Type) Reader {
-	if t.Is(Numeric) || t.Is(JSONB) {
+	if t.Is(Numeric) || t.Is(JSONB) || t.Is(Timetz) {
 		parse := t.Info().parse
-		return func(row int) (Value, error) { return parse(column.Value(row), nil) }
+		return func(row int) (Value, error) { return parse(column.Value(row), documentEnv) }
 	}
 	return func(row int) (Value, error) {
 		text := column.Value(row)

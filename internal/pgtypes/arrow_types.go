@@ -27,8 +27,8 @@ var storedAs = map[uint32]arrow.DataType{
 	Timestamp.OID: &arrow.TimestampType{Unit: arrow.Microsecond}, Timestamptz.OID: arrow.FixedWidthTypes.Timestamp_us,
 }
 
-// ArrowType returns the type in which a new column is stored. Strings, JSON and the numerics that
-// no Arrow decimal can hold are stored as their text.
+// ArrowType returns the type in which a new column is stored. Strings, JSON, timetz and the
+// numerics that no Arrow decimal can hold are stored as their text.
 func (t Type) ArrowType() arrow.DataType {
 	if stored, ok := storedAs[t.OID]; ok {
 		return stored

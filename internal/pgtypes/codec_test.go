@@ -63,6 +63,10 @@ func drawValue(t *rapid.T, of Type) Value {
 		return integer(minDays, maxDays)
 	case Time:
 		return integer(0, MicrosPerDay)
+	case Timetz:
+		v, err := TimetzValue(integer(0, MicrosPerDay).Int, integer(-maxOffset, maxOffset).Int)
+		require.NoError(t, err)
+		return v
 	case Timestamp, Timestamptz:
 		return integer(minDays*MicrosPerDay, (maxTimestampDays+1)*MicrosPerDay-1)
 	case IntervalType:
@@ -83,7 +87,7 @@ func drawValue(t *rapid.T, of Type) Value {
 
 func TestValuesSurviveBothForms(t *testing.T) {
 	zones := rapid.SampledFrom([]string{"UTC", "America/New_York", "Australia/Lord_Howe", "Asia/Kathmandu"})
-	for _, scalar := range []Type{Int2, Int4, Int8, Float4, Float8, Numeric, Text, Bytea, UUID, Date, Time, Timestamp, Timestamptz, IntervalType, Vector, Halfvec} {
+	for _, scalar := range []Type{Int2, Int4, Int8, Float4, Float8, Numeric, Text, Bytea, UUID, Date, Time, Timetz, Timestamp, Timestamptz, IntervalType, Vector, Halfvec} {
 		array, _ := scalar.Array()
 		for _, of := range []Type{scalar, array} {
 			t.Run(of.Info().Name, rapid.MakeCheck(func(t *rapid.T) {

@@ -6,12 +6,15 @@ import (
 	"math"
 	"time"
 
+	"lancegate/internal/pgtypes/calendar"
 	"lancegate/internal/sqlerr"
 )
 
 // Units of timestamps.
 const (
 	MicrosPerSecond = 1_000_000
+	MicrosPerMinute = 60 * MicrosPerSecond
+	MicrosPerHour   = 60 * MicrosPerMinute
 	MicrosPerDay    = secondsPerDay * MicrosPerSecond
 	secondsPerDay   = 86400
 )
@@ -67,7 +70,7 @@ func offsetAt(seconds int64, zone *time.Location) int64 {
 
 // ToWall returns the timestamp that clocks in a zone show at an instant.
 func ToWall(instant Value, zone *time.Location) Value {
-	if instant.IsInfinite() {
+	if zone == time.UTC || instant.IsInfinite() {
 		return instant
 	}
 	return Value{Int: instant.Int + offsetAt(FloorDiv(instant.Int, MicrosPerSecond), zone)*MicrosPerSecond}
@@ -76,7 +79,7 @@ func ToWall(instant Value, zone *time.Location) Value {
 // FromWall is the inverse of ToWall. Like PostgreSQL, it reads a repeated time with the offset
 // after the change, and a skipped one with the offset before it.
 func FromWall(wall Value, zone *time.Location) Value {
-	if wall.IsInfinite() {
+	if zone == time.UTC || wall.IsInfinite() {
 		return wall
 	}
 	seconds := FloorDiv(wall.Int, MicrosPerSecond)
@@ -103,12 +106,12 @@ func appendPadded(dst []byte, n int64, digits int) []byte {
 
 // appendDate returns the era apart, because it follows the time.
 func appendDate(dst []byte, days int64) (_ []byte, era string) {
-	year, month, day := time.Unix(days*secondsPerDay, 0).UTC().Date()
+	year, month, day := calendar.Date(days)
 	if year <= 0 {
 		year, era = 1-year, " BC"
 	}
-	dst = appendPadded(appendPadded(dst, int64(year/100), 2), int64(year%100), 2)
-	return appendPadded(append(appendPadded(append(dst, '-'), int64(month), 2), '-'), int64(day), 2), era
+	dst = appendPadded(appendPadded(dst, year/100, 2), year%100, 2)
+	return appendPadded(append(appendPadded(append(dst, '-'), month, 2), '-'), day, 2), era
 }
 
 func appendClock(dst []byte, micros uint64) []byte {

@@ -131,7 +131,7 @@ func (m *moment) addDate(token string) error {
 }
 
 func (m *moment) addNumber(token string) error {
-	switch hasDate := len(m.numbers) == 3 || m.typeName == "time"; {
+	switch hasDate := len(m.numbers) == 3 || !strings.HasPrefix(m.typeName, "timestamp") && m.typeName != "date"; {
 	case hasDate && len(token) == 6:
 		return m.addClock(token[:2] + ":" + token[2:4] + ":" + token[4:])
 	case hasDate && len(token) == 4:
@@ -176,7 +176,6 @@ func (m *moment) setZone(zone *time.Location) error {
 
 func (m *moment) addWord(word string) error {
 	const noon = MicrosPerDay / 2
-	minutes, isZone := zoneAbbreviations[word]
 	switch relative := slices.Index([]string{"yesterday", "today", "tomorrow"}, word); {
 	case word == "t", word == "ad", word == "at", word == "on", nameIndex(dayNames, word) >= 0:
 	case word == "bc":
@@ -189,24 +188,23 @@ func (m *moment) addWord(word string) error {
 			m.micros += noon
 		}
 	case relative >= 0 && !m.hasDays:
-		today := FloorDiv(ToWall(Value{Int: m.env.Now.UnixMicro()}, m.env.Zone).Int, MicrosPerDay)
-		m.days, m.hasDays = today+int64(relative-1), true
-	case isZone:
-		return m.setZone(time.FixedZone("", 60*minutes))
+		m.days, m.hasDays = m.today()+int64(relative-1), true
+	case abbreviations()[word] != nil:
+		return m.setZone(abbreviations()[word])
 	case strings.ContainsAny(word, "/+-"):
-		at := strings.Index(strings.ToLower(m.text), word)
-		if at < 0 || at+len(word) > len(m.text) {
-			return m.malformed()
-		}
-		zone, known := LoadZone(m.text[at : at+len(word)])
-		if !known {
-			return sqlerr.New(sqlerr.InvalidParameterValue, "time zone %s not recognized", quoted(word))
+		zone, err := ZoneNamed(word)
+		if err != nil {
+			return err
 		}
 		return m.setZone(zone)
 	default:
 		return m.addDate(word)
 	}
 	return nil
+}
+
+func (m *moment) today() int64 {
+	return FloorDiv(ToWall(Value{Int: m.env.Now.UnixMicro()}, m.env.Zone).Int, MicrosPerDay)
 }
 
 // fullYear places a year of two digits from 1970 to 2069.
@@ -284,12 +282,17 @@ func parseDate(text string, env *Env) (Value, error) {
 
 func parseTime(text string, env *Env) (Value, error) {
 	m, err := parseMoment("time", text, env)
-	switch {
-	case err != nil:
+	if err != nil {
 		return Null, err
+	}
+	return m.clock()
+}
+
+func (m *moment) clock() (Value, error) {
+	switch {
 	case m.hasClock:
 		return Value{Int: m.micros}, nil
-	case m.special != nil && m.special.Int == env.Now.UnixMicro():
+	case m.special != nil && m.special.Int == m.env.Now.UnixMicro():
 		return Value{Int: ToWall(*m.special, m.zone).Int % MicrosPerDay}, nil
 	}
 	return Null, m.malformed()

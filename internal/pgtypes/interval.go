@@ -4,149 +4,54 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"math/big"
-	"regexp"
-	"slices"
-	"strconv"
-	"strings"
 
 	"lancegate/internal/sqlerr"
 )
 
-const daysPerMonth = 30
+// DaysPerMonth is the length of a month where an interval must be measured.
+const DaysPerMonth = 30
 
-// intervalUnit has some spellings, and a size in exactly one of the three fields.
-type intervalUnit struct {
-	names string
-	size  Interval
+// InfiniteInterval returns the infinity of a sign. As in PostgreSQL, each of its fields is at an extreme.
+func InfiniteInterval(sign int64) Value {
+	if sign < 0 {
+		return Value{Ref: Interval{math.MinInt32, math.MinInt32, math.MinInt64}}
+	}
+	return Value{Ref: Interval{math.MaxInt32, math.MaxInt32, math.MaxInt64}}
 }
 
-var intervalUnits = []intervalUnit{
-	{"microsecond microseconds us usec usecs", Interval{Micros: 1}},
-	{"millisecond milliseconds ms msec msecs", Interval{Micros: 1000}},
-	{"second seconds s sec secs", Interval{Micros: MicrosPerSecond}},
-	{"minute minutes m min mins", Interval{Micros: 60 * MicrosPerSecond}},
-	{"hour hours h hr hrs", Interval{Micros: 3600 * MicrosPerSecond}},
-	{"day days d", Interval{Days: 1}},
-	{"week weeks w", Interval{Days: 7}},
-	{"month months mon mons", Interval{Months: 1}},
-	{"year years y yr yrs", Interval{Months: 12}},
-	{"decade decades", Interval{Months: 120}},
-	{"century centuries", Interval{Months: 1200}},
-	{"millennium millennia", Interval{Months: 12000}},
+// Infinity returns the sign of an infinite interval, and 0 for a finite one.
+func (i Interval) Infinity() int64 {
+	switch i {
+	case Interval{math.MinInt32, math.MinInt32, math.MinInt64}:
+		return -1
+	case Interval{math.MaxInt32, math.MaxInt32, math.MaxInt64}:
+		return 1
+	}
+	return 0
 }
 
-var (
-	intervalToken = regexp.MustCompile(`^([+-]?) ?(?:(\d+):(\d\d?)(?::(\d\d?(?:\.\d*)?))?|(\d+)-(\d|1[01])\b|(\d+\.?\d*|\.\d+) ?([a-z]*))[\s,]*`)
-	isoInterval   = regexp.MustCompile(`^p(?:([-\d.]+)y)?(?:([-\d.]+)m)?(?:([-\d.]+)w)?(?:([-\d.]+)d)?(?:t(?:([-\d.]+)h)?(?:([-\d.]+)m)?(?:([-\d.]+)s)?)?$`)
-)
+// Sign compares the interval's length with zero.
+func (i Interval) Sign() int64 { return int64(compareIntervals(i, Interval{})) }
 
-// intervalSum adds quantities, and notes a mistake instead of stopping.
-type intervalSum struct {
-	months, days        int64
-	micros              big.Int
-	used                []Interval
-	malformed, overflow bool
+// ErrIntervalRange reports a result that no interval can hold.
+func ErrIntervalRange() error {
+	return sqlerr.New(sqlerr.DatetimeFieldOverflow, "interval out of range")
 }
 
-// add spills a fraction into the next smaller field, as PostgreSQL does; a fraction of a year rounds to months.
-func (s *intervalSum) add(sign, number, unit string) {
-	at := slices.IndexFunc(intervalUnits, func(u intervalUnit) bool { return slices.Contains(strings.Fields(u.names), unit) })
-	quantity, err := strconv.ParseFloat(sign+number, 64)
-	if at < 0 || err != nil || slices.Contains(s.used, intervalUnits[at].size) {
-		s.malformed = true
-		return
-	}
-	size := intervalUnits[at].size
-	s.used = append(s.used, size)
-	// The whole part is read apart, because a float cannot hold every count of microseconds.
-	digits, decimals, _ := strings.Cut(strings.TrimLeft(sign+number, "+-"), ".")
-	whole, err := strconv.ParseInt("0"+digits, 10, 64)
-	fraction, _ := strconv.ParseFloat("0."+decimals, 64)
-	if err != nil || size.Micros == 0 && whole > -math.MinInt32 {
-		s.overflow = true
-		return
-	} else if quantity < 0 {
-		whole, fraction = -whole, -fraction
-	}
-	s.months, s.days = s.months+whole*int64(size.Months), s.days+whole*int64(size.Days)
-	s.micros.Add(&s.micros, new(big.Int).Mul(big.NewInt(whole), big.NewInt(size.Micros)))
-	days := fraction * float64(size.Days)
-	if size.Months > 1 {
-		s.months += int64(math.RoundToEven(fraction * float64(size.Months)))
-	} else if size.Months == 1 {
-		days = fraction * daysPerMonth
-	}
-	wholeDays, partDay := math.Modf(days)
-	s.days += int64(wholeDays)
-	s.micros.Add(&s.micros, big.NewInt(int64(math.RoundToEven(partDay*MicrosPerDay+fraction*float64(size.Micros)))))
-}
-
-func (s *intervalSum) addWords(text string) {
-	for s.malformed = text == ""; text != "" && !s.malformed; {
-		match := intervalToken.FindStringSubmatch(text)
-		if match == nil {
-			s.malformed = true
-			return
-		}
-		switch text = text[len(match[0]):]; {
-		case match[2] != "":
-			minutes, _ := strconv.Atoi(match[3])
-			seconds, _ := strconv.ParseFloat(match[4], 64)
-			s.overflow = s.overflow || minutes > 59 || seconds >= 61
-			s.add(match[1], match[2], "h")
-			s.add(match[1], match[3], "m")
-			s.add(match[1], cmp.Or(match[4], "0"), "s")
-		case match[5] != "":
-			s.add(match[1], match[5], "y")
-			s.add(match[1], match[6], "mon")
-		case text == "":
-			s.add(match[1], match[7], cmp.Or(match[8], "s"))
-		case strings.Contains(strings.Fields(text)[0], ":"):
-			s.add(match[1], match[7], cmp.Or(match[8], "d"))
-		default:
-			s.add(match[1], match[7], match[8])
-		}
-	}
-}
-
-func parseInterval(text string, _ *Env) (Value, error) {
-	var sum intervalSum
-	words, isPast := strings.CutSuffix(strings.TrimLeft(strings.ToLower(strings.Join(strings.Fields(text), " ")), "@ "), " ago")
-	if strings.TrimLeft(words, "+-") == "infinity" {
-		return Null, sqlerr.Unsupported("infinite intervals are not supported")
-	}
-	if match := isoInterval.FindStringSubmatch(words); match != nil && len(words) > 1 {
-		for i, unit := range []string{"y", "mon", "w", "d", "h", "m", "s"} {
-			if match[1+i] != "" {
-				sum.add("", match[1+i], unit)
-			}
-		}
-	} else {
-		sum.addWords(words)
-	}
-	if isPast {
-		sum.months, sum.days = -sum.months, -sum.days
-		sum.micros.Neg(&sum.micros)
-	}
-	if sum.malformed {
-		return Null, sqlerr.New(sqlerr.InvalidDatetimeFormat, "invalid input syntax for type interval: %s", quoted(text))
-	} else if v, err := IntervalValue(sum.months, sum.days, sum.micros.Int64()); err == nil && !sum.overflow && sum.micros.IsInt64() {
-		return v, nil
-	}
-	return Null, sqlerr.New(sqlerr.IntervalFieldOverflow, "interval field value out of range: %s", quoted(text))
-}
-
-// IntervalValue checks the range of an interval's fields.
+// IntervalValue checks the range of a finite interval's fields.
 func IntervalValue(months, days, micros int64) (Value, error) {
-	if months != int64(int32(months)) || days != int64(int32(days)) {
-		return Null, sqlerr.New(sqlerr.DatetimeFieldOverflow, "interval out of range")
+	interval := Interval{Months: int32(months), Days: int32(days), Micros: micros}
+	if months != int64(interval.Months) || days != int64(interval.Days) || interval.Infinity() != 0 {
+		return Null, ErrIntervalRange()
 	}
-	return Value{Ref: Interval{Months: int32(months), Days: int32(days), Micros: micros}}, nil
+	return Value{Ref: interval}, nil
 }
 
 func formatInterval(dst []byte, v Value, _ *Env) []byte {
 	interval, start, afterNegative := v.Interval(), len(dst), false
+	if sign := interval.Infinity(); sign != 0 {
+		return appendInfinity(dst, Value{Int: sign})
+	}
 	begin := func(n int64) {
 		if len(dst) > start {
 			dst = append(dst, ' ')
@@ -173,14 +78,108 @@ func formatInterval(dst []byte, v Value, _ *Env) []byte {
 	return appendClock(dst, uint64(interval.Micros))
 }
 
-// span returns the length for comparisons, in which a month is 30 days.
+// span returns the length for comparisons, as days and the microseconds that remain.
 func (i Interval) span() []int64 {
 	days := FloorDiv(i.Micros, MicrosPerDay)
-	return []int64{int64(i.Months)*daysPerMonth + int64(i.Days) + days, i.Micros - days*MicrosPerDay}
+	return []int64{int64(i.Months)*DaysPerMonth + int64(i.Days) + days, i.Micros - days*MicrosPerDay}
+}
+
+func compareIntervals(a, b Interval) int {
+	x, y := a.span(), b.span()
+	return cmp.Or(cmp.Compare(x[0], y[0]), cmp.Compare(x[1], y[1]))
+}
+
+// An interval's modifier holds a bit for each of its fields above 16 bits of precision.
+const (
+	monthField   = 1 << 1
+	yearField    = 1 << 2
+	dayField     = 1 << 3
+	hourField    = 1 << 10
+	minuteField  = 1 << 11
+	secondField  = 1 << 12
+	allFields    = 0x7fff
+	anyPrecision = 0xffff
+)
+
+// intervalQualifiers holds how each set of fields is written, and the smallest unit that it keeps.
+var intervalQualifiers = map[int32]struct {
+	name string
+	last Unit
+}{
+	allFields:                          {"", Second},
+	yearField:                          {" year", Year},
+	monthField:                         {" month", Month},
+	dayField:                           {" day", Day},
+	hourField:                          {" hour", Hour},
+	minuteField:                        {" minute", Minute},
+	secondField:                        {" second", Second},
+	yearField | monthField:             {" year to month", Month},
+	dayField | hourField:               {" day to hour", Hour},
+	dayField | hourField | minuteField: {" day to minute", Minute},
+	dayField | hourField | minuteField | secondField: {" day to second", Second},
+	hourField | minuteField:                          {" hour to minute", Minute},
+	hourField | minuteField | secondField:            {" hour to second", Second},
+	minuteField | secondField:                        {" minute to second", Second},
+}
+
+// intervalFields returns the set of fields in a modifier, which may be none.
+func intervalFields(mod int32) int32 { return mod >> 16 & allFields }
+
+// intervalModifier takes what the grammar gives: the set of fields, and perhaps a precision.
+func intervalModifier(numbers []int) (int32, error) {
+	fields := int32(numbers[0])
+	switch _, known := intervalQualifiers[fields]; {
+	case !known || len(numbers) > 2 || len(numbers) == 2 && numbers[1] < 0:
+		return 0, sqlerr.New(sqlerr.InvalidParameterValue, "invalid INTERVAL type modifier")
+	case len(numbers) == 2:
+		return fields<<16 | int32(min(numbers[1], 6)), nil
+	case fields == allFields:
+		return -1, nil
+	}
+	return fields<<16 | anyPrecision, nil
+}
+
+func intervalTypeName(mod int32) string {
+	name := "interval" + intervalQualifiers[intervalFields(mod)].name
+	if precision := mod & anyPrecision; precision != anyPrecision {
+		return fmt.Sprintf("%s(%d)", name, precision)
+	}
+	return name
+}
+
+// Truncate drops the parts of a finite interval that are smaller than a unit, which is not Week.
+func (i Interval) Truncate(unit Unit) Interval {
+	switch size := unit.Size(); {
+	case size.Months != 0:
+		return Interval{Months: i.Months - i.Months%size.Months}
+	case size.Days != 0:
+		i.Micros = 0
+	default:
+		i.Micros -= i.Micros % size.Micros
+	}
+	return i
+}
+
+func fitInterval(v Value, mod int32, _ bool) (Value, error) {
+	interval, precision := v.Interval(), mod&anyPrecision
+	if last := intervalQualifiers[intervalFields(mod)].last; interval.Infinity() != 0 {
+		return v, nil
+	} else if last > Second {
+		return Value{Ref: interval.Truncate(last)}, nil
+	} else if precision >= 6 {
+		return v, nil
+	}
+	unit := int64(math.Pow10(6 - int(precision)))
+	moved := interval.Micros + unit/2*int64(cmp.Compare(interval.Micros, 0))
+	if moved < 0 != (interval.Micros < 0) {
+		return Null, ErrIntervalRange()
+	}
+	interval.Micros = moved - moved%unit
+	return Value{Ref: interval}, nil
 }
 
 var intervalCodec = codec{
-	parse:  parseInterval,
+	parse:  func(text string, _ *Env) (Value, error) { return parseInterval(text, allFields) },
 	format: formatInterval,
 	receive: func(data []byte) (Value, error) {
 		if len(data) != 16 {
@@ -189,11 +188,20 @@ var intervalCodec = codec{
 		micros, _ := receiveInteger("", data[:8], 8)
 		days, _ := receiveInteger("", data[8:12], 4)
 		months, _ := receiveInteger("", data[12:], 4)
-		return IntervalValue(months, days, micros)
+		return Value{Ref: Interval{Months: int32(months), Days: int32(days), Micros: micros}}, nil
 	},
 	send: func(dst []byte, v Value) []byte {
 		interval := v.Interval()
 		return appendInteger(appendInteger(appendInteger(dst, interval.Micros, 8), int64(interval.Days), 4), int64(interval.Months), 4)
 	},
-	compare: func(a, b Value) int { return slices.Compare(a.Interval().span(), b.Interval().span()) },
+	compare: func(a, b Value) int { return compareIntervals(a.Interval(), b.Interval()) },
+	fit:     fitInterval,
+}
+
+// ParseLiteral is Parse for a literal, where an interval's fields say what a bare number counts.
+func (t Type) ParseLiteral(text string, env *Env) (Value, error) {
+	if t.Is(IntervalType) {
+		return parseInterval(text, intervalFields(t.Mod))
+	}
+	return t.Info().parse(text, env)
 }

@@ -18,7 +18,7 @@ const (
 )
 
 // missingTypes exist in PostgreSQL or pgvector, so naming one is no mistake of the user's.
-var missingTypes = strings.Fields(`bit varbit timetz money inet cidr macaddr macaddr8 point line lseg box path polygon
+var missingTypes = strings.Fields(`bit varbit money inet cidr macaddr macaddr8 point line lseg box path polygon
 	circle xml tsvector tsquery jsonpath int4range int8range numrange tsrange tstzrange daterange tid xid
 	regclass regproc regprocedure regnamespace regrole regoper int2vector oidvector sparsevec
 	serial serial2 serial4 serial8 smallserial bigserial`)
@@ -52,7 +52,7 @@ func modifierOf(t Type, numbers []int) (int32, error) {
 	n, name := numbers[0], t.Info().Name
 	switch {
 	case t.Is(IntervalType):
-		return 0, sqlerr.Unsupported("interval fields and precisions are not supported")
+		return intervalModifier(numbers)
 	case t.Info().fit == nil:
 		return 0, sqlerr.New(sqlerr.SyntaxError, "type modifier is not allowed for type %q", name)
 	case t.Is(Numeric) && len(numbers) <= 2:
@@ -124,6 +124,14 @@ func ParseName(text string) (Type, error) {
 			return Type{}, malformed
 		}
 		modifiers = append(modifiers, n)
+	}
+	if strings.HasPrefix(name, "interval") {
+		for fields, qualifier := range intervalQualifiers {
+			if name == "interval"+qualifier.name {
+				name, modifiers = "interval", append([]int{int(fields)}, modifiers...)
+				break
+			}
+		}
 	}
 	t, err := Lookup(strings.Trim(parts[1], `"`), strings.Trim(name, `"`), modifiers)
 	if err == nil && parts[5] != "" {

@@ -46,6 +46,7 @@ var (
 	JSONB        = Type{pgtype.JSONBOID, -1}
 	Date         = Type{pgtype.DateOID, -1}
 	Time         = Type{pgtype.TimeOID, -1}
+	Timetz       = Type{pgtype.TimetzOID, -1}
 	Timestamp    = Type{pgtype.TimestampOID, -1}
 	Timestamptz  = Type{pgtype.TimestamptzOID, -1}
 	IntervalType = Type{pgtype.IntervalOID, -1}
@@ -108,6 +109,7 @@ func init() {
 		{OID: Varchar.OID, ArrayOID: 1015, Name: "varchar", SQLName: "character varying", Size: -1, Category: 'S', codec: varcharCodec()},
 		{OID: Date.OID, ArrayOID: 1182, Name: "date", Size: 4, Category: 'D', codec: dateCodec},
 		{OID: Time.OID, ArrayOID: 1183, Name: "time", SQLName: "time without time zone", Size: 8, Category: 'D', codec: timeCodec},
+		{OID: Timetz.OID, ArrayOID: 1270, Name: "timetz", SQLName: "time with time zone", Size: 12, Category: 'D', codec: timetzCodec},
 		{OID: Timestamp.OID, ArrayOID: 1115, Name: "timestamp", SQLName: "timestamp without time zone", Size: 8, Category: 'D', codec: timestampCodec(false)},
 		{OID: Timestamptz.OID, ArrayOID: 1185, Name: "timestamptz", SQLName: "timestamp with time zone", Size: 8, Category: 'D', Preferred: true, codec: timestampCodec(true)},
 		{OID: IntervalType.OID, ArrayOID: 1187, Name: "interval", Size: 16, Category: 'T', Preferred: true, codec: intervalCodec},
@@ -188,6 +190,8 @@ func (t Type) String() string {
 		return info.SQLName
 	case t.IsArray():
 		return t.Elem().String() + "[]"
+	case t.Is(IntervalType):
+		return intervalTypeName(t.Mod)
 	case t.Is(Numeric):
 		precision, scale := t.PrecisionAndScale()
 		return fmt.Sprintf("numeric(%d,%d)", precision, scale)

@@ -8,52 +8,84 @@ import (
 	"time"
 	_ "time/tzdata" // so that zones work on a machine without their files
 	"unicode"
-)
 
-// zoneAbbreviations are the commonest of PostgreSQL's, in minutes east of Greenwich.
-var zoneAbbreviations = map[string]int{
-	"z": 0, "utc": 0, "ut": 0, "gmt": 0, "zulu": 0, "wet": 0, "bst": 60, "cet": 60, "cest": 120, "eet": 120, "eest": 180,
-	"msk": 180, "hkt": 480, "sgt": 480, "jst": 540, "kst": 540, "aest": 600, "aedt": 660, "nzst": 720, "nzdt": 780,
-	"hst": -600, "akst": -540, "akdt": -480, "pst": -480, "pdt": -420, "mst": -420, "mdt": -360,
-	"cst": -360, "cdt": -300, "est": -300, "edt": -240, "ast": -240, "adt": -180,
-}
+	"lancegate/internal/sqlerr"
+)
 
 var (
 	// posixZone counts hours west of Greenwich, the opposite of an offset in a timestamp.
-	posixZone   = regexp.MustCompile(`^(?:[A-Za-z]{3,}|<[^>]+>)?([+-]?)(\d{1,2})(?::(\d\d))?$`)
+	posixZone = regexp.MustCompile(`^(?:[A-Za-z]*|<[^>]*>)([+-]?)(\d{1,3})(?::([0-5]?\d)(?::([0-5]?\d))?)?$`)
+	// posixRules is the start of a POSIX zone that has daylight saving time.
+	posixRules = regexp.MustCompile(`^(?:[A-Za-z]+|<[^>]*>)[+-]?[\d:]+[A-Za-z<]`)
+	isoOffset  = regexp.MustCompile(`^[+-]\d+(?::\d+){0,2}$`)
+	// loadedZones is keyed by names in lower case, of which there are few.
 	loadedZones sync.Map
+	// irregularWords restores the letter case of the IANA names that do not simply capitalise each word.
+	irregularWords = strings.NewReplacer("_Of_", "_of_", "_Es_", "_es_", "-Au-", "-au-", "Mcmurdo", "McMurdo", "Dumontdurville", "DumontDUrville",
+		"Comodrivadavia", "ComodRivadavia", "Knox_In", "Knox_IN", "Denoronha", "DeNoronha", "Easterisland", "EasterIsland", "Bajanorte", "BajaNorte",
+		"Bajasur", "BajaSur", "Gb-Eire", "GB-Eire")
 )
 
-// LoadZone finds a time zone by its IANA name in any common letter case, or as a POSIX offset such as UTC+5.
+// LoadZone finds a time zone by its IANA name in any letter case, or as a POSIX offset such as UTC+5.
 func LoadZone(name string) (*time.Location, bool) {
-	if zone, ok := loadedZones.Load(name); ok {
+	key := strings.ToLower(name)
+	if zone, ok := loadedZones.Load(key); ok {
 		return zone.(*time.Location), true
 	}
 	if parts := posixZone.FindStringSubmatch(name); parts != nil {
-		hours, _ := strconv.Atoi(parts[2])
-		minutes, _ := strconv.Atoi(parts[3])
-		if parts[1] != "-" {
-			hours, minutes = -hours, -minutes
+		seconds := 0
+		for _, part := range parts[2:] {
+			n, _ := strconv.Atoi(part)
+			seconds = 60*seconds + n
 		}
-		return time.FixedZone(name, hours*3600+minutes*60), hours*hours < 16*16
+		if parts[1] != "-" {
+			seconds = -seconds
+		}
+		return time.FixedZone(strings.ToUpper(name), seconds), max(seconds, -seconds) <= maxOffset
 	}
 	previous := '/'
-	titled := strings.Map(func(r rune) rune {
+	titled := irregularWords.Replace(strings.Map(func(r rune) rune {
 		convert := unicode.ToUpper
 		if unicode.IsLetter(previous) {
 			convert = unicode.ToLower
 		}
 		previous = r
 		return convert(r)
-	}, name)
+	}, name))
+	if titled == "" || titled == "Local" || strings.Contains(name, "//") || strings.Contains(name, ".") {
+		return nil, false
+	}
 	region, place, _ := strings.Cut(titled, "/")
-	for _, spelling := range []string{name, titled, strings.ToUpper(name), region + "/" + strings.ToUpper(place), strings.ToUpper(region) + "/" + place} {
-		if zone, err := time.LoadLocation(spelling); err == nil && spelling != "" && spelling != "Local" {
-			if spelling == name {
-				loadedZones.Store(name, zone)
-			}
+	for _, spelling := range []string{strings.ToUpper(name), titled, region + "/" + strings.ToUpper(place), strings.ToUpper(region) + "/" + place} {
+		if zone, err := time.LoadLocation(spelling); err == nil {
+			loadedZones.Store(key, zone)
 			return zone, true
 		}
 	}
 	return nil, false
+}
+
+// ZoneNamed finds the zone that a function's argument names. An abbreviation comes before an IANA name.
+func ZoneNamed(name string) (*time.Location, error) {
+	if zone := abbreviations()[strings.ToLower(name)]; zone != nil {
+		return zone, nil
+	} else if zone, known := LoadZone(name); known {
+		return zone, nil
+	} else if posixZone.MatchString(name) || posixRules.MatchString(name) {
+		return nil, sqlerr.Unsupported("the POSIX time zone %s is not supported", quoted(name)).WithHint("Use an IANA name such as Europe/Paris.")
+	}
+	return nil, sqlerr.New(sqlerr.InvalidParameterValue, "time zone %s not recognized", quoted(name))
+}
+
+// ZoneOrOffset is ZoneNamed where a number is an offset as in a timestamp, east of Greenwich.
+func ZoneOrOffset(name string) (*time.Location, error) {
+	if isoOffset.MatchString(name) {
+		m := moment{text: name}
+		if m.addOffset(name) == nil {
+			return m.zone, nil
+		}
+	} else if name == "" || name[0]-'0' > 9 {
+		return ZoneNamed(name)
+	}
+	return nil, sqlerr.New(sqlerr.InvalidParameterValue, "invalid numeric time zone %s", quoted(name))
 }

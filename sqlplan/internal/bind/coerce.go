@@ -82,7 +82,7 @@ func (s *scope) coerce(n *expr.Node, to pgtypes.Type, level expr.Coercion) (*exp
 		return expr.Cast(n, to, level), nil
 	case !n.Value.Null:
 		var err error
-		if typed.Value, err = to.Info().Parse(n.Value.Text, s.env); err != nil {
+		if typed.Value, err = to.ParseLiteral(n.Value.Text, s.env); err != nil {
 			return nil, sqlerr.From(err).At(n.Location)
 		}
 		if to.Info().Category == 'D' || to.IsArray() && to.Elem().Info().Category == 'D' {
