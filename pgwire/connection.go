@@ -38,6 +38,8 @@ type connection struct {
 	portalsOf uint64
 	// skipping is set from an error in the extended protocol until the next Sync.
 	skipping bool
+	// idle is set from ReadyForQuery until the next message.
+	idle bool
 	// fatal ends the connection: the stream of messages cannot be followed any more.
 	fatal error
 }
@@ -64,7 +66,7 @@ func (s *server) serve(ctx context.Context, socket net.Conn) {
 		defer c.closePortals()
 		_ = socket.SetDeadline(time.Time{})
 		for c.fatal == nil && c.broken == nil && ctx.Err() == nil {
-			if message := c.receive(); message != nil {
+			if message := c.await(); message != nil {
 				c.dispatch(ctx, message)
 			}
 		}
@@ -102,6 +104,26 @@ func (c *connection) receive() pgproto3.FrontendMessage {
 	message, err := c.input.Receive()
 	if err != nil {
 		c.fatal = receiveFailure(err)
+		return nil
+	}
+	return message
+}
+
+// await is receive for the next request. After ReadyForQuery, the session's idle timeouts apply.
+func (c *connection) await() pgproto3.FrontendMessage {
+	if !c.idle {
+		return c.receive()
+	}
+	c.idle = false
+	limit, expired := c.session.IdleTimeout()
+	if limit == 0 {
+		return c.receive()
+	}
+	socket := c.socket
+	timer := time.AfterFunc(limit, func() { _ = socket.SetReadDeadline(time.Now()) })
+	message := c.receive()
+	if !timer.Stop() {
+		c.fatal = expired
 		return nil
 	}
 	return message
@@ -157,6 +179,7 @@ func (c *connection) ready() {
 	}
 	c.session.ReportChanges(func(name, value string) { c.send(&pgproto3.ParameterStatus{Name: name, Value: value}) })
 	c.send(&pgproto3.ReadyForQuery{TxStatus: byte(c.session.Status())})
+	c.idle = true
 	c.flush()
 }
 

@@ -25,7 +25,7 @@ func (c *connection) extended(ctx context.Context, message pgproto3.FrontendMess
 	case *pgproto3.Bind:
 		return c.bind(message)
 	case *pgproto3.Describe:
-		return c.describe(message)
+		return c.describe(ctx, message)
 	case *pgproto3.Execute:
 		p, err := c.portal(message.Portal)
 		if err != nil {
@@ -138,11 +138,11 @@ func (c *connection) portal(name string) (*portal, error) {
 	return nil, sqlerr.New(sqlerr.InvalidCursorName, "portal %q does not exist", name)
 }
 
-func (c *connection) describe(message *pgproto3.Describe) error {
+func (c *connection) describe(ctx context.Context, message *pgproto3.Describe) error {
 	if message.ObjectType == 'P' {
 		p, err := c.portal(message.Name)
 		if err == nil {
-			c.sendDescription(p.prepared.Output, p.formats)
+			c.sendDescription(ctx, p.prepared.Output, p.formats)
 		}
 		return err
 	} else if message.ObjectType != 'S' {
@@ -157,7 +157,7 @@ func (c *connection) describe(message *pgproto3.Describe) error {
 		description.ParameterOIDs = append(description.ParameterOIDs, t.OID)
 	}
 	c.send(description)
-	c.sendDescription(prepared.Output, nil)
+	c.sendDescription(ctx, prepared.Output, nil)
 	return nil
 }
 

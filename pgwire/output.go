@@ -9,7 +9,6 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"lancegate/internal/pgtypes"
-	"lancegate/internal/plan"
 	"lancegate/internal/sqlerr"
 )
 
@@ -81,21 +80,6 @@ func formatAt(formats []int16, i int) int16 {
 		return pgproto3.TextFormat
 	}
 	return formats[min(i, len(formats)-1)]
-}
-
-func (o *output) sendDescription(outputs []plan.Output, formats []int16) {
-	if outputs == nil {
-		o.send(&pgproto3.NoData{})
-		return
-	}
-	fields := make([]pgproto3.FieldDescription, len(outputs))
-	for i, output := range outputs {
-		fields[i] = pgproto3.FieldDescription{
-			Name: []byte(cString(output.Name)), DataTypeOID: output.Type.OID, DataTypeSize: output.Type.Info().Size,
-			TypeModifier: output.Type.Mod, Format: formatAt(formats, i),
-		}
-	}
-	o.send(&pgproto3.RowDescription{Fields: fields})
 }
 
 // cString makes text from a file safe in a field that a zero byte ends.

@@ -3,11 +3,13 @@ package pgwire
 import (
 	"context"
 	"io"
+	"math"
 	"strconv"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"lancegate/internal/pgtypes"
+	"lancegate/internal/plan"
 	"lancegate/internal/session"
 	"lancegate/internal/sqlerr"
 )
@@ -54,6 +56,26 @@ func (c *connection) start(ctx context.Context, p *portal) (err error) {
 		p.result = result
 	}
 	return err
+}
+
+func (c *connection) sendDescription(ctx context.Context, outputs []plan.Output, formats []int16) {
+	if outputs == nil {
+		c.send(&pgproto3.NoData{})
+		return
+	}
+	fields := make([]pgproto3.FieldDescription, len(outputs))
+	for i, output := range outputs {
+		fields[i] = pgproto3.FieldDescription{
+			Name: []byte(cString(output.Name)), DataTypeOID: output.Type.OID, DataTypeSize: output.Type.Info().Size,
+			TypeModifier: output.Type.Mod, Format: formatAt(formats, i),
+		}
+		if output.Attribute > 0 && output.Attribute <= math.MaxInt16 {
+			if fields[i].TableOID = c.session.TableOID(ctx, output.Table); fields[i].TableOID != 0 {
+				fields[i].TableAttributeNumber = uint16(output.Attribute)
+			}
+		}
+	}
+	c.send(&pgproto3.RowDescription{Fields: fields})
 }
 
 // sendRows sends up to limit rows, or all for 0. It returns the command tag, or "" if the portal is suspended.
@@ -122,7 +144,7 @@ func (c *connection) simpleStatement(ctx context.Context, text string, statement
 	if err := c.start(ctx, p); err != nil {
 		return err
 	} else if prepared.Output != nil {
-		c.sendDescription(prepared.Output, nil)
+		c.sendDescription(ctx, prepared.Output, nil)
 	}
 	tag, err := c.sendRows(ctx, p, 0)
 	if err == nil && isLast {

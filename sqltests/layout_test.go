@@ -25,7 +25,7 @@ var mayImport = map[string]string{
 	"internal/fastpath":     "pushdown internal/plan internal/expr internal/pgtypes",
 	"internal/write":        "pushdown internal/catalog internal/source internal/plan internal/expr internal/pgtypes internal/tabledef internal/columnar",
 	"internal/copyformat":   "internal/plan internal/expr internal/pgtypes internal/tabledef",
-	"internal/catalog":      "pushdown internal/source internal/store internal/pgtypes internal/tabledef internal/columnar",
+	"internal/catalog":      "pushdown internal/source internal/store internal/expr internal/pgtypes internal/tabledef internal/columnar",
 	"internal/source/lance": "pushdown indexes lancefmt knn internal/store internal/expr internal/pgtypes internal/tabledef internal/columnar",
 	"internal/plan":         "internal/expr internal/pgtypes internal/tabledef knn",
 	"internal/expr":         "internal/pgtypes internal/tabledef internal/columnar knn",

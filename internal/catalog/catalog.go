@@ -3,22 +3,20 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
+	"lancegate/internal/catalog/system"
+	"lancegate/internal/parallel"
+	"lancegate/internal/pgtypes"
 	"lancegate/internal/source/lance"
 	"lancegate/internal/sqlerr"
 	"lancegate/internal/store"
 	"lancegate/internal/tabledef"
 	"lancegate/pushdown"
-)
-
-// The schemas that always exist.
-const (
-	Public = "public"
-	System = "pg_catalog"
 )
 
 const lanceSuffix = ".lance"
@@ -34,14 +32,14 @@ func New(lake store.Store, cache *store.Cache) *Catalog { return &Catalog{lake: 
 
 // isFolderName reports whether a name is one visible folder, and so cannot lead anywhere else.
 func isFolderName(name string) bool {
-	return name != "" && name[0] != '.' && !strings.ContainsAny(name, "/\x00")
+	return name != "" && name[0] != '.' && !strings.Contains(name, "/") && pgtypes.CheckEncoding(name) == nil
 }
 
 func schemaFolder(schema string) (prefix string, ok bool) {
-	if schema == Public {
+	if schema == system.Public {
 		return "", true
 	}
-	return schema + "/", schema != System && isFolderName(schema) && !strings.HasSuffix(schema, lanceSuffix)
+	return schema + "/", !system.IsSchema(schema) && isFolderName(schema) && !strings.HasSuffix(schema, lanceSuffix)
 }
 
 // locations returns where a table may be: in NAME.lance, or in a folder of just its name.
@@ -60,8 +58,8 @@ func (c *Catalog) locations(name tabledef.Name) []lance.Location {
 
 // Open returns the newest version of a table, or nil. The name has a schema. "table@cursor" names an earlier version.
 func (c *Catalog) Open(ctx context.Context, name tabledef.Name) (pushdown.Source, error) {
-	if name.Schema == System {
-		return systemTables()[name.Table], nil
+	if system.IsSchema(name.Schema) {
+		return system.Open(name), nil
 	}
 	source, err := c.open(ctx, name, "")
 	if at := strings.LastIndexByte(name.Table, '@'); source == nil && err == nil && at > 0 && at < len(name.Table)-1 {
@@ -97,7 +95,7 @@ func (c *Catalog) Locate(ctx context.Context, name tabledef.Name) (location lanc
 // Place returns where a new table goes.
 func (c *Catalog) Place(name tabledef.Name) (lance.Location, error) {
 	locations := c.locations(name)
-	if name.Schema == System {
+	if system.IsSchema(name.Schema) {
 		return lance.Location{}, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied to create %q", name)
 	} else if locations == nil || strings.Contains(name.Table, "@") {
 		return lance.Location{}, sqlerr.New(sqlerr.InvalidName, "%q cannot be the name of a table", name.Table).
@@ -108,8 +106,8 @@ func (c *Catalog) Place(name tabledef.Name) (lance.Location, error) {
 
 // HasSchema reports whether a schema exists.
 func (c *Catalog) HasSchema(ctx context.Context, schema string) (bool, error) {
-	if _, ok := schemaFolder(schema); !ok || schema == Public {
-		return ok || schema == System, nil
+	if _, ok := schemaFolder(schema); !ok || schema == system.Public {
+		return ok || system.IsSchema(schema), nil
 	}
 	entries, err := c.lake.List(ctx, "")
 	if err != nil || !slices.Contains(entries, store.Entry{Name: schema, Folder: true}) {
@@ -126,11 +124,40 @@ func (c *Catalog) Candidates(ctx context.Context, schema string) ([]tabledef.Nam
 		return nil, nil
 	}
 	entries, err := c.lake.List(ctx, strings.TrimSuffix(prefix, "/"))
-	var names []tabledef.Name
+	return candidatesIn(schema, entries), err
+}
+
+func candidatesIn(schema string, entries []store.Entry) (names []tabledef.Name) {
 	for _, entry := range entries {
 		if entry.Folder && isFolderName(entry.Name) {
 			names = append(names, tabledef.Name{Schema: schema, Table: strings.TrimSuffix(entry.Name, lanceSuffix)})
 		}
 	}
-	return names, err
+	return names
+}
+
+// Names returns the schemas that are folders, and a name for each folder that may be a table. It opens no table.
+func (c *Catalog) Names(ctx context.Context) (schemas []string, tables []tabledef.Name, err error) {
+	entries, err := c.lake.List(ctx, "")
+	if err != nil {
+		return nil, nil, err
+	}
+	inside := make([][]tabledef.Name, len(entries))
+	isSchema := make([]bool, len(entries))
+	err = parallel.For(ctx, len(entries), func(_, i int) error {
+		if prefix, ok := schemaFolder(entries[i].Name); ok && prefix != "" && entries[i].Folder {
+			// A folder that cannot be listed is passed over, so that it hides no other.
+			isTable, err := lance.At(tabledef.Name{}, c.lake, c.cache, entries[i].Name).Exists(ctx)
+			if isSchema[i] = !isTable && err == nil; isSchema[i] {
+				inside[i], _ = c.Candidates(ctx, entries[i].Name)
+			}
+		}
+		return nil
+	})
+	for i, entry := range entries {
+		if isSchema[i] {
+			schemas = append(schemas, entry.Name)
+		}
+	}
+	return schemas, append(candidatesIn(system.Public, entries), slices.Concat(inside...)...), cmp.Or(err, ctx.Err())
 }

@@ -129,6 +129,12 @@ func addArraySearches(t table) {
 	for _, shape := range []string{"ai", "ain"} {
 		search("array_position", shape, func(pgtypes.Type) pgtypes.Type { return pgtypes.Int4 }, firstPosition)
 	}
+	for _, vector := range (types{pgtypes.Int2vector, pgtypes.Oidvector}) {
+		t.function("array_position", types{vector, vector.Elem()}, pgtypes.Int4, binary(func(a, sought value) (value, error) {
+			at := slices.IndexFunc(a.Items(), func(item value) bool { return item.Int == sought.Int })
+			return value{Int: int64(at), Null: at < 0}, nil
+		}))
+	}
 	search("array_positions", "ai", func(pgtypes.Type) pgtypes.Type { return arrayOf(pgtypes.Int4) }, func(args []value, isSought func(value) bool) (value, error) {
 		positions := []value{}
 		for i, item := range args[0].Items() {

@@ -2,8 +2,8 @@ package expr
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
-	"strconv"
 
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/sqlerr"
@@ -18,26 +18,28 @@ func Array(t pgtypes.Type, items []*Node) *Node {
 
 // Subscript returns array[index], which is NULL outside the array.
 func Subscript(array, index *Node) *Node {
+	first := array.Type.LowerBound()
 	return (&Function{Name: "subscript", Result: array.Type.Elem(), Body: binary(func(a, b value) (value, error) {
-		if b.Int < 1 || b.Int > int64(len(a.Items())) {
+		if b.Int < first || b.Int-first >= int64(len(a.Items())) {
 			return pgtypes.Null, nil
 		}
-		return a.Items()[b.Int-1], nil
+		return a.Items()[b.Int-first], nil
 	})}).Apply(array, index)
 }
 
 // Slice returns array[low:high]. The bounds are integers, or nil where they are left out.
 func Slice(array, low, high *Node) *Node {
+	first := array.Type.LowerBound()
 	if low == nil {
-		low = Constant(pgtypes.Int4, value{Int: 1})
+		low = Constant(pgtypes.Int4, value{Int: first})
 	}
 	if high == nil {
 		high = Constant(pgtypes.Int4, value{Int: 1<<31 - 1})
 	}
-	return (&Function{Name: "slice", Result: array.Type, Body: func(_ *Env, args []value) (value, error) {
+	return (&Function{Name: "slice", Result: arrayOf(array.Type.Elem()), Body: func(_ *Env, args []value) (value, error) {
 		items := args[0].Items()
-		end := min(max(args[2].Int, 0), int64(len(items)))
-		return pgtypes.ArrayValue(items[min(max(args[1].Int-1, 0), end):end:end]), nil
+		end := min(max(args[2].Int+1-first, 0), int64(len(items)))
+		return pgtypes.ArrayValue(items[min(max(args[1].Int-first, 0), end):end:end]), nil
 	}}).Apply(array, low, high)
 }
 
@@ -107,34 +109,35 @@ func joinItems(env *Env, of pgtypes.Type, array, delimiter, nullWord value) (val
 func addArrayShapes(t table) {
 	integer := pgtypes.Int4
 	// An empty array has no dimensions, and no other has more than one.
-	measure := func(name string, others types, result pgtypes.Type, of func(length int64) value) {
-		t.onAnyArray(name, others, func(pgtypes.Type) *Function {
+	measure := func(name string, others types, result pgtypes.Type, of func(first, length int64) value) {
+		t.onAnyArray(name, others, func(array pgtypes.Type) *Function {
+			first := array.LowerBound()
 			return &Function{Result: result, Body: func(_ *Env, args []value) (value, error) {
-				if length := len(args[0].Items()); length > 0 && (len(args) == 1 || args[1].Int == 1) {
-					return of(int64(length)), nil
+				if length := len(args[0].Items()); (length > 0 || first == 0) && (len(args) == 1 || args[1].Int == 1) {
+					return of(first, int64(length)), nil
 				}
 				return pgtypes.Null, nil
 			}}
 		})
 	}
-	length, one := func(length int64) value { return value{Int: length} }, func(int64) value { return value{Int: 1} }
-	measure("array_length", types{integer}, integer, length)
-	measure("array_upper", types{integer}, integer, length)
-	measure("array_lower", types{integer}, integer, one)
-	measure("array_ndims", nil, integer, one)
-	measure("array_dims", nil, pgtypes.Text, func(length int64) value { return value{Text: "[1:" + strconv.FormatInt(length, 10) + "]"} })
+	measure("array_length", types{integer}, integer, func(_, length int64) value { return value{Int: length} })
+	measure("array_upper", types{integer}, integer, func(first, length int64) value { return value{Int: first + length - 1} })
+	measure("array_lower", types{integer}, integer, func(first, _ int64) value { return value{Int: first} })
+	measure("array_ndims", nil, integer, func(_, _ int64) value { return value{Int: 1} })
+	measure("array_dims", nil, pgtypes.Text, func(first, length int64) value { return value{Text: fmt.Sprintf("[%d:%d]", first, first+length-1)} })
 	t.onAnyArray("cardinality", nil, func(pgtypes.Type) *Function {
-		return &Function{Result: integer, Body: unary(func(a value) (value, error) { return length(int64(len(a.Items()))), nil })}
+		return &Function{Result: integer, Body: unary(func(a value) (value, error) { return value{Int: int64(len(a.Items()))}, nil })}
 	})
-	t.onAnyArray("generate_subscripts", types{integer, pgtypes.Bool}, func(pgtypes.Type) *Function {
+	t.onAnyArray("generate_subscripts", types{integer, pgtypes.Bool}, func(array pgtypes.Type) *Function {
 		return &Function{Result: integer, Defaults: []value{{}}, Expand: func(env *Env, args []value, yield func(value) error) error {
-			last := int64(len(args[0].Items()))
+			first := array.LowerBound()
+			last := first + int64(len(args[0].Items())) - 1
 			if args[1].Int != 1 {
 				return nil
 			} else if args[2].IsTrue() {
-				return countBy(env, last, 1, -1, yield)
+				return countBy(env, last, first, -1, yield)
 			}
-			return countBy(env, 1, last, 1, yield)
+			return countBy(env, first, last, 1, yield)
 		}}
 	})
 	t.generic("array_fill", FunctionForm, func(args types) *Function {

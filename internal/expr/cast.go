@@ -61,7 +61,13 @@ func isInteger(t pgtypes.Type) bool { return rank(numberTower[:3], t) >= 0 }
 
 func isString(t pgtypes.Type) bool { return t.Info().Category == 'S' }
 
-func isOID(t pgtypes.Type) bool { return t.Is(pgtypes.OID) || t.Is(pgtypes.Regtype) }
+func isOID(t pgtypes.Type) bool { return t.Is(pgtypes.OID) || t.IsNamedOID() }
+
+// sharesOIDs reports whether a cast between two kinds of oid makes sense.
+func sharesOIDs(a, b pgtypes.Type) bool {
+	within := func(pair ...pgtypes.Type) bool { return rank(pair, a) >= 0 && rank(pair, b) >= 0 }
+	return !a.IsNamedOID() || !b.IsNamedOID() || within(pgtypes.Regproc, pgtypes.Regprocedure) || within(pgtypes.Regoper, pgtypes.Regoperator)
+}
 
 func implicitIf(condition bool) Coercion {
 	if condition {
@@ -78,11 +84,13 @@ func findCast(from, to pgtypes.Type) (conversion, Coercion) {
 		return throughText(from, to), Implicit
 	case isString(to):
 		return toString(from, to)
+	case to.Is(pgtypes.Regclass) && (from.Is(pgtypes.Text) || from.Is(pgtypes.Varchar)):
+		return throughText(from, to), Implicit
 	case isString(from):
 		return throughText(from, to), Explicit
 	case rank(numberTower, from) >= 0 && rank(numberTower, to) >= 0:
 		return betweenNumbers(from, to), implicitIf(rank(numberTower, from) < rank(numberTower, to))
-	case from.IsArray() && to.IsArray():
+	case from.IsArray() && to.IsArray() && to.LowerBound() == 1:
 		convert, level := findCast(from.Elem(), to.Elem())
 		return func(env *Env, v value) (value, error) {
 			return pgtypes.MapItems(v, func(item value) (value, error) { return convert(env, item) })
@@ -97,7 +105,7 @@ func findCast(from, to pgtypes.Type) (conversion, Coercion) {
 
 func otherCast(from, to pgtypes.Type) (conversion, Coercion) {
 	switch {
-	case isOID(to) && (isOID(from) || isInteger(from)):
+	case isOID(to) && (isOID(from) && sharesOIDs(from, to) || isInteger(from)):
 		return func(_ *Env, v value) (value, error) {
 			if v.Int > math.MaxUint32 || v.Int < 0 && from.Is(pgtypes.Int8) {
 				return v, sqlerr.New(sqlerr.NumericValueOutOfRange, "OID out of range")
@@ -137,7 +145,7 @@ func toString(from, to pgtypes.Type) (conversion, Coercion) {
 		return func(env *Env, v value) (value, error) {
 			return convert(env, value{Text: strings.TrimRight(v.Text, " ")})
 		}, Implicit
-	case from.Is(pgtypes.Name), from.Is(pgtypes.Char):
+	case from.Is(pgtypes.Name), from.Is(pgtypes.Char), from.Is(pgtypes.NodeTree):
 		return convert, implicitIf(to.Is(pgtypes.Text))
 	}
 	return convert, implicitIf(isString(from))

@@ -13,9 +13,9 @@ var mixedFloats = []types{{pgtypes.Float4, pgtypes.Float8}, {pgtypes.Float8, pgt
 func addComparisons(t table) {
 	pairs := slices.Clone(mixedFloats)
 	for _, info := range pgtypes.All() {
-		// varchar and regtype borrow the operators of text and oid.
+		// varchar and the reg* types borrow the operators of text and oid.
 		one, _ := pgtypes.ByOID(info.OID)
-		if info.Comparator() != nil && rank(types{pgtypes.Varchar, pgtypes.Regtype, pgtypes.Unknown, pgtypes.Void}, one) < 0 {
+		if info.Comparator() != nil && !one.IsNamedOID() && rank(types{pgtypes.Varchar, pgtypes.Unknown, pgtypes.Void}, one) < 0 {
 			pairs = append(pairs, types{one, one})
 		}
 	}

@@ -20,9 +20,6 @@ var missing = sync.OnceValue(func() table {
 	for _, info := range pgtypes.All() {
 		if array, _ := pgtypes.ByOID(info.OID); array.IsArray() {
 			add(FunctionForm, "min max", array)
-			add(OperatorForm, "||", array, array)
-			add(OperatorForm, "||", array, array.Elem())
-			add(OperatorForm, "||", array.Elem(), array)
 		}
 	}
 	return t

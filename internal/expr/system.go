@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"lancegate/internal/pgtypes"
-	"lancegate/internal/sqlerr"
 )
 
 func addSystem(t table) {
@@ -17,6 +16,8 @@ func addSystem(t table) {
 	}
 	t.function("version", nil, text, setting("server_version", "PostgreSQL ", " (Lancegate)"))
 	t.function("current_user", nil, pgtypes.Name, setting("session_authorization", "", ""))
+	t.function("getdatabaseencoding", nil, pgtypes.Name, setting("server_encoding", "", ""))
+	t.function("pg_client_encoding", nil, pgtypes.Name, setting("client_encoding", "", ""))
 	t.function("current_database", nil, pgtypes.Name, func(env *Env, _ []value) (value, error) { return value{Text: env.Session.Database()}, nil })
 	t.function("pg_backend_pid", nil, pgtypes.Int4, func(env *Env, _ []value) (value, error) { return value{Int: int64(env.Session.ProcessID())}, nil })
 	t.function("current_setting", types{text}, text, currentSetting)
@@ -32,24 +33,7 @@ func addSystem(t table) {
 		}
 		return value{}, env.Context.Err()
 	}).Volatile = true
-	t.function("to_regtype", types{text}, pgtypes.Regtype, unary(func(a value) (value, error) {
-		named, err := pgtypes.Regtype.Info().Parse(a.Text, nil)
-		if sqlerr.Is(err, sqlerr.UndefinedObject) || sqlerr.Is(err, sqlerr.FeatureNotSupported) {
-			return pgtypes.Null, nil
-		}
-		return named, err
-	}))
-	t.function("format_type", types{pgtypes.OID, pgtypes.Int4}, text, binary(func(oid, mod value) (value, error) {
-		named, known := pgtypes.ByOID(uint32(oid.Int))
-		if !known {
-			return value{Text: "???", Null: oid.Null}, nil
-		} else if !mod.Null && mod.Int < 0 && named.Is(pgtypes.Bpchar) {
-			return value{Text: "bpchar"}, nil // "character" would read back as character(1)
-		} else if !mod.Null {
-			named.Mod = int32(mod.Int)
-		}
-		return value{Text: named.String()}, nil
-	})).SeesNulls = true
+	addCatalog(t)
 }
 
 // TypeName is pg_typeof.

@@ -20,7 +20,7 @@ var intervalStruct = arrow.StructOf(
 
 var storedAs = map[uint32]arrow.DataType{
 	Bool.OID: arrow.FixedWidthTypes.Boolean, Int2.OID: arrow.PrimitiveTypes.Int16, Int4.OID: arrow.PrimitiveTypes.Int32,
-	Int8.OID: arrow.PrimitiveTypes.Int64, OID.OID: arrow.PrimitiveTypes.Uint32, Regtype.OID: arrow.PrimitiveTypes.Uint32,
+	Int8.OID: arrow.PrimitiveTypes.Int64, OID.OID: arrow.PrimitiveTypes.Uint32, XID.OID: arrow.PrimitiveTypes.Uint32,
 	Float4.OID: arrow.PrimitiveTypes.Float32, Float8.OID: arrow.PrimitiveTypes.Float64,
 	Bytea.OID: arrow.BinaryTypes.Binary, UUID.OID: &arrow.FixedSizeBinaryType{ByteWidth: uuidSize},
 	Date.OID: arrow.FixedWidthTypes.Date32, Time.OID: arrow.FixedWidthTypes.Time64us, IntervalType.OID: intervalStruct,
@@ -34,6 +34,8 @@ func (t Type) ArrowType() arrow.DataType {
 		return stored
 	}
 	switch precision, scale := t.PrecisionAndScale(); {
+	case t.IsNamedOID():
+		return arrow.PrimitiveTypes.Uint32
 	case t.IsArray():
 		return arrow.ListOf(t.Elem().ArrowType())
 	case t.IsVector():
@@ -60,6 +62,8 @@ func (t Type) ArrowField(name string, nullable bool) (arrow.Field, error) {
 	switch {
 	case t.Is(Unknown), t.Is(Void), t.Is(Record), t.IsArray() && t.Elem().Is(Record):
 		return field, sqlerr.New(sqlerr.DatatypeMismatch, "column %q has pseudo-type %s", name, t)
+	case t.Info().OnlyNull, t.Is(Aclitem), t.IsArray() && t.Elem().Is(Aclitem):
+		return field, errMissingType(t.String())
 	case t.Is(UUID):
 		// Arrow libraries write the empty key too, and Lance refuses their appends to a column without it.
 		field.Metadata = arrow.NewMetadata([]string{extensionKey, "ARROW:extension:metadata"}, []string{"arrow.uuid", ""})

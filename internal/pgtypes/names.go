@@ -18,16 +18,23 @@ const (
 )
 
 // missingTypes exist in PostgreSQL or pgvector, so naming one is no mistake of the user's.
-var missingTypes = strings.Fields(`bit varbit money inet cidr macaddr macaddr8 point line lseg box path polygon
-	circle xml tsvector tsquery jsonpath int4range int8range numrange tsrange tstzrange daterange tid xid
-	regclass regproc regprocedure regnamespace regrole regoper int2vector oidvector sparsevec
-	serial serial2 serial4 serial8 smallserial bigserial`)
+var missingTypes = strings.Fields(`bit varbit money cidr macaddr macaddr8 point line lseg box path polygon
+	circle xml tsvector tsquery jsonpath int4range int8range numrange tsrange tstzrange daterange tid cid xid8
+	regconfig regdictionary sparsevec serial serial2 serial4 serial8 smallserial bigserial`)
+
+// standardDomains holds the base types of information_schema's domains, which stand for them.
+var standardDomains = map[string]string{
+	"sql_identifier": "name", "character_data": "varchar", "yes_or_no": "varchar", "cardinal_number": "int4", "time_stamp": "timestamptz",
+}
 
 // Lookup resolves a type by its name in pg_type, in a schema if one is given, with the numbers in its parentheses.
 func Lookup(schema, name string, modifiers []int) (Type, error) {
+	if base, ok := standardDomains[name]; ok && schema == "information_schema" {
+		schema, name = "", base
+	}
 	info := byName[name]
 	if info == nil && slices.Contains(missingTypes, name) {
-		return Type{}, sqlerr.Unsupported("type %s is not supported", name)
+		return Type{}, errMissingType(name)
 	}
 	if info == nil || schema != "" && schema != info.Schema() {
 		return Type{}, sqlerr.New(sqlerr.UndefinedObject, "type %q does not exist", strings.TrimPrefix(schema+"."+name, "."))
@@ -96,11 +103,21 @@ var (
 		"int": "int4", "integer": "int4", "smallint": "int2", "bigint": "int8", "real": "float4", "float": "float8",
 		"double precision": "float8", "decimal": "numeric", "dec": "numeric", "boolean": "bool",
 		"char": "bpchar", "character": "bpchar", "character varying": "varchar", "char varying": "varchar",
+		"bit varying": "varbit",
 	}
 )
 
-// ParseName reads a type as SQL writes it, as the input of regtype does.
+// ParseName reads a type as SQL writes it.
 func ParseName(text string) (Type, error) {
+	schema, name, modifiers, err := SplitName(text)
+	if err != nil {
+		return Type{}, err
+	}
+	return Lookup(schema, name, modifiers)
+}
+
+// SplitName turns a type as SQL writes it into the arguments of Lookup.
+func SplitName(text string) (schema, name string, modifiers []int, err error) {
 	folded := strings.Join(strings.Fields(text), " ")
 	if !strings.Contains(folded, `"`) {
 		folded = strings.ToLower(folded)
@@ -108,20 +125,19 @@ func ParseName(text string) (Type, error) {
 	parts := typeSyntax.FindStringSubmatch(folded)
 	malformed := sqlerr.New(sqlerr.SyntaxError, "invalid type name %q", text)
 	if parts == nil {
-		return Type{}, malformed
+		return "", "", nil, malformed
 	}
-	name := parts[2]
+	name = parts[2]
 	if standard, ok := typeKeywords[name]; ok && parts[1] == "" {
 		name = standard
 	}
 	if strings.TrimSpace(parts[4]) == "with time zone" {
 		name += "tz"
 	}
-	var modifiers []int
 	for number := range strings.FieldsFuncSeq(parts[3], func(r rune) bool { return r == ',' || r == ' ' }) {
 		n, err := strconv.Atoi(number)
 		if err != nil {
-			return Type{}, malformed
+			return "", "", nil, malformed
 		}
 		modifiers = append(modifiers, n)
 	}
@@ -133,41 +149,8 @@ func ParseName(text string) (Type, error) {
 			}
 		}
 	}
-	t, err := Lookup(strings.Trim(parts[1], `"`), strings.Trim(name, `"`), modifiers)
-	if err == nil && parts[5] != "" {
-		if array, ok := t.Array(); ok {
-			t = array
-		}
+	if name = strings.Trim(name, `"`); parts[5] != "" {
+		name = "_" + strings.TrimPrefix(name, "_")
 	}
-	return t, err
-}
-
-func regtypeCodec() codec {
-	c := oidCodec
-	c.parse = func(text string, env *Env) (Value, error) {
-		if text == "-" {
-			return Value{}, nil
-		} else if text != "" && strings.Trim(text, "0123456789") == "" {
-			return oidCodec.parse(text, env)
-		}
-		for _, info := range listedOnly {
-			if strings.EqualFold(strings.TrimPrefix(text, "pg_catalog."), info.SQLName) {
-				return Value{Int: int64(info.OID)}, nil
-			}
-		}
-		t, err := ParseName(text)
-		return Value{Int: int64(t.OID)}, err
-	}
-	c.format = func(dst []byte, v Value, env *Env) []byte {
-		for _, infos := range [][]*Info{allTypes, listedOnly} {
-			if at := slices.IndexFunc(infos, func(info *Info) bool { return int64(info.OID) == v.Int }); at >= 0 {
-				return append(dst, infos[at].SQLName...)
-			}
-		}
-		if v.Int == 0 {
-			return append(dst, '-')
-		}
-		return oidCodec.format(dst, v, env)
-	}
-	return c
+	return strings.Trim(parts[1], `"`), name, modifiers, nil
 }

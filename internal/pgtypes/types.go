@@ -3,7 +3,6 @@ package pgtypes
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgtype"
@@ -31,7 +30,6 @@ var (
 	Int4         = Type{pgtype.Int4OID, -1}
 	Int8         = Type{pgtype.Int8OID, -1}
 	OID          = Type{pgtype.OIDOID, -1}
-	Regtype      = Type{2206, -1}
 	Float4       = Type{pgtype.Float4OID, -1}
 	Float8       = Type{pgtype.Float8OID, -1}
 	Numeric      = Type{pgtype.NumericOID, -1}
@@ -67,6 +65,8 @@ type Info struct {
 	// Category groups the types among which a function's arguments may be converted; see pg_type.typcategory.
 	Category  byte
 	Preferred bool
+	// OnlyNull marks a type that a catalog's column has, and that has no values here.
+	OnlyNull bool
 
 	codec
 }
@@ -114,20 +114,24 @@ func init() {
 		{OID: Timestamptz.OID, ArrayOID: 1185, Name: "timestamptz", SQLName: "timestamp with time zone", Size: 8, Category: 'D', Preferred: true, codec: timestampCodec(true)},
 		{OID: IntervalType.OID, ArrayOID: 1187, Name: "interval", Size: 16, Category: 'T', Preferred: true, codec: intervalCodec},
 		{OID: Numeric.OID, ArrayOID: 1231, Name: "numeric", Size: -1, Category: 'N', codec: numericCodec},
-		{OID: Regtype.OID, ArrayOID: 2211, Name: "regtype", Size: 4, Category: 'N', codec: regtypeCodec()},
 		{OID: UUID.OID, ArrayOID: 2951, Name: "uuid", Size: 16, Category: 'U', codec: uuidCodec},
 		{OID: JSONB.OID, ArrayOID: 3807, Name: "jsonb", Size: -1, Category: 'U', codec: jsonbCodec},
 		{OID: vectorOID, ArrayOID: vectorArrayOID, Name: "vector", Size: -1, Category: 'U', codec: vectorCodec(false)},
 		{OID: halfvecOID, ArrayOID: halfvecArrayOID, Name: "halfvec", Size: -1, Category: 'U', codec: vectorCodec(true)},
 	} {
-		info.SQLName = cmp.Or(info.SQLName, info.Name)
-		register(&info)
-		if info.ArrayOID != 0 {
-			register(&Info{
-				OID: info.ArrayOID, ElemOID: info.OID, Name: "_" + info.Name, SQLName: info.SQLName + "[]",
-				Size: -1, Category: 'A', codec: arrayCodec(&info),
-			})
-		}
+		registerWithArray(info)
+	}
+	registerCatalogTypes()
+}
+
+func registerWithArray(info Info) {
+	info.SQLName = cmp.Or(info.SQLName, info.Name)
+	register(&info)
+	if info.ArrayOID != 0 {
+		register(&Info{
+			OID: info.ArrayOID, ElemOID: info.OID, Name: "_" + info.Name, SQLName: info.SQLName + "[]",
+			Size: -1, Category: 'A', codec: arrayCodec(&info),
+		})
 	}
 }
 
@@ -137,16 +141,6 @@ func register(info *Info) {
 
 // All returns every type.
 func All() []*Info { return allTypes }
-
-// listedOnly types are in pg_type and known to regtype, but have no values. pgvector's clients
-// look bit up when they connect, and fail without it.
-var listedOnly = []*Info{
-	{OID: pgtype.BitOID, ArrayOID: pgtype.BitArrayOID, Name: "bit", SQLName: "bit", Size: -1, Category: 'V'},
-	{OID: pgtype.BitArrayOID, ElemOID: pgtype.BitOID, Name: "_bit", SQLName: "bit[]", Size: -1, Category: 'A'},
-}
-
-// Listed returns the rows of pg_type, of which only those in All have values.
-func Listed() []*Info { return slices.Concat(allTypes, listedOnly) }
 
 // ByOID returns the type with an oid.
 func ByOID(oid uint32) (Type, bool) { return Type{OID: oid, Mod: -1}, byOID[oid] != nil }
@@ -186,7 +180,7 @@ func (t Type) Array() (Type, bool) {
 func (t Type) String() string {
 	info := t.Info()
 	switch {
-	case t.Mod < 0:
+	case t.Mod < 0 || info.fit == nil:
 		return info.SQLName
 	case t.IsArray():
 		return t.Elem().String() + "[]"

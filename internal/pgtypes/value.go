@@ -42,6 +42,8 @@ type Env struct {
 	DayFirst bool
 	// Now is the start of the transaction.
 	Now time.Time
+	// Names is the catalog as the statement sees it. It may be nil.
+	Names Names
 }
 
 // BoolValue returns a boolean.

@@ -1,6 +1,8 @@
 package pgtypes
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -50,3 +52,6 @@ var abbreviations = sync.OnceValue(func() map[string]*time.Location {
 	}
 	return zones
 })
+
+// ZoneAbbreviations returns the known abbreviations, in order and in lower case.
+func ZoneAbbreviations() []string { return slices.Sorted(maps.Keys(abbreviations())) }

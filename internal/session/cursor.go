@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"lancegate/internal/fastpath"
 	"lancegate/internal/pgtypes"
@@ -19,6 +20,8 @@ const maxCursors = 1000
 // WITH HOLD needs no copy of its rows to outlive the transaction.
 type cursor struct {
 	*plan.Declare
+	text    string
+	created time.Time
 	// rows is nil once they have ended, and failure then says if they did so in an error.
 	rows    Rows
 	failure error
@@ -55,7 +58,7 @@ func (s *Session) cursor(name string) (*cursor, error) {
 	return nil, sqlerr.New(sqlerr.InvalidCursorName, "cursor %q does not exist", name)
 }
 
-func (s *Session) declare(ctx context.Context, run *fastpath.Run, query *fastpath.Query, command *plan.Declare) error {
+func (s *Session) declare(ctx context.Context, run *fastpath.Run, query *fastpath.Query, command *plan.Declare, text string) error {
 	switch {
 	case s.status == Idle && !command.Hold:
 		return sqlerr.New(sqlerr.NoActiveTransaction, "DECLARE CURSOR can only be used in transaction blocks")
@@ -66,7 +69,7 @@ func (s *Session) declare(ctx context.Context, run *fastpath.Run, query *fastpat
 	}
 	rows, err := run.Open(ctx, query)
 	if err == nil {
-		s.cursors[command.Name] = &cursor{Declare: command, rows: rows}
+		s.cursors[command.Name] = &cursor{Declare: command, rows: rows, text: text, created: time.Now()}
 	}
 	return err
 }

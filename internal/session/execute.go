@@ -41,7 +41,7 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params []pgtypes.Val
 	case *plan.CopyTo:
 		return s.copyTo(ctx, run, p.bound.queries[0], command)
 	case *plan.Declare:
-		return Result{Tag: "DECLARE CURSOR"}, s.declare(ctx, run, p.bound.queries[0], command)
+		return Result{Tag: "DECLARE CURSOR"}, s.declare(ctx, run, p.bound.queries[0], command, p.Text)
 	case *plan.Fetch:
 		return s.fetch(ctx, command, p.Output)
 	case *plan.Savepoint:
@@ -79,6 +79,7 @@ func (s *Session) start(ctx context.Context, p *Prepared, params []pgtypes.Value
 	for range attempts {
 		fits, err := s.openSources(ctx, p.bound, run)
 		if fits || err != nil {
+			s.showActivity(&run.Env.Env, p)
 			return run, err
 		}
 		if err := s.rebind(ctx, p); err != nil {
@@ -125,7 +126,7 @@ func (s *Session) show(name string) (fastpath.Fixed, error) {
 	var rows fastpath.Fixed
 	for _, name := range s.settings.names() {
 		value, _ := s.settings.show(name)
-		rows = append(rows, []pgtypes.Value{{Text: name}, {Text: value}})
+		rows = append(rows, []pgtypes.Value{{Text: name}, {Text: value}, {Text: describe(name)}})
 	}
 	return rows, nil
 }

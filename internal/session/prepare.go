@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/maypok86/otter/v2"
 
@@ -73,6 +74,8 @@ type Prepared struct {
 	// statement is nil for empty text.
 	statement *Statement
 	bound     *boundPlan
+	stored    time.Time
+	fromSQL   bool
 }
 
 // IsEmpty reports whether the text held no statement.
@@ -162,7 +165,7 @@ func (s *Session) Store(name string, p *Prepared) error {
 	if name != "" && s.prepared[name] != nil {
 		return sqlerr.New(sqlerr.DuplicatePreparedStatement, "prepared statement %q already exists", name)
 	}
-	s.prepared[name] = p
+	s.prepared[name], p.stored = p, time.Now()
 	return nil
 }
 

@@ -16,6 +16,7 @@ func (s *Session) prepareNamed(ctx context.Context, outer *Prepared, command *pl
 	if err != nil {
 		return err
 	}
+	inner.fromSQL = true
 	return s.Store(command.Name, inner)
 }
 

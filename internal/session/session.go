@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"lancegate/internal/catalog"
+	"lancegate/internal/catalog/system"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
 	"lancegate/internal/sqlerr"
@@ -20,6 +21,7 @@ type Manager struct {
 	catalog  *catalog.Catalog
 	parses   *parseCache
 	defaults *state
+	oids     system.KnownOIDs
 }
 
 // NewManager returns the manager of a lake's sessions.
@@ -52,6 +54,7 @@ type Session struct {
 	client    Client
 	database  string
 	processID uint32
+	connected time.Time
 	settings  settings
 	reported  *state
 	prepared  map[string]*Prepared
@@ -78,14 +81,14 @@ func (m *Manager) Connect(startup map[string]string, processID uint32, client Cl
 		return nil, err
 	}
 	initial, _ := m.defaults.with("application_name", "")
-	initial.text["session_authorization"] = startup["user"]
+	initial.user, initial.text["session_authorization"] = startup["user"], startup["user"]
 	for _, assignment := range assignments {
 		if initial, err = initial.with(canonical(assignment.Name), assignment.Value); err != nil {
 			return nil, err
 		}
 	}
 	return &Session{
-		manager: m, client: client, database: cmp.Or(startup["database"], startup["user"]), processID: processID,
+		manager: m, client: client, database: cmp.Or(startup["database"], startup["user"]), processID: processID, connected: time.Now(),
 		settings: settings{startup: initial, committed: initial, lasting: initial, current: initial},
 		prepared: map[string]*Prepared{}, cursors: map[string]*cursor{}, status: Idle, transaction: write.Transaction{Catalog: m.catalog},
 	}, nil
@@ -125,13 +128,24 @@ func (s *Session) Status() Status { return s.status }
 // Timeout returns statement_timeout, or 0.
 func (s *Session) Timeout() time.Duration { return s.settings.now().timeout }
 
+// IdleTimeout returns how long the session may now wait for the client, or 0, and the error with which it then ends.
+func (s *Session) IdleTimeout() (time.Duration, error) {
+	switch current := s.settings.now(); {
+	case s.status == Idle && current.idleTimeout > 0:
+		return current.idleTimeout, sqlerr.New(sqlerr.IdleSessionTimeout, "terminating connection due to idle-session timeout")
+	case s.status != Idle && current.idleInBlockTimeout > 0:
+		return current.idleInBlockTimeout, sqlerr.New(sqlerr.IdleInTransactionTimeout, "terminating connection due to idle-in-transaction timeout")
+	}
+	return 0, nil
+}
+
 // Env returns what text forms depend on now.
 func (s *Session) Env() pgtypes.Env {
 	if s.started.IsZero() {
 		s.started = time.Now()
 	}
 	current := s.settings.now()
-	return pgtypes.Env{Zone: current.zone, DayFirst: current.dayFirst, Now: s.started}
+	return pgtypes.Env{Zone: current.zone, DayFirst: current.dayFirst, Now: s.started, Names: s.snapshot()}
 }
 
 // ReportChanges calls report for each setting that the client tracks and has not been told.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"lancegate/internal/catalog"
+	"lancegate/internal/catalog/system"
 	"lancegate/internal/plan"
 	"lancegate/internal/source/lance"
 	"lancegate/internal/sqlerr"
@@ -109,10 +109,8 @@ func (t *Transaction) Drop(ctx context.Context, command *plan.Drop, notify Notif
 func (t *Transaction) dropTable(ctx context.Context, name tabledef.Name) (found bool, err error) {
 	table := t.find(name)
 	if table == nil {
-		if name.Schema == catalog.System {
-			if source, _ := t.Catalog.Open(ctx, name); source != nil {
-				return false, errSystemCatalog(name)
-			}
+		if system.Open(name) != nil {
+			return false, errSystemCatalog(name)
 		}
 		location, exists, err := t.Catalog.Locate(ctx, name)
 		if exists {

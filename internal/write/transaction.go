@@ -5,9 +5,12 @@ package write
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"lancegate/internal/catalog"
+	"lancegate/internal/catalog/system"
 	"lancegate/internal/source/lance"
 	"lancegate/internal/sqlerr"
 	"lancegate/internal/tabledef"
@@ -23,6 +26,7 @@ type Transaction struct {
 	// Repeatable keeps each table at the version that the transaction first saw.
 	Repeatable bool
 
+	// pinned is shared with views, so it is replaced and never changed.
 	pinned map[tabledef.Name]pushdown.Source
 	// touched is in the order of each table's first write, which is the order of the commits.
 	touched []*touchedTable
@@ -54,8 +58,8 @@ func (t *Transaction) find(name tabledef.Name) *touchedTable {
 func (t *Transaction) schemasFor(name tabledef.Name) []string {
 	if name.Schema != "" {
 		return []string{name.Schema}
-	} else if strings.HasPrefix(name.Table, "pg_") {
-		return append([]string{catalog.System}, t.SearchPath...)
+	} else if strings.HasPrefix(name.Table, "pg_") && !slices.Contains(t.SearchPath, system.Catalog) {
+		return append([]string{system.Catalog}, t.SearchPath...)
 	}
 	return t.SearchPath
 }
@@ -65,9 +69,6 @@ func errSystemCatalog(name tabledef.Name) error {
 }
 
 func errNoRelation(name tabledef.Name) *sqlerr.Error {
-	if name.Schema == catalog.System || name.Schema == "information_schema" || name.Schema == "" && strings.HasPrefix(name.Table, "pg_") {
-		return sqlerr.Unsupported("system catalog %q is not supported", name).WithHint("Of the system catalogs, only pg_type exists.")
-	}
 	return sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", name)
 }
 
@@ -116,11 +117,10 @@ func (t *Transaction) committed(ctx context.Context, name tabledef.Name) (pushdo
 		return source, nil
 	}
 	source, err := t.Catalog.Open(ctx, name)
-	if source != nil && t.Repeatable {
-		if t.pinned == nil {
-			t.pinned = map[tabledef.Name]pushdown.Source{}
-		}
-		t.pinned[name] = source
+	if source != nil && t.Repeatable && !system.IsSchema(name.Schema) {
+		pinned := map[tabledef.Name]pushdown.Source{name: source}
+		maps.Copy(pinned, t.pinned)
+		t.pinned = pinned
 	}
 	return source, err
 }

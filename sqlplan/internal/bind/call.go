@@ -18,7 +18,7 @@ func (s *scope) call(node *pg.FuncCall) (*expr.Node, error) {
 		feature{"DISTINCT in an aggregate", node.GetAggDistinct()},
 		feature{"ORDER BY in an aggregate", node.GetAggOrder() != nil},
 		feature{"VARIADIC", node.GetFuncVariadic()},
-		feature{"function " + schema + "." + name, schema != "" && schema != "pg_catalog" && schema != "public"},
+		feature{"function " + schema + "." + name, schema != "" && schema != "pg_catalog" && schema != "public" && schema != "information_schema"},
 	); err != nil {
 		return nil, sqlerr.From(err).At(node.GetLocation())
 	}

@@ -85,8 +85,8 @@ func (s *scope) coerce(n *expr.Node, to pgtypes.Type, level expr.Coercion) (*exp
 		if typed.Value, err = to.ParseLiteral(n.Value.Text, s.env); err != nil {
 			return nil, sqlerr.From(err).At(n.Location)
 		}
-		if to.Info().Category == 'D' || to.IsArray() && to.Elem().Info().Category == 'D' {
-			// Its meaning depends on the session and the day, and plans outlive both.
+		if to.DependsOnSession() {
+			// Plans outlive the session, the day and the tables.
 			return expr.Cast(n, to, level), nil
 		}
 	}

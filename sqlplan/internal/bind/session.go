@@ -31,14 +31,20 @@ func (b *binder) sessionCommand(tree *pg.Node) (any, error) {
 	case *pg.Node_DeallocateStmt:
 		return &plan.Deallocate{Name: node.DeallocateStmt.GetName()}, nil
 	case *pg.Node_DiscardStmt:
-		return &plan.DiscardAll{}, refuse(feature{"DISCARD without ALL", node.DiscardStmt.GetTarget() != pg.DiscardMode_DISCARD_ALL})
+		if target := node.DiscardStmt.GetTarget(); target != pg.DiscardMode_DISCARD_ALL {
+			// Plans are checked at every use, and there are no sequences or temporary tables.
+			return &plan.Set{Tag: strings.Replace(target.String(), "_", " ", 1)}, nil
+		}
+		return &plan.DiscardAll{}, nil
+	case *pg.Node_UnlistenStmt:
+		return &plan.Set{Tag: "UNLISTEN"}, nil // nothing can be listened to
 	}
 	return nil, unsupportedNode(tree)
 }
 
 func (b *binder) show(name string) *plan.Show {
 	if name == "all" {
-		b.plan.Output = []plan.Output{{Name: "name", Type: pgtypes.Text}, {Name: "setting", Type: pgtypes.Text}}
+		b.plan.Output = []plan.Output{{Name: "name", Type: pgtypes.Text}, {Name: "setting", Type: pgtypes.Text}, {Name: "description", Type: pgtypes.Text}}
 		return &plan.Show{}
 	}
 	b.plan.Output = []plan.Output{{Name: plan.SettingName(name), Type: pgtypes.Text}}

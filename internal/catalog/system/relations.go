@@ -1,0 +1,191 @@
+package system
+
+import (
+	"maps"
+	"slices"
+
+	"lancegate/internal/expr"
+	"lancegate/internal/tabledef"
+)
+
+// pageBytes is PostgreSQL's block size, in which clients count sizes.
+const pageBytes = 8192
+
+func relationFillers() fillers {
+	return fillers{
+		"pg_namespace": fillNamespaces, "pg_class": fillClasses, "pg_attribute": fillAttributes,
+		"pg_index": fillIndexes, "pg_indexes": fillIndexes, "pg_tables": listOf(tableKind), "pg_views": listOf(viewKind),
+		"pg_stat_all_tables": fillTableStatistics, "pg_stat_user_tables": fillTableStatistics,
+		"pg_statio_all_tables": fillTableStatistics, "pg_statio_user_tables": fillTableStatistics,
+		"pg_stat_all_indexes": fillIndexes, "pg_stat_user_indexes": fillIndexes,
+		"pg_statio_all_indexes": fillIndexes, "pg_statio_user_indexes": fillIndexes,
+	}
+}
+
+// eachTable visits the tables and views that the filter admits. start gives the columns that a name
+// alone decides, and visit gets that row. With open, the relations have their summaries.
+func (q *query) eachTable(open bool, start func(r *relation) row, visit func(r *relation, start row)) error {
+	listed, err := q.listing(q.ctx)
+	if err != nil {
+		return err
+	}
+	admitted := slices.DeleteFunc(slices.Concat(listed.tables.all, builtIn().all), func(r *relation) bool { return !q.admits(start(r)) })
+	tables, err := q.existing(q.ctx, admitted, open)
+	for i := 0; i < len(tables) && err == nil; i++ {
+		visit(tables[i], start(tables[i]))
+	}
+	return err
+}
+
+func (q *query) eachIndex(visit func(r *relation)) error {
+	indexes, err := q.indexes(q.ctx)
+	for i := 0; err == nil && i < len(indexes.all); i++ {
+		visit(indexes.all[i])
+	}
+	return err
+}
+
+// eachRelation is eachTable, and then the indexes unless the filter rules them out, which saves opening every table.
+func (q *query) eachRelation(open bool, oidColumn string, start func(r *relation) row, visit func(r *relation, start row)) error {
+	oid := q.required(oidColumn)
+	if err := q.eachTable(open, start, visit); err != nil || oid != 0 && !indexOIDs.holds(oid) || !q.admits(row{"relkind": indexKind}) {
+		return err
+	}
+	return q.eachIndex(func(r *relation) { visit(r, start(r)) })
+}
+
+// columns returns the columns of a relation that has its summary.
+func (r *relation) columns() []tabledef.Column {
+	columns := r.summary.value.Columns
+	if r.index == nil {
+		return columns
+	}
+	var indexed []tabledef.Column
+	for _, at := range slices.Concat(r.index.Keys, r.index.Include) {
+		indexed = append(indexed, tabledef.Column{Name: columns[at].Name, TypeOID: columns[at].TypeOID, TypeMod: columns[at].TypeMod})
+	}
+	return indexed
+}
+
+func (q *query) eachSchema(visit func(name string, oid uint32)) error {
+	listed, err := q.listing(q.ctx)
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(listed.schemas)) {
+		visit(name, listed.schemas[name])
+	}
+	return nil
+}
+
+func fillNamespaces(q *query) error {
+	return q.eachSchema(func(name string, oid uint32) { q.add(row{"oid": oid, "nspname": name, "nspowner": roleOID}) })
+}
+
+func fillClasses(q *query) error {
+	open := q.reads("relam", "relpages", "reltuples", "relhasindex", "relnatts")
+	start := func(r *relation) row {
+		return row{"oid": r.oid, "relname": r.name.Table, "relnamespace": r.schemaOID, "relkind": r.kind}
+	}
+	return q.eachRelation(open, "oid", start, func(r *relation, class row) {
+		if class["relreplident"] = "n"; r.kind == tableKind && !IsSchema(r.name.Schema) {
+			class["relreplident"] = "d"
+		}
+		if open {
+			summary := r.summary.value
+			method, bytes := summary.Format, summary.Bytes
+			if r.index != nil {
+				method, bytes = r.index.Method, r.index.Bytes
+			}
+			class.with(row{
+				"relam": methodOID(method), "relpages": min((bytes+pageBytes-1)/pageBytes, 1<<31-1), "reltuples": float32(summary.Rows),
+				"relhasindex": r.index == nil && len(summary.Indexes) > 0, "relnatts": len(r.columns()),
+			})
+		}
+		q.add(class.with(row{"relowner": roleOID, "relisshared": r.shared, "relpersistence": "p", "relispopulated": true}))
+	})
+}
+
+func fillAttributes(q *query) error {
+	start := func(r *relation) row { return row{"attrelid": r.oid} }
+	return q.eachRelation(true, "attrelid", start, func(r *relation, attribute row) {
+		attribute.with(row{"attcacheoff": -1, "attislocal": true})
+		for i, column := range r.columns() {
+			t, dimensions := types().byOID[column.TypeOID], 0
+			if t.isArray {
+				dimensions = 1
+			}
+			q.add(attribute.with(row{
+				"attname": column.Name, "attnum": i + 1, "atttypid": column.TypeOID, "atttypmod": int(column.TypeMod), "attnotnull": column.NotNull,
+				"attlen": t.size, "attbyval": t.isByValue(), "attalign": t.alignment, "attstorage": t.storage, "attndims": dimensions,
+				"attcollation": r.collationOf(t),
+			}))
+		}
+	})
+}
+
+// collationOf follows PostgreSQL, where the catalogs' own text has the C collation.
+func (r *relation) collationOf(t *typeRow) uint32 {
+	if t.collation != 0 && IsSchema(r.name.Schema) {
+		return cCollationOID
+	}
+	return t.collation
+}
+
+func fillIndexes(q *query) error {
+	return q.eachIndex(func(r *relation) {
+		var (
+			numbers             []int
+			collations, classes []uint32
+		)
+		for i, at := range slices.Concat(r.index.Keys, r.index.Include) {
+			if numbers = append(numbers, at+1); i < len(r.index.Keys) {
+				collations = append(collations, types().byOID[r.summary.value.Columns[at].TypeOID].collation)
+				classes = append(classes, classOID(r.index.Method, r.index.Class))
+			}
+		}
+		q.add(row{
+			"indexrelid": r.oid, "indrelid": r.table.oid, "indnatts": len(numbers), "indnkeyatts": len(classes),
+			"indimmediate": true, "indisvalid": true, "indisready": true, "indislive": true,
+			"indkey": numbers, "indcollation": collations, "indclass": classes, "indoption": make([]int, len(classes)),
+
+			"schemaname": r.name.Schema, "tablename": r.table.name.Table, "indexname": r.name.Table,
+			"indexdef": expr.IndexDefinition(r.summary.value.Table, r.index, qualified(r.table.name)),
+			"relid":    r.table.oid, "relname": r.table.name.Table, "indexrelname": r.name.Table,
+		})
+	})
+}
+
+// listOf fills pg_tables or pg_views.
+func listOf(kind string) func(q *query) error {
+	return func(q *query) error {
+		open := q.reads("hasindexes")
+		start := func(r *relation) row {
+			return row{"schemaname": r.name.Schema, "tablename": r.name.Table, "viewname": r.name.Table}
+		}
+		return q.eachTable(open, start, func(r *relation, listed row) {
+			if r.kind == kind {
+				q.add(listed.with(row{
+					"tableowner": q.Session.User, "viewowner": q.Session.User, "tablespace": nullUnless(r.shared, "pg_global"),
+					"hasindexes": open && len(r.summary.value.Indexes) > 0, "hasrules": false, "hastriggers": false, "rowsecurity": false,
+				}))
+			}
+		})
+	}
+}
+
+// fillTableStatistics leaves the counts of activity NULL, as none are kept.
+func fillTableStatistics(q *query) error {
+	open := q.reads("n_live_tup")
+	start := func(r *relation) row {
+		return row{"relid": r.oid, "schemaname": r.name.Schema, "relname": r.name.Table}
+	}
+	return q.eachTable(open, start, func(r *relation, statistics row) {
+		if open {
+			statistics["n_live_tup"] = nullUnless(r.summary.value.Rows >= 0, r.summary.value.Rows)
+		}
+		if !IsSchema(r.name.Schema) {
+			q.add(statistics)
+		}
+	})
+}

@@ -1,0 +1,174 @@
+package system
+
+import (
+	"slices"
+	"strings"
+
+	"lancegate/internal/pgtypes"
+	"lancegate/internal/tabledef"
+)
+
+const (
+	// vectorVersion is the release of pgvector whose SQL is offered.
+	vectorVersion = "0.8.1"
+	vectorComment = "vector and halfvec types, their distances and the ivf_rq index"
+	utf8Encoding  = 6
+)
+
+type method struct {
+	name, kind, comment string
+	hasClasses          bool
+}
+
+// A method's place in this list decides its oid and those of its operator classes.
+var methods = []method{
+	{name: tabledef.LanceFormat, kind: "t", comment: "a table in the Lance format"},
+	{name: tabledef.ForeignIndex, kind: "i", comment: "an index that another Lance writer built, and queries do not use"},
+	{name: tabledef.VectorIndex, kind: "i", comment: "a covering vector index", hasClasses: true},
+	{name: "hnsw", kind: "i", comment: "builds an ivf_rq index", hasClasses: true},
+	{name: "ivfflat", kind: "i", comment: "builds an ivf_rq index", hasClasses: true},
+}
+
+var classes = strings.Fields("vector_l2_ops vector_ip_ops vector_cosine_ops halfvec_l2_ops halfvec_ip_ops halfvec_cosine_ops")
+
+func methodOID(name string) uint32 {
+	at := slices.IndexFunc(methods, func(m method) bool { return m.name == name })
+	return choose(at < 0, 0, uint32(firstMethodOID+at))
+}
+
+// classOID also serves for the class's family.
+func classOID(method, class string) uint32 {
+	at := slices.Index(classes, class)
+	return choose(at < 0, 0, firstClassOID+(methodOID(method)-firstMethodOID)*uint32(len(classes))+uint32(at))
+}
+
+func serverFillers() fillers {
+	extension := constant(row{
+		"oid": extensionOID, "extname": "vector", "extowner": roleOID, "extnamespace": fixedSchemas[Public], "extversion": vectorVersion,
+		"name": "vector", "default_version": vectorVersion, "installed_version": vectorVersion, "comment": vectorComment,
+		"version": vectorVersion, "installed": true, "superuser": false, "trusted": true, "relocatable": false,
+	})
+	return fillers{
+		"pg_extension": extension, "pg_available_extensions": extension, "pg_available_extension_versions": extension,
+		"pg_language": constant(row{"oid": internalLanguageOID, "lanname": "internal", "lanowner": roleOID}),
+		"pg_tablespace": constant(
+			row{"oid": tablespaceOID, "spcname": "pg_default", "spcowner": roleOID}, row{"oid": tablespaceOID + 1, "spcname": "pg_global", "spcowner": roleOID},
+		),
+		"pg_database": fillDatabase, "pg_stat_database": fillDatabase,
+		"pg_authid": fillRole, "pg_roles": fillRole, "pg_user": fillRole, "pg_shadow": fillRole,
+		"pg_am": fillMethods, "pg_opclass": fillClassesOfOperators, "pg_opfamily": fillClassesOfOperators,
+		"pg_description": fillDescriptions, "pg_depend": fillDependencies,
+	}
+}
+
+// fillDatabase lists the one database, under the name that the session asked for.
+func fillDatabase(q *query) error {
+	q.add(row{
+		"oid": databaseOID, "datid": databaseOID, "datname": q.Session.Database, "datdba": roleOID, "encoding": utf8Encoding, "datlocprovider": "c",
+		"datallowconn": true, "datconnlimit": -1, "dattablespace": tablespaceOID, "datcollate": "C", "datctype": "C.UTF-8",
+	})
+	return nil
+}
+
+// fillRole lists the one role, which owns everything, under the session's user name.
+func fillRole(q *query) error {
+	hidden := nullUnless(slices.Contains([]string{"pg_roles", "pg_user"}, q.definition.Name.Table), "********")
+	q.add(row{
+		"oid": roleOID, "rolname": q.Session.User, "rolsuper": false, "rolinherit": true, "rolcreaterole": false, "rolcreatedb": false,
+		"rolcanlogin": true, "rolreplication": false, "rolbypassrls": false, "rolconnlimit": -1, "rolpassword": hidden,
+		"usesysid": roleOID, "usename": q.Session.User, "usesuper": false, "usecreatedb": false, "userepl": false, "usebypassrls": false, "passwd": hidden,
+	})
+	return nil
+}
+
+func fillMethods(q *query) error {
+	for _, m := range methods {
+		q.add(row{"oid": methodOID(m.name), "amname": m.name, "amtype": m.kind})
+	}
+	return nil
+}
+
+func eachClass(visit func(oid uint32, m method, class string)) {
+	for _, m := range methods {
+		for _, class := range classes {
+			if m.hasClasses {
+				visit(classOID(m.name, class), m, class)
+			}
+		}
+	}
+}
+
+func fillClassesOfOperators(q *query) error {
+	eachClass(func(oid uint32, m method, class string) {
+		key := choose(strings.HasPrefix(class, "vector"), pgtypes.Vector, pgtypes.Halfvec)
+		q.add(row{
+			"oid": oid, "opcmethod": methodOID(m.name), "opcname": class, "opcnamespace": fixedSchemas[Public], "opcowner": roleOID,
+			"opcfamily": oid, "opcintype": key.OID,
+			"opfmethod": methodOID(m.name), "opfname": class, "opfnamespace": fixedSchemas[Public], "opfowner": roleOID,
+		})
+	})
+	return nil
+}
+
+func eachDescription(visit func(catalog string, oid uint32, description string)) {
+	visit("pg_namespace", fixedSchemas[Public], "the root of the lake")
+	visit("pg_extension", extensionOID, vectorComment)
+	for _, m := range methods {
+		visit("pg_am", methodOID(m.name), m.comment)
+	}
+}
+
+func fillDescriptions(q *query) error {
+	eachDescription(func(catalog string, oid uint32, description string) {
+		q.add(row{"objoid": oid, "classoid": catalogOID(catalog), "description": description})
+	})
+	return nil
+}
+
+// Description implements expr.Catalog.
+func (s *Snapshot) Description(catalog string, oid uint32) (found string) {
+	eachDescription(func(in string, described uint32, description string) {
+		if described == oid && (catalog == in || catalog == "") {
+			found = description
+		}
+	})
+	return found
+}
+
+// fillDependencies lists the members of the extension, by which tools tell them from a user's objects, and what tables and indexes need.
+func fillDependencies(q *query) error {
+	depend := func(catalog string, oid uint32, kind, onCatalog string, on uint32, column int) {
+		q.add(row{"classid": catalogOID(catalog), "objid": oid, "deptype": kind, "refclassid": catalogOID(onCatalog), "refobjid": on, "refobjsubid": column})
+	}
+	member := func(catalog string, oid uint32) { depend(catalog, oid, "e", "pg_extension", extensionOID, 0) }
+	for _, t := range types().all {
+		if t.schema() == Public {
+			member("pg_type", t.oid)
+		}
+	}
+	for _, r := range routines().all {
+		if r.schema == Public {
+			member(choose(r.isOperator(), "pg_operator", "pg_proc"), r.oid)
+		}
+	}
+	for _, m := range methods {
+		member("pg_am", methodOID(m.name))
+	}
+	eachClass(func(oid uint32, _ method, _ string) {
+		member("pg_opclass", oid)
+		member("pg_opfamily", oid)
+	})
+	start := func(r *relation) row { return row{"objid": r.oid, "deptype": choose(r.index == nil, "n", "a")} }
+	if !q.admits(row{"deptype": "n"}) && !q.admits(row{"deptype": "a"}) {
+		return nil
+	}
+	return q.eachRelation(false, "objid", start, func(r *relation, _ row) {
+		if r.index != nil {
+			for _, column := range slices.Concat(r.index.Keys, r.index.Include) {
+				depend("pg_class", r.oid, "a", "pg_class", r.table.oid, column+1)
+			}
+		} else if !IsSchema(r.name.Schema) {
+			depend("pg_class", r.oid, "n", "pg_namespace", r.schemaOID, 0)
+		}
+	})
+}

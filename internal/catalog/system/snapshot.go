@@ -1,0 +1,240 @@
+package system
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"lancegate/internal/parallel"
+	"lancegate/internal/tabledef"
+)
+
+// Lake is the tables as a transaction sees them. Its methods may run concurrently.
+type Lake interface {
+	// Names returns the schemas that are folders, and a name for all that may be a table, in any order and with repeats.
+	Names(ctx context.Context) (schemas []string, tables []tabledef.Name, err error)
+	// Exists reports whether there is a table, readable or not.
+	Exists(ctx context.Context, name tabledef.Name) (bool, error)
+	// Summary returns nil if there is no table.
+	Summary(ctx context.Context, name tabledef.Name) (*tabledef.Summary, error)
+}
+
+// Snapshot is the catalog for one statement. It asks the lake only for what is needed, and for each thing once.
+// Once its fields are set, its methods may run concurrently.
+type Snapshot struct {
+	Lake    Lake
+	Session Session
+	Known   *KnownOIDs
+
+	listed  memo[*listing]
+	indexed memo[*relationSet]
+}
+
+// memo holds a value that is computed when first needed. A failure, such as a cancelled FETCH, is not kept.
+type memo[T any] struct {
+	lock  sync.Mutex
+	done  bool
+	value T
+}
+
+func (m *memo[T]) set(value T) { m.value, m.done = value, true }
+
+func (m *memo[T]) get(compute func() (T, error)) (_ T, err error) {
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	if !m.done {
+		m.value, err = compute()
+		m.done = err == nil
+	}
+	return m.value, err
+}
+
+// The values of pg_class.relkind.
+const (
+	tableKind = "r"
+	viewKind  = "v"
+	indexKind = "i"
+)
+
+// relation is a row of pg_class, or a folder that may turn out to be one.
+type relation struct {
+	oid, schemaOID uint32
+	name           tabledef.Name
+	kind           string
+	shared         bool
+	exists         memo[bool]
+	// summary is of the table itself, or of an index's table.
+	summary memo[*tabledef.Summary]
+	// index and table are set for an index.
+	index *tabledef.Index
+	table *relation
+}
+
+type relationSet struct {
+	all    []*relation
+	byName map[tabledef.Name]*relation
+	byOID  map[uint32]*relation
+}
+
+func newRelationSet(relations []*relation) *relationSet {
+	set := &relationSet{all: relations, byName: map[tabledef.Name]*relation{}, byOID: map[uint32]*relation{}}
+	for _, r := range slices.Backward(relations) {
+		set.byName[r.name], set.byOID[r.oid] = r, r
+	}
+	return set
+}
+
+// listing is what the names of folders alone tell.
+type listing struct {
+	schemas map[string]uint32
+	tables  *relationSet
+}
+
+func (s *Snapshot) listing(ctx context.Context) (*listing, error) {
+	return s.listed.get(func() (*listing, error) {
+		schemas, names, err := s.Lake.Names(ctx)
+		if err != nil {
+			return nil, err
+		}
+		listed := &listing{schemas: maps.Clone(fixedSchemas)}
+		slices.Sort(schemas)
+		for i, oid := range schemaOIDs.assign(schemas) {
+			listed.schemas[schemas[i]] = cmp.Or(listed.schemas[schemas[i]], oid)
+		}
+		slices.SortFunc(names, func(a, b tabledef.Name) int {
+			return cmp.Or(strings.Compare(a.Schema, b.Schema), strings.Compare(a.Table, b.Table))
+		})
+		names = slices.Compact(names)
+		keys, tables := make([]string, len(names)), make([]*relation, len(names))
+		for i, name := range names {
+			keys[i] = keyOf(name)
+		}
+		for i, oid := range tableOIDs.assign(keys) {
+			tables[i] = &relation{oid: oid, schemaOID: listed.schemas[names[i].Schema], name: names[i], kind: tableKind}
+		}
+		listed.tables = newRelationSet(tables)
+		s.Known.remember(tables)
+		return listed, nil
+	})
+}
+
+// exists takes a folder that cannot be listed for a table, which a query then reports on.
+func (s *Snapshot) exists(ctx context.Context, r *relation) (bool, error) {
+	return r.exists.get(func() (bool, error) {
+		exists, err := s.Lake.Exists(ctx, r.name)
+		return exists || err != nil, ctx.Err()
+	})
+}
+
+// summaryOf gives a table that cannot be read no columns and an unknown number of rows, so that it breaks no list.
+func (s *Snapshot) summaryOf(ctx context.Context, r *relation) (*tabledef.Summary, error) {
+	return r.summary.get(func() (*tabledef.Summary, error) {
+		summary, err := s.Lake.Summary(ctx, r.name)
+		if summary == nil || err != nil {
+			return &tabledef.Summary{Table: &tabledef.Table{Name: r.name}, Rows: -1}, ctx.Err()
+		}
+		return summary, nil
+	})
+}
+
+// existing returns those of some relations that exist. With open, their summaries can then be read directly.
+func (s *Snapshot) existing(ctx context.Context, relations []*relation, open bool) ([]*relation, error) {
+	kept := make([]*relation, len(relations))
+	err := parallel.For(ctx, len(relations), func(_, i int) error {
+		exists, err := s.exists(ctx, relations[i])
+		if exists && err == nil {
+			if kept[i] = relations[i]; open {
+				_, err = s.summaryOf(ctx, relations[i])
+			}
+		}
+		return err
+	})
+	return slices.DeleteFunc(kept, func(r *relation) bool { return r == nil }), err
+}
+
+// indexes opens every table.
+func (s *Snapshot) indexes(ctx context.Context) (*relationSet, error) {
+	return s.indexed.get(func() (*relationSet, error) {
+		listed, err := s.listing(ctx)
+		if err != nil {
+			return nil, err
+		}
+		tables, err := s.existing(ctx, listed.tables.all, true)
+		var (
+			indexes []*relation
+			keys    []string
+		)
+		for _, table := range tables {
+			for i := 0; err == nil && i < len(table.summary.value.Indexes); i++ {
+				index := &table.summary.value.Indexes[i]
+				r := &relation{
+					schemaOID: table.schemaOID, name: tabledef.Name{Schema: table.name.Schema, Table: index.Name}, kind: indexKind, index: index, table: table,
+				}
+				r.exists.set(true)
+				r.summary.set(table.summary.value)
+				indexes, keys = append(indexes, r), append(keys, keyOf(table.name)+"\x00"+index.Name)
+			}
+		}
+		for i, oid := range indexOIDs.assign(keys) {
+			indexes[i].oid = oid
+		}
+		return newRelationSet(indexes), err
+	})
+}
+
+// relationWith returns the relation with an oid, or nil.
+func (s *Snapshot) relationWith(ctx context.Context, oid uint32) (*relation, error) {
+	switch {
+	case indexOIDs.holds(oid):
+		indexes, err := s.indexes(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return indexes.byOID[oid], nil
+	case tableOIDs.holds(oid):
+		return s.table(ctx, func(tables *relationSet) *relation { return tables.byOID[oid] })
+	}
+	return builtIn().byOID[oid], nil
+}
+
+// table returns a table of the lake if it exists, and otherwise nil.
+func (s *Snapshot) table(ctx context.Context, pick func(tables *relationSet) *relation) (*relation, error) {
+	listed, err := s.listing(ctx)
+	if err != nil || pick(listed.tables) == nil {
+		return nil, err
+	}
+	if exists, err := s.exists(ctx, pick(listed.tables)); !exists || err != nil {
+		return nil, err
+	}
+	return pick(listed.tables), nil
+}
+
+// Relation implements expr.Catalog.
+func (s *Snapshot) Relation(ctx context.Context, oid uint32) (*tabledef.Summary, *tabledef.Index, error) {
+	r, err := s.relationWith(ctx, oid)
+	if r == nil {
+		return nil, nil, err
+	}
+	summary, err := s.summaryOf(ctx, r)
+	return summary, r.index, err
+}
+
+// Tables implements expr.Catalog.
+func (s *Snapshot) Tables(ctx context.Context) ([]*tabledef.Summary, error) {
+	listed, err := s.listing(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tables, err := s.existing(ctx, listed.tables.all, true)
+	if err != nil {
+		return nil, err
+	}
+	summaries := make([]*tabledef.Summary, len(tables))
+	for i, table := range tables {
+		summaries[i] = table.summary.value
+	}
+	return summaries, nil
+}

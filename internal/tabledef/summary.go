@@ -1,0 +1,28 @@
+package tabledef
+
+// Summary is what the system catalogs say of one version of a table. It does not change once made.
+type Summary struct {
+	*Table
+	// Format is the table's access method.
+	Format      string
+	Rows, Bytes int64
+	Indexes     []Index
+}
+
+// Index describes an index. Columns are counted as in the table's definition.
+type Index struct {
+	Name, Method string
+	// Class is the operator class of the keys, or empty if the method has none.
+	Class         string
+	Keys, Include []int
+	Bytes         int64
+}
+
+// The access methods.
+const (
+	LanceFormat = "lance"
+	// VectorIndex is the method of the indexes that Lancegate builds and searches.
+	VectorIndex = "ivf_rq"
+	// ForeignIndex is the method of all that other writers build.
+	ForeignIndex = "lance_index"
+)

@@ -1,0 +1,50 @@
+package table
+
+import (
+	"slices"
+
+	"lancegate/lancefmt/file"
+	"lancegate/lancefmt/internal/pb"
+)
+
+// Outline is what can be said of a table without reading any of its data.
+type Outline struct {
+	Fields []*file.Field
+	// Bytes counts the data files whose size is recorded.
+	Rows, Bytes int64
+	Indexes     []*Index
+}
+
+// Outline describes the version.
+func (s *Snapshot) Outline() Outline {
+	return Outline{Fields: s.Fields, Rows: s.Rows(), Bytes: dataBytes(s.manifest.GetFragments()), Indexes: s.Indexes}
+}
+
+// Outline describes the draft on top of the version that it was made against. Unlike Preview, it leaves the current data file open.
+func (d *Draft) Outline() Outline {
+	outline := Outline{Fields: d.fields}
+	if !d.defines {
+		outline = d.base.Outline()
+	}
+	outline.Bytes += dataBytes(d.fragments)
+	for _, fragment := range d.fragments {
+		outline.Rows += int64(fragment.GetPhysicalRows())
+	}
+	if d.writer != nil {
+		outline.Rows += int64(d.writer.Rows())
+	}
+	outline.Indexes = slices.DeleteFunc(slices.Clone(outline.Indexes), func(index *Index) bool { return slices.Contains(d.removed, index.ID) })
+	for _, built := range d.added {
+		outline.Indexes = append(outline.Indexes, built.Index)
+	}
+	return outline
+}
+
+func dataBytes(fragments []*pb.Fragment) (total int64) {
+	for _, fragment := range fragments {
+		for _, data := range fragment.GetFiles() {
+			total += int64(data.GetSize())
+		}
+	}
+	return total
+}
