@@ -19,7 +19,7 @@ const (
 var timeTower = types{pgtypes.Date, pgtypes.Timestamp, pgtypes.Timestamptz}
 
 func addTimes(t table) {
-	for _, add := range []func(table){addTimeArithmetic, addIntervals, addTimeFields, addTruncation, addZones, addTimeConstructors, addOverlaps} {
+	for _, add := range []func(table){addTimeArithmetic, addIntervals, addTimeFields, addTruncation, addZones, addTimeConstructors, addOverlaps, addTemplates} {
 		add(t)
 	}
 	now := func(env *Env, _ []value) (value, error) { return value{Int: env.Now.UnixMicro()}, nil }

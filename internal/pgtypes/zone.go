@@ -89,3 +89,17 @@ func ZoneOrOffset(name string) (*time.Location, error) {
 	}
 	return nil, sqlerr.New(sqlerr.InvalidParameterValue, "invalid numeric time zone %s", quoted(name))
 }
+
+// ZoneAt returns a zone's abbreviation at a finite instant, and its seconds east of Greenwich.
+func ZoneAt(instant Value, zone *time.Location) (abbreviation string, offset int64) {
+	name, seconds := time.UnixMicro(instant.Int).In(zone).Zone()
+	if zone != time.UTC && name == zone.String() {
+		// A POSIX zone has its abbreviation before its offset.
+		if bracketed, _, found := strings.Cut(name, ">"); found {
+			name = bracketed[1:]
+		} else {
+			name = strings.TrimRight(name, "+-:0123456789")
+		}
+	}
+	return name, int64(seconds)
+}

@@ -55,3 +55,13 @@ var abbreviations = sync.OnceValue(func() map[string]*time.Location {
 
 // ZoneAbbreviations returns the known abbreviations, in order and in lower case.
 func ZoneAbbreviations() []string { return slices.Sorted(maps.Keys(abbreviations())) }
+
+// AbbreviationAt returns the zone of the longest abbreviation with which a text starts, or nil.
+func AbbreviationAt(text string) (zone *time.Location, length int) {
+	for length = min(len(text), unitNameLength); length > 0; length-- {
+		if zone = abbreviations()[strings.ToLower(text[:length])]; zone != nil {
+			break
+		}
+	}
+	return zone, length
+}
