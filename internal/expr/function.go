@@ -153,25 +153,39 @@ func Resolve(candidates []*Function, args []pgtypes.Type) []*Function {
 	} {
 		fitting = best(fitting, score)
 	}
-	for i, given := range args {
-		if given.Is(pgtypes.Unknown) && len(fitting) > 1 {
-			fitting = forUntyped(fitting, i)
-		}
+	if len(fitting) > 1 {
+		fitting = forUntyped(fitting, args)
 	}
-	if last := best(fitting, sameAsKnown); len(last) == 1 && sameAsKnown(last[0]) == len(args) {
+	// At last, untyped arguments are taken to be of the one type that all others have.
+	acceptsKnown := count(func(given, wanted pgtypes.Type) bool {
+		return len(known) > 0 && (given.Is(pgtypes.Unknown) || given.Is(known[0])) && CanCast(known[0], wanted, Implicit)
+	})
+	if last := best(fitting, acceptsKnown); len(last) == 1 && acceptsKnown(last[0]) == len(args) {
 		return last
 	}
 	return fitting
 }
 
-// forUntyped prefers a string for an untyped argument, and then the preferred type of a category that all agree on.
-func forUntyped(candidates []*Function, position int) []*Function {
-	infoOf := func(f *Function) *pgtypes.Info { return f.Args[position].Info() }
-	candidates = best(candidates, func(f *Function) int { return int(pgtypes.BoolValue(infoOf(f).Category == 'S').Int) })
-	if slices.ContainsFunc(candidates, func(f *Function) bool { return infoOf(f).Category != infoOf(candidates[0]).Category }) {
+// forUntyped prefers a string for each untyped argument, and then the preferred type of a category that all
+// agree on. It narrows nothing unless every such argument gets a category.
+func forUntyped(candidates []*Function, args []pgtypes.Type) []*Function {
+	kept := slices.Clone(candidates)
+	for i, given := range args {
+		if !given.Is(pgtypes.Unknown) {
+			continue
+		}
+		infoOf := func(f *Function) *pgtypes.Info { return f.Args[i].Info() }
+		favoured := best(candidates, func(f *Function) int { return int(pgtypes.BoolValue(infoOf(f).Category == 'S').Int) })
+		if slices.ContainsFunc(favoured, func(f *Function) bool { return infoOf(f).Category != infoOf(favoured[0]).Category }) {
+			return candidates
+		}
+		favoured = best(favoured, func(f *Function) int { return int(pgtypes.BoolValue(infoOf(f).Preferred).Int) })
+		kept = slices.DeleteFunc(kept, func(f *Function) bool { return !slices.Contains(favoured, f) })
+	}
+	if len(kept) == 0 {
 		return candidates
 	}
-	return best(candidates, func(f *Function) int { return int(pgtypes.BoolValue(infoOf(f).Preferred).Int) })
+	return kept
 }
 
 // best keeps the candidates with the highest score, and none with a negative one.

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"cmp"
+	"math"
 
 	"github.com/cockroachdb/apd/v3"
 
@@ -73,15 +74,12 @@ func formatNumber(compiled *template.Number, of pgtypes.Type, v value) (string, 
 	case of == pgtypes.Int4 && compiled.IsScientific():
 		return compiled.FormatFloat(float64(v.Int), 64)
 	}
-	// An integer is shifted within its type, which must hold both the factor and the product.
-	for _, n := range []int64{1, v.Int} {
-		for range compiled.Shift() {
-			var product pgtypes.Checked
-			product.Add(n, 10)
-			if _, err := integerOf(of, product.Sum, !product.Overflow); err != nil {
-				return "", err
-			}
-			n = product.Sum
+	if of == pgtypes.Int8 {
+		// A bigint is shifted within its type.
+		var product pgtypes.Checked
+		product.Add(v.Int, int64(math.Pow10(min(compiled.Shift(), 18))))
+		if _, err := integerOf(of, product.Sum, !product.Overflow && compiled.Shift() <= 18); err != nil {
+			return "", err
 		}
 	}
 	return compiled.FormatNumeric(apd.New(v.Int, 0))

@@ -5,7 +5,6 @@ import (
 	"math"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"lancegate/internal/sqlerr"
@@ -25,20 +24,12 @@ func (c *Checked) Add(count, size int64) {
 	c.Sum = sum
 }
 
-// intervalSum adds quantities, and notes the first mistake instead of stopping.
+// intervalSum adds the quantities of an interval's text.
 type intervalSum struct {
+	timeScanner
 	years, months, days, micros Checked
 	used                        uint32
-	mistake                     sqlerr.Code
 }
-
-func (s *intervalSum) failIf(condition bool, code sqlerr.Code) {
-	if condition && s.mistake == "" {
-		s.mistake = code
-	}
-}
-
-func (s *intervalSum) require(wellFormed bool) { s.failIf(!wellFormed, sqlerr.InvalidDatetimeFormat) }
 
 // use notes that the units from first to last are given, which each may be once.
 func (s *intervalSum) use(first, last Unit) {
@@ -70,51 +61,43 @@ func (s *intervalSum) add(whole int64, fraction float64, unit Unit) {
 
 func (s *intervalSum) checkRange() {
 	for _, field := range []Checked{s.years, s.months, s.days} {
-		s.failIf(field.Overflow || field.Sum != int64(int32(field.Sum)), sqlerr.IntervalFieldOverflow)
+		s.requireRange(!field.Overflow && field.Sum == int64(int32(field.Sum)))
 	}
-	s.failIf(s.micros.Overflow, sqlerr.IntervalFieldOverflow)
+	s.requireRange(!s.micros.Overflow)
 }
 
 // number reads the whole part apart, because a float cannot hold every count of microseconds.
 func (s *intervalSum) number(text string) (whole int64, fraction float64) {
-	digits, decimals, _ := strings.Cut(strings.TrimLeft(text, "+-"), ".")
-	s.require(strings.Trim(digits+decimals, "0123456789") == "")
-	sign := text[:len(text)-len(strings.TrimLeft(text, "+-"))]
-	whole, err := strconv.ParseInt(sign+"0"+digits, 10, 64)
-	s.failIf(err != nil, sqlerr.IntervalFieldOverflow)
-	fraction, _ = strconv.ParseFloat(sign+"0."+decimals, 64)
-	return whole, fraction
+	whole, rest := s.integer(text, 64)
+	if strings.HasPrefix(text, "-") {
+		return whole, -s.fraction(strings.TrimPrefix(rest, "-"))
+	}
+	return whole, s.fraction(rest)
 }
 
-// addClock reads hours:minutes[:seconds], or minutes:seconds if a fraction or the interval's fields say so.
-func (s *intervalSum) addClock(token string, fields int32) {
-	parts := strings.Split(strings.TrimLeft(token, "+-"), ":")
-	if len(parts) == 2 && (fields == minuteField|secondField || strings.Contains(parts[1], ".")) {
-		parts = slices.Insert(parts, 0, "0")
+func (s *intervalSum) addClock(token timeToken, fields int32) {
+	scanner, sign := timeScanner{outOfRange: s.outOfRange}, int64(1)
+	if token.kind == signedToken {
+		scanner.outOfRange = sqlerr.InvalidDatetimeFormat
 	}
-	parts = append(parts, "0")
-	s.require(len(parts) <= 4 && !strings.Contains(parts[0]+parts[1], "."))
-	hours, _ := s.number(parts[0])
-	minutes, _ := s.number(parts[1])
-	seconds, fraction := s.number(parts[2])
-	sign, outOfRange := int64(1), minutes < 0 || minutes > 59 || seconds < 0 || seconds > 60
-	if s.require(!outOfRange || token[0] >= '0'); token[0] == '-' {
+	if token.text[0] == '-' {
 		sign = -1
 	}
-	s.failIf(outOfRange, sqlerr.IntervalFieldOverflow)
-	s.micros.Add(sign*hours, MicrosPerHour)
-	s.micros.Add(sign, minutes*MicrosPerMinute+seconds*MicrosPerSecond+int64(math.RoundToEven(fraction*MicrosPerSecond)))
+	clock := scanner.clock(strings.TrimLeft(token.text, "+-"), fields == minuteField|secondField)
+	s.mistake = scanner.mistake
+	s.micros.Sum = 0 // PostgreSQL drops what a fraction of a day to the right has spilled
+	s.micros.Add(sign*clock.hour, MicrosPerHour)
+	s.micros.Add(sign*clock.pastHour(), 1)
 	s.checkRange()
 	s.use(Microsecond, Hour)
 }
 
 // addQuantity reads a number of some unit, or years-months. It returns the unit of a bare number before it.
-func (s *intervalSum) addQuantity(token string, unit Unit) Unit {
-	if dash := strings.LastIndexByte(token, '-'); dash > 0 {
-		years, _ := s.number(token[:dash])
-		months, _ := s.number(token[dash+1:])
-		s.require(!strings.Contains(token, "."))
-		if s.failIf(months > 11, sqlerr.IntervalFieldOverflow); token[0] == '-' {
+func (s *intervalSum) addQuantity(text string, unit Unit) Unit {
+	if years, rest := s.integer(text, 64); strings.HasPrefix(rest, "-") {
+		months, rest := s.integer(rest[1:], 32)
+		s.requireRange(months >= 0 && months < 12)
+		if s.require(rest == ""); text[0] == '-' {
 			months = -months
 		}
 		s.months.Add(years, 12)
@@ -122,7 +105,7 @@ func (s *intervalSum) addQuantity(token string, unit Unit) Unit {
 		s.use(Month, Month)
 		return Month
 	}
-	whole, fraction := s.number(token)
+	whole, fraction := s.number(text)
 	if s.add(whole, fraction, unit); unit == Second && fraction != 0 {
 		s.use(Microsecond, Millisecond)
 	}
@@ -132,32 +115,28 @@ func (s *intervalSum) addQuantity(token string, unit Unit) Unit {
 	return unit
 }
 
-var intervalToken = regexp.MustCompile(`[+-]\s*\d[\d:.-]*|\d+:[\d:.]*|\d[\d./-]*|\.\d*|[+-]?[a-z]+|[^\s[:punct:]]|[+-]`)
-
 // addWords reads from the right, where each unit comes before its number.
-func (s *intervalSum) addWords(text string, fields int32) {
-	tokens := intervalToken.FindAllString(strings.ToLower(text), -1)
-	isPast := len(tokens) > 0 && tokens[len(tokens)-1] == "ago"
+func (s *intervalSum) addWords(tokens []timeToken, fields int32) {
+	isPast := len(tokens) > 0 && tokens[len(tokens)-1].text == "ago"
 	if isPast {
 		tokens = tokens[:len(tokens)-1]
 	}
 	unit, awaitsNumber := cmp.Or(intervalQualifiers[fields].last, Second), false
 	s.require(len(tokens) > 0)
 	for i, token := range slices.Backward(tokens) {
-		token = strings.Join(strings.Fields(token), "")
-		switch isWord := !strings.ContainsAny(token, "0123456789."); {
+		switch {
 		case s.mistake != "":
 			return
-		case isWord:
-			unit = UnitNamed(token)
+		case token.kind == wordToken:
+			unit = UnitNamed(token.text)
 			s.require(!awaitsNumber && i > 0 && unit != 0 && unit != Quarter && unit <= Millennium)
 			awaitsNumber = true
-		case strings.Contains(token, ":"):
+		case token.kind != dateToken && strings.Contains(token.text, ":"):
 			s.addClock(token, fields)
 			unit, awaitsNumber = Day, false
 		default:
-			s.require(!isPast || i < len(tokens)-1)
-			unit, awaitsNumber = s.addQuantity(token, unit), false
+			s.require(!isPast || i < len(tokens)-1 || strings.Contains(token.text[1:], "-"))
+			unit, awaitsNumber = s.addQuantity(token.text, unit), false
 		}
 	}
 	if isPast {
@@ -196,19 +175,17 @@ func (s *intervalSum) addISO(text string) {
 }
 
 func parseInterval(text string, fields int32) (Value, error) {
-	const maxLength = 256 // PostgreSQL's buffer for the fields of an interval
+	const room = 256 // PostgreSQL's buffer for the tokens of an interval
 	var sum intervalSum
-	switch word := strings.ToLower(strings.Trim(text, spaces)); {
-	case word == "infinity", word == "+infinity":
-		return InfiniteInterval(1), nil
-	case word == "-infinity":
-		return InfiniteInterval(-1), nil
-	case len(word) > maxLength:
-		sum.require(false)
+	sum.outOfRange = sqlerr.IntervalFieldOverflow
+	switch tokens := sum.split(nil, strings.ToLower(text), room); {
+	case len(tokens) == 1 && timeKeywords[tokens[0].text].kind == instantWord && tokens[0].text != "epoch":
+		return InfiniteInterval(timeKeywords[tokens[0].text].value), nil
 	case len(text) > 1 && text[0] == 'P':
+		sum.mistake = ""
 		sum.addISO(text)
 	default:
-		sum.addWords(text, fields)
+		sum.addWords(tokens, fields)
 	}
 	switch sum.mistake {
 	case sqlerr.InvalidDatetimeFormat:

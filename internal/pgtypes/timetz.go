@@ -1,8 +1,6 @@
 package pgtypes
 
 import (
-	"cmp"
-
 	"lancegate/internal/sqlerr"
 )
 
@@ -26,22 +24,6 @@ func TimetzValue(micros, offset int64) (Value, error) {
 func (v Value) Timetz() (micros, offset int64) {
 	offset = offsetBias - v.Int&(1<<offsetBits-1)
 	return v.Int>>offsetBits + offset*MicrosPerSecond, offset
-}
-
-// parseTimetz takes a zone's offset on the date that is given, or else today.
-func parseTimetz(text string, env *Env) (Value, error) {
-	m, err := parseMoment("time with time zone", text, env)
-	if err != nil {
-		return Null, err
-	}
-	clock, err := m.clock()
-	if err != nil {
-		return Null, err
-	} else if !m.hasDays {
-		m.days = m.today()
-	}
-	wall := Value{Int: m.days*MicrosPerDay + clock.Int}
-	return TimetzValue(clock.Int, (wall.Int-FromWall(wall, cmp.Or(m.zone, env.Zone)).Int)/MicrosPerSecond)
 }
 
 var timetzCodec = codec{

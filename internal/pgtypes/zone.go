@@ -17,7 +17,6 @@ var (
 	posixZone = regexp.MustCompile(`^(?:[A-Za-z]*|<[^>]*>)([+-]?)(\d{1,3})(?::([0-5]?\d)(?::([0-5]?\d))?)?$`)
 	// posixRules is the start of a POSIX zone that has daylight saving time.
 	posixRules = regexp.MustCompile(`^(?:[A-Za-z]+|<[^>]*>)[+-]?[\d:]+[A-Za-z<]`)
-	isoOffset  = regexp.MustCompile(`^[+-]\d+(?::\d+){0,2}$`)
 	// loadedZones is keyed by names in lower case, of which there are few.
 	loadedZones sync.Map
 	// irregularWords restores the letter case of the IANA names that do not simply capitalise each word.
@@ -79,12 +78,10 @@ func ZoneNamed(name string) (*time.Location, error) {
 
 // ZoneOrOffset is ZoneNamed where a number is an offset as in a timestamp, east of Greenwich.
 func ZoneOrOffset(name string) (*time.Location, error) {
-	if isoOffset.MatchString(name) {
-		m := moment{text: name}
-		if m.addOffset(name) == nil {
-			return m.zone, nil
-		}
-	} else if name == "" || name[0]-'0' > 9 {
+	var s timeScanner
+	if offset := s.offset(name); s.mistake == "" {
+		return time.FixedZone("", int(offset)), nil
+	} else if s.mistake == sqlerr.InvalidDatetimeFormat && byteAt(name, 0)-'0' > 9 {
 		return ZoneNamed(name)
 	}
 	return nil, sqlerr.New(sqlerr.InvalidParameterValue, "invalid numeric time zone %s", quoted(name))
