@@ -83,6 +83,16 @@ func addOrderedSetAggregates(t table) {
 	t.addInterpolated(pgtypes.Float8, func(low, high value, part float64) (value, error) {
 		return pgtypes.FloatValue(low.Float() + float64(part*(high.Float()-low.Float()))), nil
 	})
+	t.addInterpolated(pgtypes.IntervalType, func(low, high value, part float64) (value, error) {
+		gap, err := subtractInterval(high, low)
+		if err == nil {
+			gap, err = multiplyInterval(gap, pgtypes.FloatValue(part))
+		}
+		if err != nil {
+			return gap, err
+		}
+		return addInterval(gap, low)
+	})
 	for _, several := range []bool{false, true} {
 		t.aggregateOfAny("percentile_disc", 2, func(of pgtypes.Type) *Function {
 			return percentile(of, several, func(sorted []value, fraction float64) (value, error) {

@@ -7,6 +7,7 @@ import (
 	"lancegate/internal/columnar"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/sqlerr"
+	"lancegate/knn"
 )
 
 // addVectorMath adds pgvector's functions that give vectors.
@@ -34,7 +35,28 @@ func addVectorMath(t table) {
 		})
 		t.add(&Function{Name: "sum", Args: one, Result: vector, Accumulate: func(*Env) Accumulator { return &fold{combine: sum} }})
 		t.add(&Function{Name: "avg", Args: one, Result: vector, Accumulate: func(*Env) Accumulator { return &vectorMean{of: vector} }})
+		addVectorInternals(t, vector)
 	}
+}
+
+// addVectorInternals adds the functions behind pgvector's operators and indexes, which some programs call by name.
+func addVectorInternals(t table, vector pgtypes.Type) {
+	prefix, pair := vector.Info().Name+"_", types{vector, vector}
+	for name, operator := range map[string]string{
+		"add": "+", "sub": "-", "mul": "*", "concat": "||", "negative_inner_product": "<#>",
+		"eq": "=", "ne": "<>", "lt": "<", "le": "<=", "gt": ">", "ge": ">=",
+	} {
+		f := Resolve(t[overloadKey{name: operator, form: OperatorForm}], pair)[0]
+		t.function(prefix+name, pair, f.Result, f.Body)
+	}
+	compare := vector.Info().Comparator()
+	t.function(prefix+"cmp", pair, pgtypes.Int4, binary(func(a, b value) (value, error) { return value{Int: int64(compare(a, b))}, nil }))
+	// The distance is the root of a float32, so squaring and rounding it gives that float32 back.
+	l2 := distanceFunction("", FunctionForm, vector, Distance{Metric: knn.L2}).Body
+	t.function(prefix+"l2_squared_distance", pair, pgtypes.Float8, func(env *Env, args []value) (value, error) {
+		distance, err := l2(env, args)
+		return pgtypes.FloatValue(float64(float32(distance.Float() * distance.Float()))), err
+	})
 }
 
 func vectorLength(elements []float32) float64 {

@@ -60,8 +60,11 @@ func vectorCast(from, to pgtypes.Type) (conversion, Coercion) {
 			}
 			return pgtypes.ArrayValue(items), nil
 		}, implicitIf(from.Is(pgtypes.Vector))
-	case from.IsArray() && rank(numberTower, from.Elem()) >= 0:
+	case from.IsArray() && rank(types{pgtypes.Int4, pgtypes.Numeric, pgtypes.Float4, pgtypes.Float8}, from.Elem()) >= 0:
 		widen, _ := findCast(from.Elem(), pgtypes.Float8)
+		if from.Elem().Is(pgtypes.Numeric) {
+			widen, _ = findCast(from.Elem(), pgtypes.Float4) // by way of a double it would round twice
+		}
 		return func(env *Env, v value) (value, error) {
 			elements := make([]float32, len(v.Items()))
 			for i, item := range v.Items() {

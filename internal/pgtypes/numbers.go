@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"math/big"
 	"strconv"
 	"strings"
 
@@ -163,7 +164,25 @@ func appendFloat(dst []byte, f float64, bits int) []byte {
 	if dst = strconv.AppendFloat(dst, f, 'e', -1, bits); bytes.HasSuffix(dst[start:], []byte("1e-04")) {
 		return strconv.AppendFloat(dst[:start], f, 'f', -1, bits) // the float32 nearest to 0.0001 is just below it
 	}
+	for isHalfway(dst[start:], f, bits) {
+		mantissa, _, _ := bytes.Cut(bytes.TrimPrefix(dst[start:], []byte("-")), []byte("e"))
+		dst = strconv.AppendFloat(dst[:start], f, 'e', max(len(mantissa)-1, 1), bits) // one digit more
+	}
 	return dst
+}
+
+// isHalfway reports whether a decimal lies exactly between a float and its neighbour. Such a decimal reads
+// back only thanks to the rule for ties, so PostgreSQL does not print it. Only large floats have one so short.
+func isHalfway(decimal []byte, f float64, bits int) bool {
+	precision := uint(53)
+	if bits == 32 {
+		precision = 24
+	}
+	if !(math.Abs(f) >= float64(uint64(1)<<precision)) {
+		return false
+	}
+	exact, _ := new(big.Rat).SetString(string(decimal))
+	return new(big.Float).SetInt(exact.Num()).MinPrec() == precision+1
 }
 
 // parseFloat returns strconv's errors.

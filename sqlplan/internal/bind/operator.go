@@ -67,10 +67,9 @@ func stringify(args []*expr.Node) {
 	}
 }
 
-// resolve picks an overload. A name that we do not know at all may well exist in PostgreSQL, and is refused as unsupported.
+// resolve picks an overload. One that only PostgreSQL has is refused as unsupported.
 func resolve(name string, form expr.Form, args []pgtypes.Type, location int32) (*expr.Function, error) {
-	overloads := expr.Overloads(name, form)
-	fitting := expr.Resolve(overloads, args)
+	fitting := expr.Resolve(expr.Overloads(name, form), args)
 	if len(fitting) == 1 {
 		return fitting[0], nil
 	}
@@ -85,10 +84,18 @@ func resolve(name string, form expr.Form, args []pgtypes.Type, location int32) (
 		return "function " + name + "(" + strings.Join(names, ", ") + ") " + verdict
 	}
 	err := sqlerr.New(sqlerr.UndefinedFunction, "%s", describe("does not exist")).WithHint("You might need to add explicit type casts.")
-	if len(overloads) == 0 || len(fitting) == 0 && expr.IsMissing(name, form, args) {
+	code := sqlerr.AmbiguousFunction
+	if len(fitting) == 0 {
+		code = expr.Diagnose(name, form, args)
+	}
+	switch code {
+	case sqlerr.FeatureNotSupported:
 		err = sqlerr.Unsupported("%s", describe("is not supported"))
-	} else if len(fitting) > 1 {
-		err.Code, err.Message = sqlerr.AmbiguousFunction, describe("is not unique")
+	case sqlerr.AmbiguousFunction:
+		err.Code, err.Message = code, describe("is not unique")
+	case sqlerr.DatatypeMismatch:
+		err.Code, err.Message = code, "could not determine polymorphic type because input has type unknown"
+	default:
 	}
 	return nil, err.At(location)
 }
