@@ -160,14 +160,21 @@ func firstPosition(args []value, isSought func(value) bool) (value, error) {
 	return pgtypes.Null, nil
 }
 
+// onArrayPair adds an operator between two arrays of one type. Neither is converted to the other's.
+func (t table) onArrayPair(name string, define func(array pgtypes.Type) *Function) {
+	t.generic(name, OperatorForm, func(args types) *Function {
+		known := slices.DeleteFunc(slices.Clone(args), pgtypes.Unknown.Is)
+		if len(args) != 2 || len(known) == 0 || !known[0].IsArray() || !known[0].Is(known[len(known)-1]) {
+			return nil
+		}
+		return define(known[0].Bare())
+	})
+}
+
 func addArrayContainment(t table) {
 	for _, name := range []string{"@>", "<@", "&&"} {
-		t.generic(name, OperatorForm, func(args types) *Function {
-			known := slices.DeleteFunc(slices.Clone(args), pgtypes.Unknown.Is)
-			if len(args) != 2 || len(known) == 0 || !known[0].IsArray() || !known[0].Is(known[len(known)-1]) {
-				return nil
-			}
-			array, compare := known[0].Bare(), known[0].Elem().Info().Comparator()
+		t.onArrayPair(name, func(array pgtypes.Type) *Function {
+			compare := array.Elem().Info().Comparator()
 			return &Function{Args: types{array, array}, Result: pgtypes.Bool, Body: binary(func(a, b value) (value, error) {
 				if compare == nil {
 					return a, errNoEquality(array.Elem())

@@ -23,12 +23,23 @@ func addComparisons(t table) {
 	for name, outcome := range map[string][3]bool{
 		"=": {1: true}, "<>": {true, false, true}, "<": {0: true}, "<=": {true, true}, ">": {2: true}, ">=": {false, true, true},
 	} {
-		for _, pair := range pairs {
+		comparison := func(pair types) *Function {
 			compare := pair[0].Info().Comparator()
-			t.operator(name, pair, pgtypes.Bool, func(_ *Env, args []value) (value, error) {
+			return &Function{Name: name, Form: OperatorForm, Args: pair, Result: pgtypes.Bool, Body: func(_ *Env, args []value) (value, error) {
 				return pgtypes.BoolValue(outcome[1+compare(args[0], args[1])]), nil
-			})
+			}}
 		}
+		for _, pair := range pairs {
+			if !pair[0].IsArray() {
+				t.add(comparison(pair))
+			}
+		}
+		t.onArrayPair(name, func(array pgtypes.Type) *Function {
+			if array.Info().Comparator() == nil {
+				return nil
+			}
+			return comparison(types{array, array})
+		})
 	}
 }
 

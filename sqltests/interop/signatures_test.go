@@ -85,6 +85,7 @@ WITH common(type) AS (
 name(function) AS (SELECT unnest('{abs,sign,trunc,round,sqrt,ln,log,mod,div,power,gcd,length,left,sum,avg,min,stddev,corr,array_append}'::text[]))
 SELECT format('%I(%s)', proname, (SELECT string_agg('NULL::' || type::regtype, ', ') FROM unnest(proargtypes::oid[]) type))
 FROM pg_proc WHERE prokind IN ('f', 'a') AND pronamespace::regnamespace::text IN ('pg_catalog', 'public') AND provariadic = 0
+    AND proname !~ '^percentile'
     AND NOT EXISTS (SELECT FROM pg_type WHERE oid = ANY (proargtypes::oid[]) AND (typtype = 'p' OR typname <> ALL ($1)))
 UNION SELECT format('NULL::%s %s NULL::%s', a.type, operator, b.type)
 FROM common a, common b, unnest('{+,-,*,/,%,^,&,<<,||,~,~~,@>,<->,=,<}'::text[]) operator
