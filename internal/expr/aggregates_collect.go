@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"slices"
 
 	"lancegate/internal/pgtypes"
@@ -72,11 +73,15 @@ func addCollectingAggregates(t table) {
 	}
 }
 
-type itemCollector struct{ items []value }
+type itemCollector struct {
+	items []value
+	bytes int64
+}
 
 func (c *itemCollector) Add(args []value) error {
 	c.items = append(c.items, args[0])
-	return checkArraySize(len(c.items))
+	c.bytes += int64(args[0].Size())
+	return cmp.Or(checkArraySize(len(c.items)), checkTextSize(c.bytes))
 }
 
 func (c *itemCollector) Result() (value, error) {

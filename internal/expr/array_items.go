@@ -50,7 +50,7 @@ func joinArrays(a, b []value) (value, error) {
 	if err := checkArraySize(len(a) + len(b)); err != nil {
 		return pgtypes.Null, err
 	}
-	return pgtypes.ArrayValue(append(append(make([]value, 0, len(a)+len(b)), a...), b...)), nil
+	return sizedArray(append(append(make([]value, 0, len(a)+len(b)), a...), b...))
 }
 
 func addArrayEdits(t table) {
@@ -124,7 +124,7 @@ func addArraySearches(t table) {
 				replaced[i] = args[2]
 			}
 		}
-		return pgtypes.ArrayValue(replaced), checkTextSize(int64(pgtypes.ArrayValue(replaced).Size()))
+		return sizedArray(replaced)
 	})
 	for _, shape := range []string{"ai", "ain"} {
 		search("array_position", shape, func(pgtypes.Type) pgtypes.Type { return pgtypes.Int4 }, firstPosition)

@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -166,10 +165,9 @@ func fillArray(_ *Env, args []value) (value, error) {
 	} else if len(lengths) > 1 || len(args) > 2 && args[2].Items()[0].Int != 1 {
 		return pgtypes.Null, pgtypes.ErrArrayShape()
 	}
-	// A negative length counts as a huge one. Items share their memory here, but not once they are sent.
-	count := int(uint32(lengths[0].Int))
-	if err := cmp.Or(checkArraySize(count), checkTextSize(int64(count)*int64(args[0].Size()))); err != nil {
+	count := int(uint32(lengths[0].Int)) // a negative length counts as a huge one
+	if err := checkArraySize(count); err != nil {
 		return pgtypes.Null, err
 	}
-	return pgtypes.ArrayValue(slices.Repeat(args[:1], count)), nil
+	return sizedArray(slices.Repeat(args[:1], count))
 }

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"crypto/md5"
 	"crypto/sha256"
 	"crypto/sha512"
@@ -182,7 +183,7 @@ func fromEncoding(data, encoding value) (value, error) {
 	} else if latin1 {
 		data.Text = fromLatin1(data.Text)
 	}
-	return data, pgtypes.CheckEncoding(data.Text)
+	return data, cmp.Or(pgtypes.CheckEncoding(data.Text), checkTextSize(int64(len(data.Text))))
 }
 
 func toEncoding(text, encoding value) (value, error) {

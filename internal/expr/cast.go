@@ -132,7 +132,11 @@ func throughText(from, to pgtypes.Type) conversion {
 		return func(env *Env, v value) (value, error) { return target.Parse(v.Text, &env.Env) }
 	}
 	return func(env *Env, v value) (value, error) {
-		return target.Parse(string(source.AppendText(nil, v, &env.Env)), &env.Env)
+		text := source.AppendText(nil, v, &env.Env)
+		if err := checkTextSize(int64(len(text))); err != nil {
+			return v, err
+		}
+		return target.Parse(string(text), &env.Env)
 	}
 }
 

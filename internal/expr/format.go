@@ -53,7 +53,7 @@ func addFormatting(t table) {
 	variadic("format", 1, 0, func(env *Env, of types, args []value) (value, error) {
 		return (&formatter{env: env, types: of, args: args, rest: args[0].Text}).run()
 	})
-	t.function("quote_ident", types{text}, text, unary(func(a value) (value, error) { return value{Text: Identifier(a.Text)}, nil }))
+	t.function("quote_ident", types{text}, text, unary(func(a value) (value, error) { return sizedText(Identifier(a.Text)) }))
 	for _, name := range []string{"quote_literal", "quote_nullable"} {
 		t.generic(name, FunctionForm, func(args types) *Function {
 			if len(args) != 1 {
@@ -66,9 +66,10 @@ func addFormatting(t table) {
 					return value{Text: "NULL"}, nil
 				}
 				v, err := asText(env, args[0])
-				out := boundedText{err: err}
-				out.write(quoteLiteral(v.Text))
-				return out.result()
+				if err != nil {
+					return v, err
+				}
+				return sizedText(quoteLiteral(v.Text))
 			}}
 		})
 	}

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"strings"
 	"unicode/utf8"
 
@@ -72,11 +73,14 @@ func addLike(t table) {
 	t.function("similar_to_escape", types{text, text}, text, binary(func(a, b value) (value, error) { return similarToRegexp(a.Text, b.Text) }))
 }
 
+// maxSplitPattern keeps the list of pieces small.
+const maxSplitPattern = 1 << 16
+
 // compileLike turns a pattern whose only wildcard is % into searches for the pieces between.
 func compileLike(pattern string) (textTest, error) {
 	if trailing := len(pattern) - len(strings.TrimRight(pattern, `\`)); trailing%2 == 1 {
 		return nil, sqlerr.New(sqlerr.InvalidEscapeSequence, "LIKE pattern must not end with escape character")
-	} else if strings.ContainsAny(pattern, `_\`) {
+	} else if strings.ContainsAny(pattern, `_\`) || len(pattern) > maxSplitPattern {
 		return func(env *Env, text string) (bool, error) { return like(env, text, pattern) }, nil
 	}
 	pieces := strings.Split(pattern, "%")
@@ -154,7 +158,7 @@ func likeEscape(pattern, escape string) (value, error) {
 		}
 		escaped = c == marker && !escaped
 	}
-	return value{Text: out.String()}, err
+	return value{Text: out.String()}, cmp.Or(err, checkTextSize(int64(out.Len())))
 }
 
 // similarToRegexp translates a pattern of SIMILAR TO. Two escaped double quotes enclose the part that substring returns.
@@ -191,7 +195,7 @@ func similarToRegexp(pattern, escape string) (value, error) {
 		}
 		escaped = c == marker && !escaped
 	}
-	return value{Text: string(out) + ")$"}, err
+	return value{Text: string(out) + ")$"}, cmp.Or(err, checkTextSize(int64(len(out))))
 }
 
 var similarMeanings = map[rune]string{'%': ".*", '_': ".", '(': "(?:", '.': `\.`, '^': `\^`, '$': `\$`}

@@ -21,6 +21,15 @@ func checkTextSize(bytes int64) error {
 	return nil
 }
 
+// sizedText is for results that are at most a few times as long as an argument, and so grow only by nesting calls.
+func sizedText(text string) (value, error) { return value{Text: text}, checkTextSize(int64(len(text))) }
+
+// sizedArray counts the bytes of items that share their memory, since they no longer do once they are sent.
+func sizedArray(items []value) (value, error) {
+	array := pgtypes.ArrayValue(items)
+	return array, checkTextSize(int64(array.Size()))
+}
+
 func checkArraySize(items int) error {
 	if items > maxArrayItems {
 		return sqlerr.New(sqlerr.ProgramLimitExceeded, "array size exceeds the maximum allowed (%d)", maxArrayItems)

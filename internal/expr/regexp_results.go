@@ -78,7 +78,11 @@ func (c regexpCall) groups(yield func(value) error) error {
 		for i := range items {
 			items[i] = c.textOf(spans, i+min(c.re.Groups(), 1))
 		}
-		return yield(pgtypes.ArrayValue(items))
+		array, err := sizedArray(items)
+		if err != nil {
+			return err
+		}
+		return yield(array)
 	})
 }
 

@@ -12,7 +12,7 @@ import (
 
 func addStrings(t table) {
 	for _, add := range []func(table){
-		addLengths, addSubstrings, addRewrites, addSplits, addLike, addRegexpOperators, addRegexpFunctions, addFormatting, addBinaryStrings,
+		addLengths, addSubstrings, addRewrites, addSplits, addLike, addRegexpOperators, addRegexpFunctions, addFormatting, addUnquoting, addBinaryStrings,
 	} {
 		add(t)
 	}

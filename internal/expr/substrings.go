@@ -108,19 +108,28 @@ func (u stringUnit) position(s, sought value) (value, error) {
 
 func (u stringUnit) trim(s, set string, left, right bool) value {
 	if u.of.Is(pgtypes.Bytea) {
-		for left && s != "" && strings.IndexByte(set, s[0]) >= 0 {
+		var isMember [256]bool
+		for _, c := range []byte(set) {
+			isMember[c] = true
+		}
+		for left && s != "" && isMember[s[0]] {
 			s = s[1:]
 		}
-		for right && s != "" && strings.IndexByte(set, s[len(s)-1]) >= 0 {
+		for right && s != "" && isMember[s[len(s)-1]] {
 			s = s[:len(s)-1]
 		}
 		return value{Text: s}
 	}
+	isMember := func(c rune) bool { return strings.ContainsRune(set, c) }
+	if len(set) > 64 { // searching it for each character would take quadratic time
+		dropped := translation(set, "")
+		isMember = func(c rune) bool { return dropped(c) < 0 }
+	}
 	if left {
-		s = strings.TrimLeft(s, set)
+		s = strings.TrimLeftFunc(s, isMember)
 	}
 	if right {
-		s = strings.TrimRight(s, set)
+		s = strings.TrimRightFunc(s, isMember)
 	}
 	return value{Text: s}
 }

@@ -58,6 +58,12 @@ func (g generator) regexpCall() string {
 	return fmt.Sprintf(`'%[1]s' ~ '%[2]s', regexp_match('%[1]s', '%[2]s', '%[3]s'), regexp_replace('%[1]s', '%[2]s', '<\&|\1>', 'g%[3]s')`, text, pattern, flags)
 }
 
+func (g generator) backReferenceCall() string {
+	const quantifiers = "    * + ? +? {2}"
+	pattern := g.pick("  ^ a") + "(" + g.pattern(0) + ")" + g.several(1, "b . -? .* .*?") + `\1` + g.pick(quantifiers) + g.several(1, `$ b \1 (.)\2`)
+	return fmt.Sprintf(`regexp_match('%[1]s', '%[2]s'), regexp_replace('%[1]s', '%[2]s', '<\&>', 'gi')`, g.several(8, "a a A b b -"), pattern)
+}
+
 // syntaxCall mostly makes patterns that are not valid.
 func (g generator) syntaxCall() string {
 	pattern := g.several(6, `a b 1 ( ) (?: [ [^ ] - { } {1 , * ? + \ \d \1 ^ $ | [:alpha:] . # (?x) \x6`)
@@ -89,7 +95,7 @@ func outcome(t *testing.T, connection *pgx.Conn, expression string) string {
 func TestRandomCallsAgreeWithPostgres(t *testing.T) {
 	postgres, gateway := connectWithPgvector(t), harness.StartGateway(t, t.TempDir()).Connect(t)
 	for name, generate := range map[string]func(generator) string{
-		"regexps": generator.regexpCall, "syntax": generator.syntaxCall, "numerics": generator.numericCall,
+		"regexps": generator.regexpCall, "references": generator.backReferenceCall, "syntax": generator.syntaxCall, "numerics": generator.numericCall,
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, answered := generator{rand.New(rand.NewPCG(1, 2))}, 0

@@ -24,7 +24,11 @@ type part struct {
 	children []*part
 }
 
-type builder struct{ states []state }
+type builder struct {
+	states []state
+	// references counts the back references being compiled.
+	references int
+}
 
 func (b *builder) isFull() bool { return len(b.states) > maxStates }
 
@@ -35,12 +39,9 @@ func (b *builder) add(s state) int32 {
 
 func (b *builder) either(one, other int32) int32 { return b.add(state{next: one, other: other}) }
 
-// anything stands in for a back reference, which is checked when a match is divided.
-var anything = (&node{kind: repetition, max: unbounded}).over(&node{kind: oneOf, set: charSet{}.complement()})
-
 // compile adds the states that match a node and then lead to exit, and returns the first.
 func (b *builder) compile(n *node, exit int32) int32 {
-	if b.isFull() {
+	if b.isFull() || b.references > 0 && (n.kind == anchor || n.kind == lookaround) {
 		return exit
 	}
 	switch n.kind {
@@ -50,7 +51,11 @@ func (b *builder) compile(n *node, exit int32) int32 {
 		end := b.add(state{})
 		return b.add(state{test: n, next: exit, inner: fragment{b.compile(n.children[0], end), end}})
 	case backReference:
-		return b.compile(anything, exit)
+		// The automaton accepts whatever the group could match anywhere. The text is compared when a match is divided.
+		b.references++
+		entry := b.compile(n.referred, exit)
+		b.references--
+		return entry
 	case alternation:
 		entry := b.compile(n.children[0], exit)
 		for _, branch := range n.children[1:] {

@@ -45,15 +45,24 @@ func (m *matcher) assign(p *part, from, to int) bool {
 	}
 	left, right := p.children[0], p.children[1]
 	var room [32]int
-	middles := m.ends(left.fragment, left.node.prefers, from, to, false, room[:0])
+	middles := m.ends(left, from, to, room[:0])
 	for i, middle := range middles {
 		isCertain := i == len(middles)-1 && !m.traits.refersBack
-		if (isCertain || m.covers(right.fragment, middle, to)) && m.assign(left, from, middle) && m.assign(right, middle, to) {
+		if (isCertain || m.traits.refersBack && right.checksItself() || m.covers(right.fragment, middle, to)) && m.assign(left, from, middle) && m.assign(right, middle, to) {
 			return true
 		}
-		m.forget(p)
+		if m.forget(p); m.err != nil {
+			break
+		}
 	}
 	return false
+}
+
+// checksItself reports whether, in a pattern with back references, assign fails on a stretch that the
+// automaton would not accept. It then does so much sooner.
+func (p *part) checksItself() bool {
+	n := p.node
+	return n.kind == backReference || n.kind == repetition && n.children[0].kind == backReference || n.kind == sequence && len(p.children) > 0
 }
 
 // assignRounds cuts a stretch into rounds of a repetition, by the preference of what is repeated.
@@ -64,23 +73,16 @@ func (m *matcher) assignRounds(p *part, from, to int) bool {
 	if mayBeSkipped && atom.node.prefers == shorter {
 		return true
 	}
-	type attempt struct {
-		start int
-		ends  []int
-	}
-	begin := func(start int) attempt {
-		return attempt{start: start, ends: m.ends(atom.fragment, atom.node.prefers, start, to, false, nil)}
-	}
+	type attempt struct{ start, end int }
 	// Without a bound or a back reference, an offset that has been tried cannot do better a second time.
 	tried, forgetful := map[int]bool{}, p.node.max != unbounded || p.node.refersBack
-	for rounds := []attempt{begin(from)}; len(rounds) > 0 && m.spend(1); {
+	for rounds := []attempt{{from, -1}}; len(rounds) > 0 && m.spend(1); {
 		count, last := len(rounds), &rounds[len(rounds)-1]
-		if len(last.ends) == 0 {
+		if last.end = m.nextEnd(atom, last.start, to, last.end); last.end < 0 {
 			rounds = rounds[:count-1]
 			continue
 		}
-		start, end := last.start, last.ends[0]
-		last.ends = last.ends[1:]
+		start, end := last.start, last.end
 		isDone := end == to && count >= fewest
 		// A round may be empty only where the rest of the text is too short for the rounds still due.
 		isIdle := start == end && (count >= fewest || fewest-count < utf8.RuneCountInString(m.text[end:to]))
@@ -94,7 +96,7 @@ func (m *matcher) assignRounds(p *part, from, to int) bool {
 				return true
 			}
 		}
-		if rounds = append(rounds, begin(end)); !forgetful {
+		if rounds = append(rounds, attempt{end, -1}); !forgetful {
 			tried[end] = true
 		}
 	}
@@ -104,15 +106,19 @@ func (m *matcher) assignRounds(p *part, from, to int) bool {
 
 // repeatsGroup reports whether a text is a group's text, some number of times.
 func (m *matcher) repeatsGroup(group, fewest, most int, text string) bool {
-	if m.spans[2*group] < 0 || !m.spend(len(text)) {
+	if m.spans[2*group] < 0 || !m.spend(1) {
 		return false
 	}
 	captured := m.text[m.spans[2*group]:m.spans[2*group+1]]
 	if captured == "" {
 		return text == ""
-	} else if m.ignoreCase {
-		captured, text = strings.ToLower(captured), strings.ToLower(text)
 	}
-	count := len(text) / len(captured)
-	return count >= fewest && (count <= most || most == unbounded) && strings.Count(text, captured)*len(captured) == len(text)
+	count := 0
+	for ; len(text) >= len(captured) && m.spend(len(captured)); count++ {
+		if next := text[:len(captured)]; next != captured && (!m.ignoreCase || !strings.EqualFold(next, captured)) {
+			return false
+		}
+		text = text[len(captured):]
+	}
+	return text == "" && count >= fewest && (count <= most || most == unbounded)
 }

@@ -62,10 +62,15 @@ func (m *matcher) find(from int, withGroups bool) bool {
 			return false
 		}
 		ends := []int{longest}
-		if longest < 0 || m.traits.refersBack || m.traits.prefers == shorter {
-			ends = m.ends(m.root.fragment, m.traits.prefers, start, len(m.text), !m.traits.refersBack, ends[:0])
+		if m.traits.refersBack {
+			ends = m.ends(m.root, start, len(m.text), ends[:0])
+		} else if longest < 0 || m.traits.prefers == shorter {
+			ends[0] = m.nextEnd(m.root, start, len(m.text), -1)
 		}
 		for _, end := range ends {
+			if m.err != nil {
+				return false
+			}
 			m.forget(m.root)
 			m.spans[0], m.spans[1] = start, end
 			if !withGroups && !m.traits.refersBack || m.assign(m.root, start, end) {
@@ -94,21 +99,33 @@ func (m *matcher) leftmost(from int) (start, longest int) {
 	return start, -1
 }
 
-// ends appends the offsets up to limit at which a fragment that starts at from can end, the preferred first.
-func (m *matcher) ends(f fragment, prefers preference, from, limit int, bestOnly bool, found []int) []int {
-	m.run(f, from, limit, false, func(_, end int) int {
-		if bestOnly {
-			found = found[:0]
+// ends appends the offsets up to limit at which a part that starts at from can end, the preferred first.
+func (m *matcher) ends(p *part, from, limit int, found []int) []int {
+	m.run(p.fragment, from, limit, false, func(_, end int) int {
+		found = append(found, end)
+		return from
+	})
+	if p.node.prefers != shorter {
+		slices.Reverse(found)
+	}
+	return found
+}
+
+// nextEnd returns the one of those offsets that follows previous, or the first if that is -1, or else -1.
+func (m *matcher) nextEnd(p *part, from, limit, previous int) int {
+	next, wantsLittle := -1, p.node.prefers == shorter
+	m.run(p.fragment, from, limit, false, func(_, end int) int {
+		if end == previous && !wantsLittle {
+			return -1
+		} else if end <= previous && wantsLittle {
+			return from
 		}
-		if found = append(found, end); bestOnly && prefers == shorter {
+		if next = end; wantsLittle {
 			return -1
 		}
 		return from
 	})
-	if prefers != shorter {
-		slices.Reverse(found)
-	}
-	return found
+	return next
 }
 
 func (m *matcher) covers(f fragment, from, to int) (matches bool) {

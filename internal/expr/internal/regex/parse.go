@@ -23,8 +23,8 @@ type parser struct {
 
 	rest string
 	err  error
-	// closed says of each group whether its end has been read.
-	closed                     []bool
+	// closed holds each group whose end has been read, and nil for the others.
+	closed                     []*node
 	depth, lookarounds, ranges int
 }
 
@@ -169,7 +169,7 @@ func (p *parser) parenthesised() *node {
 	case p.take("?!") || p.take("?<!"):
 		n = &node{kind: lookaround, behind: behind, negated: true}
 	case !p.take("?:") && p.lookarounds == 0:
-		p.closed = append(p.closed, false)
+		p.closed = append(p.closed, nil)
 		n = &node{kind: capture, group: len(p.closed), traits: traits{captures: true}}
 	}
 	if n.kind == lookaround {
@@ -177,7 +177,7 @@ func (p *parser) parenthesised() *node {
 		n.children, n.looksLeft = []*node{p.alternatives()}, true
 		p.lookarounds--
 	} else if n.over(p.alternatives()); n.kind == capture {
-		p.closed[n.group-1] = true
+		p.closed[n.group-1] = n
 	}
 	if p.depth--; !p.take(")") {
 		p.fail("parentheses () not balanced")

@@ -51,10 +51,11 @@ func (p *parser) escape() *node {
 	} else if set := p.classEscape(); set != nil {
 		return &node{kind: oneOf, set: p.counted(set)}
 	} else if group := p.groupNumber(); group > 0 {
-		if group > len(p.closed) || !p.closed[group-1] || p.lookarounds > 0 {
+		if group > len(p.closed) || p.closed[group-1] == nil || p.lookarounds > 0 {
 			p.fail("invalid backreference number")
+			return sequenceOf(nil)
 		}
-		return &node{kind: backReference, group: group, traits: traits{refersBack: true}}
+		return &node{kind: backReference, group: group, referred: p.closed[group-1], traits: traits{refersBack: true}}
 	}
 	return p.character(p.characterEscape())
 }

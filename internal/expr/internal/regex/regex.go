@@ -73,7 +73,7 @@ func Compile(pattern string, options Options) (*Regexp, error) {
 	if b.isFull() {
 		return nil, errTooComplex()
 	}
-	re := &Regexp{states: b.states, root: root, groups: len(p.closed), ignoreCase: p.ignoreCase, traits: tree.traits, library: translate(tree)}
+	re := &Regexp{states: b.states, root: root, groups: len(p.closed), ignoreCase: p.ignoreCase, traits: tree.traits, library: translate(tree, b.states)}
 	re.matchers.New = func() any {
 		return &matcher{Regexp: re, visited: make([]uint64, len(re.states)), spans: make([]int, 2+2*re.groups)}
 	}

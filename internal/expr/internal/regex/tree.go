@@ -62,9 +62,11 @@ type node struct {
 	children []*node
 	traits
 
-	set             charSet
-	min, max        int
-	group           int
+	set      charSet
+	min, max int
+	group    int
+	// referred is the capture that a back reference names.
+	referred        *node
 	place           rune
 	behind, negated bool
 }
@@ -85,9 +87,16 @@ func anchorAt(place rune) *node {
 }
 
 // translate returns a pattern for Go that finds the same longest matches, or nil if there is none.
-func translate(tree *node) *regexp.Regexp {
+func translate(tree *node, states []state) *regexp.Regexp {
+	const maxRanges = 1 << 15 // Go may copy a set for each state, and a Unicode class has hundreds of ranges
+	ranges := 0
+	for _, s := range states {
+		if s.test != nil {
+			ranges += len(s.test.set)
+		}
+	}
 	var pattern strings.Builder
-	if !writeForGo(&pattern, tree) {
+	if ranges > maxRanges || !writeForGo(&pattern, tree) {
 		return nil
 	}
 	translated, err := regexp.Compile(pattern.String())
@@ -101,9 +110,8 @@ func translate(tree *node) *regexp.Regexp {
 var anchorsInGo = map[rune]string{'A': `\A`, 'Z': `\z`, lineStart: `(?m:^)`, lineEnd: `(?m:$)`}
 
 func writeForGo(out *strings.Builder, n *node) bool {
-	const maxLength = 1 << 18 // each Unicode class takes some ten kilobytes
 	switch {
-	case n.kind == lookaround, n.kind == backReference, n.kind == oneOf && len(n.set) == 0, out.Len() > maxLength:
+	case n.kind == lookaround, n.kind == backReference, n.kind == oneOf && len(n.set) == 0:
 		return false
 	case n.kind == anchor:
 		out.WriteString(anchorsInGo[n.place])
