@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"lancegate/internal/catalog"
+	"lancegate/internal/engine"
 	"lancegate/internal/session"
 	"lancegate/internal/store"
 )
@@ -22,7 +23,9 @@ func serveWith(t *testing.T, options Options) func(user, password, sslMode strin
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	served := make(chan error)
-	go func() { served <- Serve(t.Context(), listener, session.NewManager(catalog.New(lake, nil)), options) }()
+	go func() {
+		served <- Serve(t.Context(), listener, session.NewManager(catalog.New(lake, nil), engine.Options{}), options)
+	}()
 	t.Cleanup(func() { require.NoError(t, <-served) })
 	return func(user, password, sslMode string) (bool, error) {
 		config, err := pgconn.ParseConfig("postgres://" + listener.Addr().String() + "/lake?sslmode=" + sslMode)

@@ -30,14 +30,8 @@ type Search struct {
 }
 
 // Narrow applies the pushdown rules to a query over a table. The result depends only on the plan.
-func Narrow(query *plan.Select) *Narrowed {
+func Narrow(query *plan.Simple) *Narrowed {
 	n := &Narrowed{Targets: query.Targets, Order: query.Order}
-	if query.Aggregates != nil {
-		for _, aggregate := range query.Aggregates {
-			n.Columns = expr.Columns(n.Columns, aggregate.Arg, aggregate.Filter)
-		}
-		return n
-	}
 	width := len(query.From.Definition.Columns)
 	if len(query.Order) > 0 {
 		n.pushOrder(width)

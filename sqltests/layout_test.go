@@ -14,15 +14,18 @@ import (
 // mayImport holds the packages of this module that each folder may import, apart from its own and
 // the two that serve all. It is the table in docs/architecture.md.
 var mayImport = map[string]string{
-	"cmd/lancegate":         "pgwire internal/session internal/catalog internal/store internal/demo",
+	"cmd/lancegate":         "pgwire internal/session internal/engine internal/catalog internal/store internal/demo",
 	"pgwire":                "internal/session internal/pgtypes internal/plan",
 	"sqlplan":               "internal/plan internal/expr internal/pgtypes internal/tabledef knn",
 	"pushdown":              "internal/plan internal/expr internal/pgtypes internal/tabledef internal/columnar knn",
 	"indexes":               "lancefmt knn internal/store internal/columnar",
 	"knn":                   "",
 	"lancefmt":              "internal/store internal/columnar",
-	"internal/session":      "sqlplan pushdown internal/fastpath internal/write internal/catalog internal/copyformat internal/plan internal/expr internal/pgtypes internal/tabledef",
-	"internal/fastpath":     "pushdown internal/plan internal/expr internal/pgtypes",
+	"internal/session":      "sqlplan pushdown internal/execute internal/engine internal/fastpath internal/write internal/catalog internal/copyformat internal/plan internal/expr internal/pgtypes internal/tabledef",
+	"internal/fastpath":     "pushdown internal/explain internal/plan internal/expr internal/pgtypes",
+	"internal/execute":      "internal/engine internal/fastpath internal/explain internal/plan internal/expr internal/pgtypes",
+	"internal/engine":       "pushdown internal/fastpath internal/explain internal/plan internal/expr internal/pgtypes internal/columnar",
+	"internal/explain":      "internal/plan internal/expr internal/pgtypes",
 	"internal/write":        "pushdown internal/catalog internal/source internal/plan internal/expr internal/pgtypes internal/tabledef internal/columnar",
 	"internal/copyformat":   "internal/plan internal/expr internal/pgtypes internal/tabledef",
 	"internal/catalog":      "pushdown internal/source internal/store internal/expr internal/pgtypes internal/tabledef internal/columnar",
@@ -41,9 +44,10 @@ var mayImport = map[string]string{
 
 // onlyIn holds the outside packages that stay behind one door.
 var onlyIn = map[string]string{
-	"os":                               "cmd/lancegate internal/store internal/damagetest",
+	"os":                               "cmd/lancegate internal/store internal/engine internal/damagetest",
 	"net":                              "cmd/lancegate pgwire",
 	"github.com/pganalyze/pg_query_go": "sqlplan",
+	"github.com/duckdb":                "internal/engine",
 }
 
 func isBelow(path string, folders string) bool {

@@ -20,10 +20,11 @@ func demoCommand() *cobra.Command {
 			if err := os.MkdirAll(args[0], 0o777); err != nil {
 				return err
 			}
-			sessions, err := openLake(args[0], defaultCacheSize)
+			sessions, err := openLake(args[0], defaultResources)
 			if err != nil {
 				return err
 			}
+			defer sessions.Close()
 			ctx, stop := context.WithCancel(command.Context())
 			defer stop()
 			listener, err := listen(ctx, "127.0.0.1:0", pgwire.Options{})

@@ -14,17 +14,24 @@ import (
 	"github.com/spf13/cobra"
 
 	"lancegate/internal/catalog"
+	"lancegate/internal/engine"
 	"lancegate/internal/session"
 	"lancegate/internal/store"
 	"lancegate/pgwire"
 )
 
-const defaultCacheSize = "2GiB"
+// resources holds the flags that say how much of the machine a lake may use.
+type resources struct {
+	cacheSize, queryMemory, tempFolder string
+}
+
+var defaultResources = resources{cacheSize: "2GiB", queryMemory: "2GiB"}
 
 func serveCommand() *cobra.Command {
 	var (
-		address, cacheSize, certificate, key string
-		options                              pgwire.Options
+		address, certificate, key string
+		limits                    resources
+		options                   pgwire.Options
 	)
 	command := &cobra.Command{
 		Use:   "serve LAKE",
@@ -33,10 +40,11 @@ func serveCommand() *cobra.Command {
 			"Without a password, anyone on this machine may connect. Each flag can also be set as LANCEGATE_<FLAG>.",
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			sessions, err := openLake(args[0], cacheSize)
+			sessions, err := openLake(args[0], limits)
 			if err != nil {
 				return err
 			}
+			defer sessions.Close()
 			if options.TLS, err = loadTLS(certificate, key); err != nil {
 				return err
 			}
@@ -53,14 +61,30 @@ func serveCommand() *cobra.Command {
 	command.Flags().StringVar(&options.User, "user", "", "the only user name that the password is good for (default any)")
 	command.Flags().StringVar(&certificate, "tls-cert", "", "PEM file with the server's certificate chain")
 	command.Flags().StringVar(&key, "tls-key", "", "PEM file with the certificate's private key")
-	command.Flags().StringVar(&cacheSize, "cache-size", defaultCacheSize, "memory for cached indexes, vectors and metadata")
+	command.Flags().StringVar(&limits.cacheSize, "cache-size", defaultResources.cacheSize, "memory for cached indexes, vectors and metadata")
+	command.Flags().StringVar(&limits.queryMemory, "query-memory", defaultResources.queryMemory, "memory that all joins, groupings and sorts share before they spill to disk")
+	command.Flags().StringVar(&limits.tempFolder, "temp-dir", "", "folder in which large queries spill (default the system's)")
 	return command
 }
 
-func openLake(location, cacheSize string) (*session.Manager, error) {
-	cacheBytes, err := humanize.ParseBytes(cacheSize)
-	if err != nil || cacheBytes > math.MaxInt64 {
-		return nil, fmt.Errorf("--cache-size %q is not a size such as 512MB or 4GiB", cacheSize)
+func parseSize(flag, text string) (int64, error) {
+	size, err := humanize.ParseBytes(text)
+	if err != nil || size > math.MaxInt64 {
+		return 0, fmt.Errorf("--%s %q is not a size such as 512MB or 4GiB", flag, text)
+	}
+	return int64(size), nil
+}
+
+func openLake(location string, limits resources) (*session.Manager, error) {
+	cacheBytes, err := parseSize("cache-size", limits.cacheSize)
+	if err != nil {
+		return nil, err
+	}
+	options := engine.Options{TempFolder: limits.tempFolder}
+	if options.MemoryBytes, err = parseSize("query-memory", limits.queryMemory); err != nil {
+		return nil, err
+	} else if err := options.Check(); err != nil {
+		return nil, err
 	}
 	if strings.Contains(location, "://") {
 		return nil, errors.New("a lake must be a folder; object stores are not supported")
@@ -69,7 +93,7 @@ func openLake(location, cacheSize string) (*session.Manager, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the lake: %w", err)
 	}
-	return session.NewManager(catalog.New(lake, store.NewCache(int64(cacheBytes)))), nil
+	return session.NewManager(catalog.New(lake, store.NewCache(cacheBytes)), options), nil
 }
 
 func loadTLS(certificate, key string) (*tls.Config, error) {

@@ -2,8 +2,10 @@ package expr
 
 import (
 	"context"
+	"errors"
 
 	"lancegate/internal/pgtypes"
+	"lancegate/internal/sqlerr"
 )
 
 // Session is what functions may ask of the connection.
@@ -32,6 +34,9 @@ type Outcome struct {
 	Value pgtypes.Value
 	Err   error
 }
+
+// ErrNotRun is the Outcome of a subquery that has no value for the whole statement, or not yet.
+var ErrNotRun = errors.New("a subquery's value was needed before it was run")
 
 // Frame evaluates expressions on one row at a time. One goroutine may use it.
 type Frame struct {
@@ -132,4 +137,9 @@ func (f *Frame) Fold(n *Node) *Node {
 		folded.Function = n.Function.specialise(folded.Args)
 	}
 	return &folded
+}
+
+// ErrSeveralRows is the failure of a scalar subquery.
+func ErrSeveralRows() error {
+	return sqlerr.New(sqlerr.CardinalityViolation, "more than one row returned by a subquery used as an expression")
 }

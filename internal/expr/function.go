@@ -43,6 +43,8 @@ type Function struct {
 	Accumulate func(env *Env) Accumulator
 	// WithinGroup marks an ordered-set aggregate. Its last argument is the one after ORDER BY, and rows arrive in that order.
 	WithinGroup bool
+	// Window marks a function that only a window can run. It has no Body.
+	Window bool
 	// Fields holds the OUT parameters. With several, the result is a record of them; a single one only names the column.
 	Fields []pgtypes.Field
 	// ArgNames allows named arguments, and Defaults holds the values of the last arguments where a call leaves them out.
@@ -68,6 +70,7 @@ var functions = sync.OnceValue(func() table {
 	t := table{}
 	for _, add := range []func(table){
 		addComparisons, addArithmetic, addNumerics, addStrings, addTimes, addJSON, addArrays, addVectors, addVectorMath, addAggregates, addSystem,
+		addWindows,
 	} {
 		add(t)
 	}

@@ -16,7 +16,7 @@ type Kind uint8
 const (
 	Const    Kind = iota // Value
 	Param                // parameter Index, from 0
-	Subquery             // the value of the statement's uncorrelated subquery Index
+	Subquery             // the statement's subquery Index, given Args
 	Column               // input column Index
 	Call                 // Function of Args
 	And
@@ -77,6 +77,40 @@ func (n *Node) IsConstant() bool {
 	}) == nil
 }
 
+// IsVolatile reports whether two evaluations on one row may differ, or have effects.
+func (n *Node) IsVolatile() bool {
+	return n.Find(func(n *Node) bool { return n.Kind == Call && n.Function.Volatile }) != nil
+}
+
+// Exceeds reports whether a tree has more than some nodes, counting a shared one each time.
+func (n *Node) Exceeds(nodes int) bool {
+	return n.Find(func(*Node) bool { nodes--; return nodes < 0 }) != nil
+}
+
+// Conjuncts returns the conditions that must all hold for one to hold, which may be nil.
+func Conjuncts(condition *Node) (all []*Node) {
+	if condition == nil {
+		return nil
+	} else if condition.Kind != And {
+		return []*Node{condition}
+	}
+	for _, arg := range condition.Args {
+		all = append(all, Conjuncts(arg)...)
+	}
+	return all
+}
+
+// AllOf is the inverse of Conjuncts.
+func AllOf(conditions []*Node) *Node {
+	switch len(conditions) {
+	case 0:
+		return nil
+	case 1:
+		return conditions[0]
+	}
+	return &Node{Kind: And, Type: pgtypes.Bool, Args: conditions, Location: conditions[0].Location}
+}
+
 // Columns adds the input columns that some nodes read to a sorted set.
 func Columns(set []int, nodes ...*Node) []int {
 	for _, node := range nodes {
@@ -90,25 +124,30 @@ func Columns(set []int, nodes ...*Node) []int {
 	return set
 }
 
-// Replace returns the tree with the nodes for which with returns something replaced.
+// Replace returns the tree with the nodes for which with returns something replaced. n may be nil.
 func (n *Node) Replace(with func(*Node) *Node) *Node {
-	if replacement := with(n); replacement != nil {
+	if n == nil {
+		return nil
+	} else if replacement := with(n); replacement != nil {
 		return replacement
-	} else if len(n.Args) == 0 {
-		return n
 	}
-	copied := *n
-	copied.Args = make([]*Node, len(n.Args))
+	result := n
 	for i, arg := range n.Args {
-		copied.Args[i] = arg.Replace(with)
+		if replaced := arg.Replace(with); replaced != arg {
+			if result == n {
+				result = new(*n)
+				result.Args = slices.Clone(n.Args)
+			}
+			result.Args[i] = replaced
+		}
 	}
-	return &copied
+	return result
 }
 
 // Equal reports whether two trees compute the same thing in the same way. Either may be nil.
 func Equal(a, b *Node) bool {
 	switch {
-	case a == nil || b == nil:
+	case a == nil || b == nil || a == b:
 		return a == b
 	case a.Kind != b.Kind || a.Type != b.Type || a.Index != b.Index:
 		return false

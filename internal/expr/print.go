@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -19,7 +20,7 @@ func Print(n *Node, env *pgtypes.Env) string {
 	case Param:
 		return fmt.Sprintf("$%d", n.Index+1)
 	case Subquery:
-		return fmt.Sprintf("(InitPlan %d).col1", n.Index+1)
+		return cmp.Or(n.Name, fmt.Sprintf("(InitPlan %d).col1", n.Index+1))
 	case Column:
 		return n.Name
 	case And:

@@ -4,213 +4,108 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 	"time"
 
+	"lancegate/internal/explain"
 	"lancegate/internal/expr"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
 	"lancegate/pushdown"
 )
 
-// Costs are in PostgreSQL's units, with its defaults for a row and for an operator.
-const (
-	rowCost      = 0.01
-	operatorCost = 0.0025
-	// filterSelectivity is PostgreSQL's guess for an inequality; no statistics are kept.
-	filterSelectivity = 1.0 / 3
-)
+// Trace gathers what EXPLAIN ANALYZE shows of a query, over all its runs.
+type Trace struct {
+	Stats  pushdown.Stats
+	stages [stages]explain.Actual
+}
 
-// measured counts and times a stage for EXPLAIN ANALYZE.
+// Source returns the counts of the rows that the table gave.
+func (t *Trace) Source() *explain.Actual { return &t.stages[sourceStage] }
+
+// Measure counts and times some rows as one loop of a step.
+func Measure(rows Rows, into *explain.Actual) Rows {
+	into.Loops.Add(1)
+	return &measured{Rows: rows, into: into}
+}
+
 type measured struct {
 	Rows
-	rows         int
-	first, total time.Duration
+	into    *explain.Actual
+	started bool
 }
 
 func (m *measured) Next(ctx context.Context) ([]pgtypes.Value, error) {
 	start := time.Now()
 	row, err := m.Rows.Next(ctx)
-	if m.total += time.Since(start); m.rows == 0 {
-		m.first = m.total
-	}
-	if err == nil {
-		m.rows++
-	}
+	m.into.Record(int(pgtypes.BoolValue(err == nil).Int), time.Since(start), !m.started)
+	m.started = true
 	return row, err
 }
 
-// explainNode is one line of a plan with the lines under it.
-type explainNode struct {
-	title          string
-	startup, total float64
-	rows           float64
-	details        [][2]string
-	actual         *measured
-}
-
-// Explain returns the lines of a query's plan, in PostgreSQL's text form.
-func (r *Run) Explain(ctx context.Context, q *Query, options *plan.Explain) (Fixed, error) {
-	start := time.Now()
-	e, err := r.plan(ctx, q, &pushdown.Stats{})
+// Describe returns a query's plan, with what a trace has gathered so far.
+func (r *Run) Describe(ctx context.Context, q *Query, trace *Trace) (*explain.Node, error) {
+	e, err := r.plan(ctx, q, nil)
 	if err != nil {
 		return nil, err
 	}
-	planning, actual := time.Since(start), map[stage]*measured{}
-	if options.Analyze {
-		rows, err := e.open(ctx, func(s stage, rows Rows) Rows {
-			actual[s] = &measured{Rows: rows}
-			return actual[s]
-		})
-		if err == nil {
-			err = Drain(ctx, rows, func([]pgtypes.Value) error { return nil })
-		}
-		if err != nil {
-			return nil, err
-		}
+	node := e.describeSource(trace)
+	node.Width, node.Actual = explain.Width(q.Targets), trace.Source()
+	if e.has(sortStage) {
+		node = explain.Sort(node, explain.Order(&e.frame, e.Order))
+		node.Actual = &trace.stages[sortStage]
 	}
-	running := time.Since(start) - planning
-	lines := e.render(e.describe(actual), options)
-	if options.Summary {
-		lines = append(lines, fmt.Sprintf("Planning Time: %.3f ms", milliseconds(planning)))
-		if options.Analyze {
-			lines = append(lines, fmt.Sprintf("Execution Time: %.3f ms", milliseconds(running)))
-		}
+	if e.has(limitStage) {
+		node = explain.Limit(node, float64(e.limit), float64(e.offset))
+		node.Actual = &trace.stages[limitStage]
 	}
-	output := make(Fixed, len(lines))
-	for i, line := range lines {
-		output[i] = []pgtypes.Value{{Text: line}}
-	}
-	return output, nil
+	return node, nil
 }
 
-func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
-
-// describe returns the nodes from the top down.
-func (e *execution) describe(actual map[stage]*measured) []explainNode {
-	nodes := []explainNode{e.describeSource(actual[sourceStage] != nil)}
-	nodes[0].actual = actual[sourceStage]
-	for _, s := range []stage{aggregateStage, sortStage, limitStage} {
-		if !e.has(s) {
-			continue
-		}
-		below := nodes[0]
-		node := explainNode{title: "Aggregate", startup: below.total + below.rows*operatorCost, rows: 1, actual: actual[s]}
-		switch node.total = node.startup; s {
-		case sortStage:
-			node.title, node.rows, node.details = "Sort", below.rows, [][2]string{{"Sort Key", e.printOrder(e.Order)}}
-			node.startup += below.rows * math.Log2(below.rows+1) * 2 * operatorCost
-			node.total = node.startup + below.rows*operatorCost
-		case limitStage:
-			node.title, node.rows = "Limit", max(min(below.rows-float64(e.offset), float64(e.limit)), 1)
-			node.startup, node.total = below.startup, below.startup+(below.total-below.startup)*min(float64(e.needed())/below.rows, 1)
-		default:
-		}
-		nodes = append([]explainNode{node}, nodes...)
-	}
-	return nodes
-}
-
-func (e *execution) print(n *expr.Node) string { return expr.Print(e.frame.Fold(n), &e.env.Env) }
-
-func (e *execution) printOrder(order []plan.SortKey) string {
-	var keys []string
-	for _, key := range order {
-		text := e.print(key.Value)
-		if key.Descending {
-			text += " DESC"
-		}
-		if key.NullsFirst != key.Descending {
-			text += map[bool]string{true: " NULLS FIRST", false: " NULLS LAST"}[key.NullsFirst]
-		}
-		keys = append(keys, text)
-	}
-	return strings.Join(keys, ", ")
-}
-
-func (e *execution) describeSource(analyzed bool) explainNode {
+func (e *execution) describeSource(trace *Trace) *explain.Node {
 	if e.source == nil {
-		return explainNode{title: "Result", total: rowCost, rows: 1}
+		return &explain.Node{Title: "Result", Total: explain.RowCost, Rows: 1}
 	}
 	access := e.access
-	node := explainNode{title: string(access.Method), rows: float64(access.TableRows), total: float64(access.ExaminedRows) * rowCost}
+	node := &explain.Node{Title: string(access.Method), Rows: float64(access.TableRows), Total: float64(access.ExaminedRows) * explain.RowCost}
 	if access.Index != "" {
-		node.title += " using " + expr.Identifier(access.Index)
+		node.Title += " using " + expr.Identifier(access.Index)
 	}
-	node.title += " on " + expr.Identifier(e.From.Name.Table)
-	add := func(label, format string, args ...any) {
-		node.details = append(node.details, [2]string{label, fmt.Sprintf(format, args...)})
-	}
+	node.Title += " on " + expr.Identifier(e.From.Name.Table)
 	if search := e.narrowed.Search; search != nil {
-		add("Order By", "%s", e.printOrder([]plan.SortKey{search.Key}))
+		node.With("Order By", explain.Order(&e.frame, []plan.SortKey{search.Key}))
 	}
 	if e.Filter != nil {
-		add("Filter", "%s", e.print(e.Filter))
-		node.rows *= filterSelectivity
+		node.With("Filter", explain.Expressions(&e.frame, e.Filter)).Rows *= explain.Selectivity
 	}
-	if node.rows = max(math.Round(node.rows), 1); e.request.Nearest != nil {
-		node.rows = max(min(node.rows, float64(e.request.Limit)), 1)
-		node.startup, node.total = node.total, node.total+node.rows*rowCost
+	if node.Rows = max(math.Round(node.Rows), 1); e.request.Nearest != nil {
+		node.Rows = max(min(node.Rows, float64(e.request.Limit)), 1)
+		node.Startup, node.Total = node.Total, node.Total+node.Rows*explain.RowCost
 	}
 	var names []string
 	for _, column := range e.request.Columns {
 		names = append(names, expr.Identifier(e.From.Definition.Columns[column].Name))
 	}
-	if names != nil {
-		add("Columns", "%s", strings.Join(names, ", "))
+	if node.With("Columns", strings.Join(names, ", ")); access.Details != nil {
+		node.Details = append(node.Details, access.Details()...)
 	}
-	if access.Details != nil {
-		node.details = append(node.details, access.Details()...)
-	}
-	if stats := e.request.Stats; analyzed {
-		if access.Index != "" {
-			add("Lists Probed", "%d", stats.ListsProbed.Load())
-			add("Rows Estimated", "%d", stats.RowsEstimated.Load())
-			add("Rows Re-ranked", "%d", stats.RowsReranked.Load())
-		}
-		if scored := stats.RowsScored.Load(); scored > 0 {
-			add("Table Rows Scored", "%d", scored)
-		}
-		add("Index Files", "reads=%d bytes=%d", stats.IndexReads.Load(), stats.IndexBytes.Load())
-		add("Data Files", "reads=%d bytes=%d", stats.DataReads.Load(), stats.DataBytes.Load())
+	if trace.Source().Loops.Load() > 0 {
+		describeWork(node, &trace.Stats, access.Index != "")
 	}
 	return node
 }
 
-func (e *execution) width() int {
-	const unknownWidth = 32 // PostgreSQL's guess for a value that varies
-	width := 0
-	for _, target := range e.Targets {
-		if size := int(target.Type.Info().Size); size > 0 {
-			width += size
-		} else if target.Type.IsVector() && target.Type.Mod > 0 {
-			width += 8 + 4*int(target.Type.Mod)
-		} else {
-			width += unknownWidth
-		}
+func describeWork(node *explain.Node, stats *pushdown.Stats, indexed bool) {
+	number := func(n int64) string { return strconv.FormatInt(n, 10) }
+	if indexed {
+		node.With("Lists Probed", number(stats.ListsProbed.Load()))
+		node.With("Rows Estimated", number(stats.RowsEstimated.Load()))
+		node.With("Rows Re-ranked", number(stats.RowsReranked.Load()))
 	}
-	return width
-}
-
-func (e *execution) render(nodes []explainNode, options *plan.Explain) []string {
-	var lines []string
-	for depth, node := range nodes {
-		line := node.title
-		if depth > 0 {
-			line = strings.Repeat(" ", 6*depth-4) + "->  " + line
-		}
-		if options.Costs {
-			line += fmt.Sprintf("  (cost=%.2f..%.2f rows=%.0f width=%d)", node.startup, node.total, node.rows, e.width())
-		}
-		if m := node.actual; m != nil && options.Timing {
-			line += fmt.Sprintf(" (actual time=%.3f..%.3f rows=%d loops=1)", milliseconds(m.first), milliseconds(m.total), m.rows)
-		} else if m != nil {
-			line += fmt.Sprintf(" (actual rows=%d loops=1)", m.rows)
-		}
-		lines = append(lines, line)
-		for _, detail := range node.details {
-			lines = append(lines, strings.Repeat(" ", 6*depth+2)+detail[0]+": "+detail[1])
-		}
+	if scored := stats.RowsScored.Load(); scored > 0 {
+		node.With("Table Rows Scored", number(scored))
 	}
-	return lines
+	node.With("Index Files", fmt.Sprintf("reads=%d bytes=%d", stats.IndexReads.Load(), stats.IndexBytes.Load()))
+	node.With("Data Files", fmt.Sprintf("reads=%d bytes=%d", stats.DataReads.Load(), stats.DataBytes.Load()))
 }

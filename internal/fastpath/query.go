@@ -1,10 +1,12 @@
 // Package fastpath runs the queries that are one request to one source: searches, lookups and scans,
-// with at most a sort, a limit or a single row of aggregates above them.
+// with at most a bounded sort and a limit above them.
 package fastpath
 
 import (
 	"context"
+	"errors"
 	"io"
+	"slices"
 
 	"lancegate/internal/expr"
 	"lancegate/internal/pgtypes"
@@ -15,27 +17,33 @@ import (
 
 // Query is a plan with its pushdown decided. It may be shared.
 type Query struct {
-	*plan.Select
-	narrowed   *pushdown.Narrowed
-	subqueries []*Query
+	*plan.Simple
+	narrowed *pushdown.Narrowed
 }
 
 // Prepare decides what a query asks of its source.
-func Prepare(query *plan.Select) *Query {
-	q := &Query{Select: query, narrowed: &pushdown.Narrowed{Targets: query.Targets}, subqueries: PrepareAll(query.Subqueries)}
-	if query.From != nil {
-		q.narrowed = pushdown.Narrow(query)
+func Prepare(query *plan.Simple) *Query {
+	if query.From == nil {
+		return &Query{Simple: query, narrowed: &pushdown.Narrowed{Targets: query.Targets}}
 	}
-	return q
+	return &Query{Simple: query, narrowed: pushdown.Narrow(query)}
 }
 
-// PrepareAll prepares each of some queries.
-func PrepareAll(queries []*plan.Select) []*Query {
-	var prepared []*Query
-	for _, query := range queries {
-		prepared = append(prepared, Prepare(query))
+// IsSearch reports whether the source orders the rows by distance.
+func (q *Query) IsSearch() bool { return q.narrowed.Search != nil }
+
+// maxSortedRows is the largest LIMIT for which rows are sorted here. The engine's sort can spill.
+const maxSortedRows = 10000
+
+// Suits reports whether a query should run here and not in the engine.
+func (r *Run) Suits(q *Query) bool {
+	if slices.ContainsFunc(q.narrowed.Order, func(key plan.SortKey) bool { return key.Value.IsVolatile() }) {
+		return false // the sort here computes a key apart from the target that it may name
+	} else if q.IsSearch() || q.narrowed.Order == nil {
+		return true
 	}
-	return prepared
+	e := r.execution(q)
+	return e.readLimits() != nil || e.needed() <= maxSortedRows
 }
 
 // Run is one execution of a statement.
@@ -57,7 +65,7 @@ type Rows interface {
 // execution is one query within a Run, with all that was unknown at planning filled in.
 type execution struct {
 	*Query
-	env           expr.Env
+	env           *expr.Env
 	frame         expr.Frame
 	source        pushdown.Source
 	request       pushdown.Request
@@ -65,46 +73,15 @@ type execution struct {
 	limit, offset int
 }
 
-// Open starts a query.
-func (r *Run) Open(ctx context.Context, q *Query) (Rows, error) {
-	e, err := r.plan(ctx, q, nil)
+// Open starts a query. The trace may be nil.
+func (r *Run) Open(ctx context.Context, q *Query, trace *Trace) (Rows, error) {
+	e, err := r.plan(ctx, q, trace)
 	if err != nil {
 		return nil, err
+	} else if trace == nil {
+		return e.open(ctx, func(_ stage, rows Rows) Rows { return rows })
 	}
-	return e.open(ctx, func(_ stage, rows Rows) Rows { return rows })
-}
-
-// Scalars runs uncorrelated subqueries. PostgreSQL runs one only when its value is needed, so an
-// error that comes of the data waits until then.
-func (r *Run) Scalars(ctx context.Context, queries []*Query) ([]expr.Outcome, error) {
-	outcomes := make([]expr.Outcome, len(queries))
-	for i, q := range queries {
-		rows, err := r.Open(ctx, q)
-		if err == nil {
-			outcomes[i].Value, err = onlyValue(ctx, rows)
-		}
-		if outcomes[i].Err = err; err != nil && !isDataError(err) {
-			return nil, err
-		}
-	}
-	return outcomes, nil
-}
-
-func isDataError(err error) bool {
-	code := sqlerr.From(err).Code
-	return code == sqlerr.CardinalityViolation || code[:2] == sqlerr.DataException[:2]
-}
-
-func onlyValue(ctx context.Context, rows Rows) (pgtypes.Value, error) {
-	only, seen := pgtypes.Null, false
-	err := Drain(ctx, rows, func(row []pgtypes.Value) error {
-		if seen {
-			return sqlerr.New(sqlerr.CardinalityViolation, "more than one row returned by a subquery used as an expression")
-		}
-		only, seen = row[0], true
-		return nil
-	})
-	return only, err
+	return e.open(ctx, func(s stage, rows Rows) Rows { return Measure(rows, &trace.stages[s]) })
 }
 
 // Drain visits all rows, and closes them.
@@ -124,20 +101,28 @@ func Drain(ctx context.Context, rows Rows, visit func(row []pgtypes.Value) error
 	}
 }
 
-func (r *Run) plan(ctx context.Context, q *Query, stats *pushdown.Stats) (_ *execution, err error) {
-	e := &execution{Query: q, env: r.Env}
-	e.frame.Env = &e.env
-	if e.env.Subqueries, err = r.Scalars(ctx, q.subqueries); err != nil {
-		return nil, err
+func (r *Run) execution(q *Query) *execution {
+	return &execution{Query: q, env: &r.Env, frame: expr.Frame{Env: &r.Env}}
+}
+
+func (e *execution) readLimits() (err error) {
+	if e.offset, err = RowCount(&e.frame, e.Offset, true); err == nil {
+		e.limit, err = RowCount(&e.frame, e.Limit, false)
 	}
-	if e.offset, err = e.count(q.Offset, 0, "OFFSET", sqlerr.InvalidRowCountInOffset); err != nil {
-		return nil, err
-	}
-	if e.limit, err = e.count(q.Limit, pushdown.NoLimit, "LIMIT", sqlerr.InvalidRowCountInLimit); err != nil || q.From == nil {
+	return err
+}
+
+func (r *Run) plan(ctx context.Context, q *Query, trace *Trace) (_ *execution, err error) {
+	e := r.execution(q)
+	if err := e.readLimits(); err != nil || q.From == nil {
 		return e, err
 	}
+	var stats *pushdown.Stats
+	if trace != nil {
+		stats = &trace.Stats
+	}
 	e.source = r.Sources[q.From.Position]
-	e.request = pushdown.Request{Columns: q.narrowed.Columns, Filter: e.frame.Fold(q.Filter), Env: &e.env, Limit: pushdown.NoLimit, Stats: stats}
+	e.request = pushdown.Request{Columns: q.narrowed.Columns, Filter: e.frame.Fold(q.Filter), Env: e.env, Limit: pushdown.NoLimit, Stats: stats}
 	if q.narrowed.LimitsSource {
 		e.request.Limit = e.needed()
 	}
@@ -157,22 +142,39 @@ func (r *Run) plan(ctx context.Context, q *Query, stats *pushdown.Stats) (_ *exe
 // needed returns how many rows the offset and the limit take together.
 func (e *execution) needed() int { return e.limit + min(e.offset, pushdown.NoLimit-e.limit) }
 
-func (e *execution) count(n *expr.Node, absent int, clause string, code sqlerr.Code) (int, error) {
-	if n == nil {
-		return absent, nil
+// RowCount evaluates a LIMIT or an OFFSET, which may be nil. For EXPLAIN, one that is not known counts as absent.
+func RowCount(frame *expr.Frame, n *expr.Node, isOffset bool) (_ int, err error) {
+	v := pgtypes.Null
+	if n != nil {
+		if v, err = frame.Eval(n); errors.Is(err, expr.ErrNotRun) {
+			v = pgtypes.Null
+		} else if err != nil {
+			return 0, err
+		}
 	}
-	v, err := e.frame.Eval(n)
-	if err != nil || v.Null {
-		return absent, err
-	} else if v.Int < 0 {
-		return 0, sqlerr.New(code, "%s must not be negative", clause)
+	return CheckRowCount(v, isOffset)
+}
+
+// CheckRowCount gives the value of a LIMIT or an OFFSET its meaning.
+func CheckRowCount(v pgtypes.Value, isOffset bool) (int, error) {
+	switch {
+	case v.Null && isOffset:
+		return 0, nil
+	case v.Null:
+		return pushdown.NoLimit, nil
+	case v.Int < 0 && isOffset:
+		return 0, sqlerr.New(sqlerr.InvalidRowCountInOffset, "OFFSET must not be negative")
+	case v.Int < 0:
+		return 0, sqlerr.New(sqlerr.InvalidRowCountInLimit, "LIMIT must not be negative")
 	}
 	return int(v.Int), nil
 }
 
 func (e *execution) queryVector(search *pushdown.Search) ([]float32, error) {
 	v, err := e.frame.Eval(search.Query)
-	if err != nil || v.Null {
+	if errors.Is(err, expr.ErrNotRun) {
+		return nil, nil // only EXPLAIN plans without it
+	} else if err != nil || v.Null {
 		return nil, err
 	}
 	key := expr.TypeOf(e.From.Definition.Columns[search.Column])
@@ -187,28 +189,23 @@ type stage int
 
 const (
 	sourceStage stage = iota
-	aggregateStage
 	sortStage
 	limitStage
+	stages
 )
 
 func (e *execution) has(s stage) bool {
-	return [...]bool{true, e.Aggregates != nil, e.narrowed.Order != nil && e.Aggregates == nil, e.Limit != nil || e.Offset != nil}[s]
+	return [...]bool{true, e.narrowed.Order != nil, e.Limit != nil || e.Offset != nil}[s]
 }
 
 // open builds the stages, and passes each through wrap.
 func (e *execution) open(ctx context.Context, wrap func(stage, Rows) Rows) (Rows, error) {
 	outputs := e.narrowed.Targets
-	if e.has(aggregateStage) {
-		outputs = aggregateInputs(e.Aggregates)
-	} else if e.has(sortStage) {
+	if e.has(sortStage) {
 		outputs = sortInputs(outputs, e.narrowed.Order)
 	}
 	var rows Rows = newProjection(e, outputs)
 	rows = wrap(sourceStage, rows)
-	if e.has(aggregateStage) {
-		rows = wrap(aggregateStage, &blocking{input: rows, compute: e.aggregate})
-	}
 	if e.has(sortStage) {
 		rows = wrap(sortStage, &blocking{input: rows, compute: e.sort})
 	}

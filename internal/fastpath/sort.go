@@ -13,8 +13,6 @@ import (
 const (
 	// maxSortBytes bounds the rows that one sort holds.
 	maxSortBytes = 1 << 30
-	// valueOverhead is a pgtypes.Value's own size.
-	valueOverhead = 48
 )
 
 func sortInputs(targets []*expr.Node, order []plan.SortKey) []*expr.Node {
@@ -48,7 +46,7 @@ func rowOrder(order []plan.SortKey, first int) func(a, b []pgtypes.Value) int {
 func rowSize(row []pgtypes.Value) int {
 	size := 0
 	for _, v := range row {
-		size += valueOverhead + v.Size()
+		size += pgtypes.ValueOverhead + v.Size()
 	}
 	return size
 }

@@ -6,7 +6,6 @@ import (
 
 	"lancegate/internal/expr"
 	"lancegate/internal/pgtypes"
-	"lancegate/internal/plan"
 	"lancegate/pushdown"
 )
 
@@ -142,38 +141,4 @@ func (l *limited) Next(ctx context.Context) ([]pgtypes.Value, error) {
 	}
 	l.left--
 	return l.Rows.Next(ctx)
-}
-
-// aggregateInputs gives each aggregate its argument, or NULL on a row that its FILTER rejects.
-func aggregateInputs(aggregates []plan.Aggregate) []*expr.Node {
-	inputs := make([]*expr.Node, len(aggregates))
-	for i, aggregate := range aggregates {
-		if inputs[i] = aggregate.Arg; aggregate.Filter != nil {
-			t := aggregate.Arg.Type
-			inputs[i] = &expr.Node{Kind: expr.Case, Type: t, Args: []*expr.Node{aggregate.Filter, aggregate.Arg, expr.Constant(t, pgtypes.Null)}}
-		}
-	}
-	return inputs
-}
-
-func (e *execution) aggregate(ctx context.Context, input Rows) (Fixed, error) {
-	accumulators := make([]expr.Accumulator, len(e.Aggregates))
-	frame := expr.Frame{Env: &e.env}
-	for i, aggregate := range e.Aggregates {
-		accumulators[i] = aggregate.Function.Accumulate(&e.env)
-		frame.Readers = append(frame.Readers, func(int) (pgtypes.Value, error) { return accumulators[i].Result() })
-	}
-	err := Drain(ctx, input, func(row []pgtypes.Value) (err error) {
-		for i := 0; i < len(row) && err == nil; i++ {
-			if !row[i].Null {
-				err = accumulators[i].Add(row[i : i+1])
-			}
-		}
-		return err
-	})
-	row := make([]pgtypes.Value, len(e.Targets))
-	for i := 0; i < len(row) && err == nil; i++ {
-		row[i], err = frame.Eval(e.Targets[i])
-	}
-	return Fixed{row}, err
 }

@@ -21,8 +21,25 @@ type Plan struct {
 	Output []Output
 	// Relations holds what the plan assumes. It is stale once a name resolves to another definition.
 	Relations []*Relation
+	// Subqueries holds those of all expressions, each after the ones inside it.
+	Subqueries []*Subquery
 	// Private marks a plan that depends on a session's cursors or prepared statements, and is not shared.
 	Private bool
+}
+
+// Query returns the query of a statement that has one, or nil.
+func (p *Plan) Query() *Select {
+	switch command := p.Command.(type) {
+	case *Select:
+		return command
+	case *Explain:
+		return command.Query
+	case *CopyTo:
+		return command.Query
+	case *Declare:
+		return command.Query
+	}
+	return nil
 }
 
 // Names resolves what a statement mentions.
@@ -42,6 +59,11 @@ type Output struct {
 	Attribute int
 }
 
+// SameOutput reports whether a client that was told of one result can read the other.
+func SameOutput(a, b []Output) bool {
+	return slices.EqualFunc(a, b, func(a, b Output) bool { return a.Name == b.Name && a.Type == b.Type })
+}
+
 // Relation is a use of a table.
 type Relation struct {
 	Name       tabledef.Name
@@ -53,45 +75,6 @@ type Relation struct {
 	Written bool
 }
 
-// Select is a query over at most one table. Its Column nodes count that table's columns.
-type Select struct {
-	From   *Relation
-	Filter *expr.Node
-	// Aggregates turns all rows into one. The Column nodes of Targets and Order then count aggregates.
-	Aggregates    []Aggregate
-	Targets       []*expr.Node
-	Order         []SortKey
-	Limit, Offset *expr.Node
-	// Subqueries run first; each gives the value of a Subquery node.
-	Subqueries []*Select
-}
-
-// Equal reports whether two queries are sure to give the same rows within one statement.
-func (s *Select) Equal(other *Select) bool {
-	return (s.From == nil) == (other.From == nil) && (s.From == nil || s.From.Name == other.From.Name) &&
-		slices.EqualFunc(s.Targets, other.Targets, expr.Equal) && slices.EqualFunc(s.Subqueries, other.Subqueries, (*Select).Equal) &&
-		expr.Equal(s.Filter, other.Filter) && expr.Equal(s.Limit, other.Limit) && expr.Equal(s.Offset, other.Offset) &&
-		slices.EqualFunc(s.Order, other.Order, func(a, b SortKey) bool {
-			return a.Descending == b.Descending && a.NullsFirst == b.NullsFirst && expr.Equal(a.Value, b.Value)
-		}) &&
-		slices.EqualFunc(s.Aggregates, other.Aggregates, func(a, b Aggregate) bool {
-			return a.Function == b.Function && expr.Equal(a.Arg, b.Arg) && expr.Equal(a.Filter, b.Filter)
-		})
-}
-
-// Aggregate is a call of an aggregate function.
-type Aggregate struct {
-	Function *expr.Function
-	Arg      *expr.Node
-	Filter   *expr.Node
-}
-
-// SortKey is an item of ORDER BY.
-type SortKey struct {
-	Value                  *expr.Node
-	Descending, NullsFirst bool
-}
-
 // Explain shows the plan of a query.
 type Explain struct {
 	Query                           *Select
@@ -100,10 +83,9 @@ type Explain struct {
 
 // Insert adds rows. Each has an expression of the column's type for each of Columns.
 type Insert struct {
-	Into       *Relation
-	Columns    []int
-	Rows       [][]*expr.Node
-	Subqueries []*Select
+	Into    *Relation
+	Columns []int
+	Rows    [][]*expr.Node
 }
 
 // CopyFormat is the FORMAT option of COPY.

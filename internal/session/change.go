@@ -6,18 +6,18 @@ import (
 	"io"
 
 	"lancegate/internal/copyformat"
+	"lancegate/internal/execute"
 	"lancegate/internal/expr"
-	"lancegate/internal/fastpath"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
 	"lancegate/internal/tabledef"
 )
 
 // change runs the statements that write to the lake.
-func (s *Session) change(ctx context.Context, run *fastpath.Run, bound *boundPlan) (tag string, err error) {
+func (s *Session) change(ctx context.Context, run *execute.Run, bound *boundPlan) (tag string, err error) {
 	switch command := bound.Command.(type) {
 	case *plan.Insert:
-		if run.Env.Subqueries, err = run.Scalars(ctx, bound.queries); err != nil {
+		if err := run.Subqueries(ctx); err != nil {
 			return "", err
 		}
 		return fmt.Sprintf("INSERT 0 %d", len(command.Rows)), s.insert(ctx, command, &run.Env)

@@ -5,13 +5,14 @@ import (
 	"fmt"
 
 	"lancegate/internal/copyformat"
+	"lancegate/internal/execute"
 	"lancegate/internal/fastpath"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
 )
 
-func (s *Session) copyTo(ctx context.Context, run *fastpath.Run, query *fastpath.Query, command *plan.CopyTo) (Result, error) {
-	rows, err := run.Open(ctx, query)
+func (s *Session) copyTo(ctx context.Context, run *execute.Run, command *plan.CopyTo) (Result, error) {
+	rows, err := run.Open(ctx)
 	if err != nil {
 		return Result{}, err
 	}

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
+	"lancegate/internal/execute"
 	"lancegate/internal/fastpath"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
@@ -58,7 +58,7 @@ func (s *Session) cursor(name string) (*cursor, error) {
 	return nil, sqlerr.New(sqlerr.InvalidCursorName, "cursor %q does not exist", name)
 }
 
-func (s *Session) declare(ctx context.Context, run *fastpath.Run, query *fastpath.Query, command *plan.Declare, text string) error {
+func (s *Session) declare(ctx context.Context, run *execute.Run, command *plan.Declare, text string) error {
 	switch {
 	case s.status == Idle && !command.Hold:
 		return sqlerr.New(sqlerr.NoActiveTransaction, "DECLARE CURSOR can only be used in transaction blocks")
@@ -67,7 +67,7 @@ func (s *Session) declare(ctx context.Context, run *fastpath.Run, query *fastpat
 	case len(s.cursors) >= maxCursors:
 		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can have at most %d open cursors", maxCursors)
 	}
-	rows, err := run.Open(ctx, query)
+	rows, err := run.Open(ctx)
 	if err == nil {
 		s.cursors[command.Name] = &cursor{Declare: command, rows: rows, text: text, created: time.Now()}
 	}
@@ -96,7 +96,7 @@ func (s *Session) fetch(ctx context.Context, command *plan.Fetch, described []pl
 		return Result{}, err
 	}
 	rows := &fetched{cursor: c, left: command.Count}
-	if !command.Move && !slices.Equal(c.Output, described) {
+	if !command.Move && !plan.SameOutput(c.Output, described) {
 		return Result{}, errResultChanged()
 	} else if !command.Move {
 		return Result{Rows: rows, Tag: "FETCH", Counted: true}, nil

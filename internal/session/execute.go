@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"lancegate/internal/execute"
 	"lancegate/internal/expr"
 	"lancegate/internal/fastpath"
 	"lancegate/internal/pgtypes"
@@ -33,15 +34,15 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params []pgtypes.Val
 	if err != nil {
 		return Result{}, err
 	}
-	s.queried = s.queried || p.bound.queries != nil
+	s.queried = s.queried || p.bound.Query() != nil
 	switch command := p.bound.Command.(type) {
 	case *plan.Select:
-		rows, err := run.Open(ctx, p.bound.queries[0])
+		rows, err := run.Open(ctx)
 		return Result{Rows: rows, Tag: "SELECT", Counted: true}, err
 	case *plan.CopyTo:
-		return s.copyTo(ctx, run, p.bound.queries[0], command)
+		return s.copyTo(ctx, run, command)
 	case *plan.Declare:
-		return Result{Tag: "DECLARE CURSOR"}, s.declare(ctx, run, p.bound.queries[0], command, p.Text)
+		return Result{Tag: "DECLARE CURSOR"}, s.declare(ctx, run, command, p.Text)
 	case *plan.Fetch:
 		return s.fetch(ctx, command, p.Output)
 	case *plan.Savepoint:
@@ -52,7 +53,7 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params []pgtypes.Val
 	case *plan.Execute:
 		return s.executeNamed(ctx, &run.Env, command, p.Output)
 	case *plan.Explain:
-		lines, err := run.Explain(ctx, p.bound.queries[0], command)
+		lines, err := run.Explain(ctx, command)
 		return Result{Rows: &lines, Tag: "EXPLAIN"}, err
 	case *plan.Show:
 		rows, err := s.show(command.Name)
@@ -69,16 +70,17 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params []pgtypes.Val
 }
 
 // start takes the statement's snapshot of each table, and plans again if one has changed its columns.
-func (s *Session) start(ctx context.Context, p *Prepared, params []pgtypes.Value) (*fastpath.Run, error) {
+func (s *Session) start(ctx context.Context, p *Prepared, params []pgtypes.Value) (*execute.Run, error) {
 	const attempts = 3
 	current := s.settings.now()
-	run := &fastpath.Run{Env: expr.Env{Env: s.Env(), Context: ctx, Session: s, Params: params}, Recall: current.recall, Probes: current.probes}
+	run := &execute.Run{Engine: s.manager.engine, EngineOnly: current.engineOnly}
+	run.Run = fastpath.Run{Env: expr.Env{Env: s.Env(), Context: ctx, Session: s, Params: params}, Recall: current.recall, Probes: current.probes}
 	if current.exactOnly {
 		run.Recall, run.Probes = 1, 0
 	}
 	for range attempts {
 		fits, err := s.openSources(ctx, p.bound, run)
-		if fits || err != nil {
+		if run.Queries = p.bound.queries; fits || err != nil {
 			s.showActivity(&run.Env.Env, p)
 			return run, err
 		}
@@ -89,7 +91,7 @@ func (s *Session) start(ctx context.Context, p *Prepared, params []pgtypes.Value
 	return nil, sqlerr.New(sqlerr.SerializationFailure, "a table kept changing its columns while the statement was planned")
 }
 
-func (s *Session) openSources(ctx context.Context, bound *boundPlan, run *fastpath.Run) (fits bool, err error) {
+func (s *Session) openSources(ctx context.Context, bound *boundPlan, run *execute.Run) (fits bool, err error) {
 	run.Sources = make([]pushdown.Source, len(bound.Relations))
 	for i, relation := range bound.Relations {
 		definition := relation.Definition
@@ -108,7 +110,7 @@ func (s *Session) openSources(ctx context.Context, bound *boundPlan, run *fastpa
 }
 
 // sourceOf gives all uses of a table within a statement the same version.
-func (s *Session) sourceOf(ctx context.Context, earlier []*plan.Relation, relation *plan.Relation, run *fastpath.Run) (pushdown.Source, error) {
+func (s *Session) sourceOf(ctx context.Context, earlier []*plan.Relation, relation *plan.Relation, run *execute.Run) (pushdown.Source, error) {
 	source, err := s.lake().Open(ctx, relation.Name)
 	for i, other := range earlier {
 		if err == nil && !other.Written && other.Name.Table == relation.Name.Table && run.Sources[i].Definition().Name == source.Definition().Name {

@@ -18,6 +18,7 @@ type parsed struct {
 	recall     float64
 	probes     int
 	exactOnly  bool
+	engineOnly bool
 	quiet      bool
 	// A session that waits this long for a message is ended.
 	idleTimeout, idleInBlockTimeout time.Duration
@@ -53,10 +54,11 @@ var isolationLevels = []string{"read committed", "read uncommitted", "repeatable
 
 var parameters = sync.OnceValue(func() map[string]parameter {
 	all := map[string]parameter{
-		"lancegate.recall": {initial: "0.97", parse: parseRecall},
-		"lancegate.probes": {initial: "0", parse: integer(0, math.MaxInt32, func(p *parsed, n int) { p.probes = n })},
-		"hnsw.ef_search":   {initial: "40", parse: integer(1, 1000, nil)},
-		"enable_indexscan": {initial: "on", parse: boolean(func(p *parsed, v string) { p.exactOnly = v == "off" })},
+		"lancegate.recall":    {initial: "0.97", parse: parseRecall},
+		"lancegate.probes":    {initial: "0", parse: integer(0, math.MaxInt32, func(p *parsed, n int) { p.probes = n })},
+		"lancegate.fast_path": {initial: "on", parse: boolean(func(p *parsed, v string) { p.engineOnly = v == "off" })},
+		"hnsw.ef_search":      {initial: "40", parse: integer(1, 1000, nil)},
+		"enable_indexscan":    {initial: "on", parse: boolean(func(p *parsed, v string) { p.exactOnly = v == "off" })},
 
 		"TimeZone":          {initial: "UTC", parse: parseZone, reported: true},
 		"DateStyle":         {initial: "ISO, MDY", parse: parseDateStyle, reported: true},

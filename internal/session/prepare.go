@@ -8,7 +8,7 @@ import (
 
 	"github.com/maypok86/otter/v2"
 
-	"lancegate/internal/fastpath"
+	"lancegate/internal/execute"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
 	"lancegate/internal/sqlerr"
@@ -25,8 +25,7 @@ type Statement struct {
 type boundPlan struct {
 	*plan.Plan
 	declared []pgtypes.Type
-	// queries holds the statement's query, or the subqueries of an INSERT.
-	queries []*fastpath.Query
+	queries  *execute.Queries
 }
 
 // parseCache keeps statements by their text. A tree and its plan take some tens of bytes for each byte of text.
@@ -127,19 +126,7 @@ func (s *Session) bind(ctx context.Context, p *Prepared, declared []pgtypes.Type
 	if err != nil {
 		return err
 	}
-	p.bound = &boundPlan{Plan: planned, declared: declared}
-	switch command := planned.Command.(type) {
-	case *plan.Select:
-		p.bound.queries = []*fastpath.Query{fastpath.Prepare(command)}
-	case *plan.Explain:
-		p.bound.queries = []*fastpath.Query{fastpath.Prepare(command.Query)}
-	case *plan.CopyTo:
-		p.bound.queries = []*fastpath.Query{fastpath.Prepare(command.Query)}
-	case *plan.Declare:
-		p.bound.queries = []*fastpath.Query{fastpath.Prepare(command.Query)}
-	case *plan.Insert:
-		p.bound.queries = fastpath.PrepareAll(command.Subqueries)
-	}
+	p.bound = &boundPlan{Plan: planned, declared: declared, queries: execute.Prepare(planned)}
 	if !planned.Private {
 		p.statement.latest.Store(p.bound)
 	}
@@ -151,7 +138,7 @@ func (s *Session) rebind(ctx context.Context, p *Prepared) error {
 	stale := p.bound
 	if err := s.bind(ctx, p, p.Params); err != nil {
 		return err
-	} else if !slices.Equal(p.bound.Output, p.Output) {
+	} else if !plan.SameOutput(p.bound.Output, p.Output) {
 		p.bound = stale
 		return errResultChanged()
 	}

@@ -25,7 +25,7 @@ func (s *Session) executeNamed(ctx context.Context, env *expr.Env, command *plan
 	inner, err := s.Stored(command.Name)
 	if err != nil {
 		return Result{}, err
-	} else if !slices.Equal(inner.Params, command.Params) || !slices.Equal(inner.Output, described) || !inner.isPreparable() {
+	} else if !slices.Equal(inner.Params, command.Params) || !plan.SameOutput(inner.Output, described) || !inner.isPreparable() {
 		return Result{}, errResultChanged()
 	}
 	frame, params := expr.Frame{Env: env}, make([]pgtypes.Value, len(command.Args))

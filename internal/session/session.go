@@ -10,6 +10,7 @@ import (
 
 	"lancegate/internal/catalog"
 	"lancegate/internal/catalog/system"
+	"lancegate/internal/engine"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
 	"lancegate/internal/sqlerr"
@@ -19,15 +20,19 @@ import (
 // Manager holds what all sessions on one lake share.
 type Manager struct {
 	catalog  *catalog.Catalog
+	engine   *engine.Engine
 	parses   *parseCache
 	defaults *state
 	oids     system.KnownOIDs
 }
 
-// NewManager returns the manager of a lake's sessions.
-func NewManager(lake *catalog.Catalog) *Manager {
-	return &Manager{catalog: lake, parses: newParseCache(), defaults: defaultState()}
+// NewManager returns the manager of a lake's sessions. It must be closed once they all are.
+func NewManager(lake *catalog.Catalog, options engine.Options) *Manager {
+	return &Manager{catalog: lake, engine: engine.New(options), parses: newParseCache(), defaults: defaultState()}
 }
+
+// Close frees the engine's memory and temporary files.
+func (m *Manager) Close() { m.engine.Close() }
 
 // Client is what a session needs from its connection.
 type Client interface {

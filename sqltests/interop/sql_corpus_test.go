@@ -25,9 +25,8 @@ func psqlCommand(t *testing.T, server harness.Server, args ...string) *exec.Cmd 
 	return command
 }
 
-// The corpus holds queries with PostgreSQL's answers. Each must get that answer, or be refused as unsupported.
+// The corpus holds queries with PostgreSQL's answers. Each must get that answer.
 func TestSQLCorpus(t *testing.T) {
-	const leastAnswered = 32
 	corpus, err := os.ReadFile(harness.Root("..", "shared", "sql", "open.jsonl"))
 	require.NoError(t, err)
 	server := harness.StartGateway(t, t.TempDir())
@@ -36,7 +35,6 @@ func TestSQLCorpus(t *testing.T) {
 
 	check := func(t *testing.T) {
 		t.Helper()
-		answered := 0
 		for line := range bytes.Lines(corpus) {
 			var query struct{ SQL, Out, SQLState string }
 			require.NoError(t, json.Unmarshal(line, &query))
@@ -50,13 +48,10 @@ func TestSQLCorpus(t *testing.T) {
 				require.NotNil(t, match, "%v: %s", err, &stderr)
 				code = match[1]
 			}
-			refused := code == "0A000" && query.SQLState != code
-			if !refused && assert.Equal(t, query.SQLState, code, "%s\n%s", query.SQL, &stderr) && assert.Equal(t, query.Out, stdout.String(), query.SQL) {
-				answered++
+			if assert.Equal(t, query.SQLState, code, "%s\n%s", query.SQL, &stderr) {
+				assert.Equal(t, query.Out, stdout.String(), query.SQL)
 			}
 		}
-		t.Logf("%d queries got PostgreSQL's answer", answered)
-		assert.GreaterOrEqual(t, answered, leastAnswered)
 	}
 	t.Run("without indexes", check)
 	for _, class := range []string{"vector_l2_ops", "vector_cosine_ops", "vector_ip_ops"} {

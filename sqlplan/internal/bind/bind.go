@@ -21,6 +21,8 @@ type binder struct {
 	names plan.Names
 	// used marks the parameters that the statement mentions.
 	used map[int]bool
+	// columns describes every column of every query, by its number.
+	columns []columnInfo
 }
 
 // Statement binds one statement.
@@ -42,7 +44,7 @@ func Statement(tree *pg.Node, declared []pgtypes.Type, env *pgtypes.Env, names p
 func (b *binder) command(tree *pg.Node) (any, error) {
 	switch node := tree.GetNode().(type) {
 	case *pg.Node_SelectStmt:
-		query, output, err := b.selectStatement(node.SelectStmt, nil)
+		query, output, err := b.statementQuery(node.SelectStmt)
 		b.plan.Output = output
 		return query, err
 	case *pg.Node_ExplainStmt:
@@ -72,9 +74,8 @@ var wordStart = regexp.MustCompile(`([a-z])([A-Z])`)
 
 // syntaxNames gives users' names to the nodes whose own would mean nothing to them.
 var syntaxNames = map[string]string{
-	"JoinExpr": "JOIN", "RangeSubselect": "a subquery in FROM", "RangeFunction": "a function in FROM", "RangeTableSample": "TABLESAMPLE",
-	"RowExpr": "a row constructor", "MinMaxExpr": "GREATEST or LEAST", "CollateClause": "COLLATE", "NamedArgExpr": "a named argument",
-	"SetToDefault": "DEFAULT in an expression", "ViewStmt": "CREATE VIEW", "RenameStmt": "RENAME", "TableLikeClause": "LIKE in CREATE TABLE",
+	"RangeTableSample": "TABLESAMPLE", "RangeTableFunc": "XMLTABLE", "SetToDefault": "DEFAULT in an expression",
+	"ViewStmt": "CREATE VIEW", "RenameStmt": "RENAME", "TableLikeClause": "LIKE in CREATE TABLE",
 	"Constraint": "a table constraint",
 }
 

@@ -1,39 +1,119 @@
 package bind
 
 import (
+	"slices"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"lancegate/internal/expr"
 	"lancegate/internal/pgtypes"
-	"lancegate/internal/plan"
 	"lancegate/internal/sqlerr"
 )
+
+// maxArguments is PostgreSQL's FUNC_MAX_ARGS.
+const maxArguments = 100
 
 func (s *scope) call(node *pg.FuncCall) (*expr.Node, error) {
 	schema, name := splitName(node.GetFuncname())
 	if err := refuse(
-		feature{"a window function", node.GetOver() != nil},
-		feature{"DISTINCT in an aggregate", node.GetAggDistinct()},
-		feature{"ORDER BY in an aggregate", node.GetAggOrder() != nil},
 		feature{"VARIADIC", node.GetFuncVariadic()},
-		feature{"function " + schema + "." + name, schema != "" && schema != "pg_catalog" && schema != "public" && schema != "information_schema"},
+		feature{"function " + schema + "." + name, !slices.Contains([]string{"", "pg_catalog", "public", "information_schema"}, schema)},
 	); err != nil {
 		return nil, sqlerr.From(err).At(node.GetLocation())
 	}
-	if overloads := expr.Overloads(name, expr.FunctionForm); name == expr.Count.Name || len(overloads) > 0 && overloads[0].Accumulate != nil {
-		return s.aggregate(name, node)
-	} else if node.GetAggStar() || node.GetAggFilter() != nil {
-		return nil, sqlerr.New(sqlerr.WrongObjectType, "%s is not an aggregate function", name).At(node.GetLocation())
-	}
-	args, err := s.expressions(node.GetArgs())
+	call, err := s.plainCall(name, node)
 	if err != nil {
 		return nil, err
-	} else if name == "pg_typeof" && len(args) == 1 {
-		return expr.TypeName(args[0]), nil
 	}
-	return s.function(name, node.GetLocation(), args...)
+	wrong := func(format string) (*expr.Node, error) {
+		return nil, sqlerr.New(sqlerr.WrongObjectType, format, name).At(node.GetLocation())
+	}
+	isAggregate := call.Kind == expr.Call && call.Function.Accumulate != nil
+	isWindow := call.Kind == expr.Call && call.Function.Window
+	switch {
+	case isAggregate && call.Function.WithinGroup != node.GetAggWithinGroup():
+		return wrong("WITHIN GROUP is for ordered-set aggregates, and each needs it; see %s")
+	case isAggregate && node.GetOver() == nil:
+		return s.aggregate(call, node)
+	case isWindow && node.GetOver() == nil:
+		return wrong("window function %s requires an OVER clause")
+	case isAggregate || isWindow:
+		return s.window(call, node)
+	case node.GetAggStar() || node.GetAggFilter() != nil || node.GetAggDistinct() || node.GetAggOrder() != nil:
+		return wrong("%s is not an aggregate function")
+	case node.GetOver() != nil:
+		return wrong("OVER specified, but %s is not a window function nor an aggregate function")
+	case isSet(call) && s.clause != "" && s.clause != groupClause && s.clause != functionClause:
+		return nil, sqlerr.Unsupported("set-returning functions are not allowed in %s", s.clause).At(node.GetLocation())
+	}
+	return call, nil
+}
+
+// plainCall binds a call's name and arguments.
+func (s *scope) plainCall(name string, node *pg.FuncCall) (*expr.Node, error) {
+	var (
+		trees []*pg.Node
+		names []string
+	)
+	for _, arg := range node.GetArgs() {
+		if named := arg.GetNamedArgExpr(); named != nil {
+			arg, names = named.GetArg(), append(names, named.GetName())
+		} else if names != nil {
+			return nil, sqlerr.New(sqlerr.SyntaxError, "positional argument cannot follow named argument").At(node.GetLocation())
+		}
+		trees = append(trees, arg)
+	}
+	if node.GetAggWithinGroup() {
+		if len(expr.Overloads(name, expr.FunctionForm)) > 0 && expr.Overloads(name, expr.FunctionForm)[0].Window {
+			return nil, sqlerr.Unsupported("%s with WITHIN GROUP is not supported", name).At(node.GetLocation())
+		}
+		for _, item := range node.GetAggOrder() {
+			trees = append(trees, item.GetSortBy().GetNode())
+		}
+	}
+	args, err := s.expressions(trees)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(args) > maxArguments:
+		return nil, sqlerr.New(sqlerr.TooManyArguments, "cannot pass more than %d arguments to a function", maxArguments).At(node.GetLocation())
+	case names != nil:
+		return s.namedCall(name, node.GetLocation(), args, names)
+	case name == "pg_typeof" && len(args) == 1:
+		return expr.TypeName(args[0]), nil
+	case name == expr.Count.Name && len(args) == 0 && !node.GetAggStar():
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "count(*) must be used to call a parameterless aggregate function").At(node.GetLocation())
+	case name == expr.Count.Name && len(args) > 1:
+		return nil, sqlerr.New(sqlerr.UndefinedFunction, "count takes * or one argument").At(node.GetLocation())
+	case name == expr.Count.Name:
+		return expr.Count.Apply(args...), nil
+	}
+	call, err := s.function(name, node.GetLocation(), args...)
+	if t, noType := pgtypes.Lookup("", name, nil); err != nil && noType == nil && len(args) == 1 && expr.CanCast(args[0].Type, t, expr.Explicit) {
+		return s.coerce(args[0], t, expr.Explicit) // a type's name also serves as a function
+	}
+	return call, err
+}
+
+// namedCall binds a call whose last arguments have names.
+func (s *scope) namedCall(name string, location int32, args []*expr.Node, names []string) (*expr.Node, error) {
+	positional := len(args) - len(names)
+	for _, f := range expr.Overloads(name, expr.FunctionForm) {
+		placed := slices.Clone(args[:positional])
+		given := positional
+		for i := positional; i < len(f.ArgNames); i++ {
+			if at := slices.Index(names, f.ArgNames[i]); at >= 0 {
+				placed, given = append(placed, args[positional+at]), given+1
+			} else if at := len(f.Defaults) - len(f.Args) + i; at >= 0 {
+				placed = append(placed, expr.Constant(f.Args[i], f.Defaults[at]))
+			}
+		}
+		if given == len(args) && len(placed) == len(f.Args) && len(expr.Resolve([]*expr.Function{f}, typesOf(placed))) == 1 {
+			return s.apply(f, placed)
+		}
+	}
+	return nil, sqlerr.New(sqlerr.UndefinedFunction, "function %s with the arguments %s does not exist", name, strings.Join(names, ", ")).At(location)
 }
 
 func (s *scope) function(name string, location int32, args ...*expr.Node) (*expr.Node, error) {
@@ -42,38 +122,6 @@ func (s *scope) function(name string, location int32, args ...*expr.Node) (*expr
 		return nil, err
 	}
 	return s.apply(f, args)
-}
-
-// aggregate adds an aggregate to the query, and returns the column that stands for its result.
-func (s *scope) aggregate(name string, node *pg.FuncCall) (*expr.Node, error) {
-	if s.clause != "" {
-		return nil, sqlerr.New(sqlerr.GroupingError, "aggregate functions are not allowed in %s", s.clause).At(node.GetLocation())
-	}
-	defer s.within("the argument of an aggregate")()
-	args, err := s.expressions(node.GetArgs())
-	if err != nil {
-		return nil, err
-	}
-	aggregate := plan.Aggregate{Function: expr.Count}
-	switch {
-	case name == expr.Count.Name && node.GetAggStar():
-		aggregate.Arg = expr.Constant(pgtypes.Bool, pgtypes.BoolValue(true))
-	case name == expr.Count.Name && len(args) == 1:
-		aggregate.Arg = args[0]
-	case name == expr.Count.Name && len(args) == 0:
-		return nil, sqlerr.New(sqlerr.WrongObjectType, "count(*) must be used to call a parameterless aggregate function").At(node.GetLocation())
-	case name == expr.Count.Name:
-		return nil, sqlerr.New(sqlerr.UndefinedFunction, "count takes * or one argument").At(node.GetLocation())
-	default:
-		call, err := s.function(name, node.GetLocation(), args...)
-		if err != nil {
-			return nil, err
-		}
-		aggregate = plan.Aggregate{Function: call.Function, Arg: call.Args[0]}
-	}
-	aggregate.Filter, err = s.clauseOf("FILTER", node.GetAggFilter(), pgtypes.Bool)
-	s.query.Aggregates = append(s.query.Aggregates, aggregate)
-	return &expr.Node{Kind: expr.Column, Type: aggregate.Function.Result, Index: len(s.query.Aggregates) - 1, Name: name, Location: node.GetLocation()}, err
 }
 
 func valueFunctionName(node *pg.SQLValueFunction) string {

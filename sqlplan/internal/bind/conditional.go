@@ -1,10 +1,13 @@
 package bind
 
 import (
+	"strings"
+
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"lancegate/internal/expr"
 	"lancegate/internal/pgtypes"
+	"lancegate/internal/plan"
 	"lancegate/internal/sqlerr"
 )
 
@@ -36,6 +39,8 @@ func (s *scope) nullTest(node *pg.NullTest) (*expr.Node, error) {
 	arg, err := s.expression(node.GetArg())
 	if err != nil {
 		return nil, err
+	} else if arg.Type.Is(pgtypes.Record) {
+		return expr.RowNullTest(arg, node.GetNulltesttype() == pg.NullTestType_IS_NULL), nil
 	} else if node.GetNulltesttype() == pg.NullTestType_IS_NULL {
 		return expr.Test("IS NULL", arg, func(v pgtypes.Value) bool { return v.Null }), nil
 	}
@@ -96,7 +101,18 @@ func (s *scope) conditional(node *pg.CaseExpr) (*expr.Node, error) {
 		n.Args = append(n.Args, condition, results[1+i])
 	}
 	n.Args = append(n.Args, results[0])
-	return n, nil
+	return withoutSets("CASE", n)
+}
+
+func (s *scope) extreme(node *pg.MinMaxExpr) (*expr.Node, error) {
+	name := strings.TrimPrefix(node.GetOp().String(), "IS_")
+	args, t, err := s.alike(name, node.GetArgs())
+	if err != nil {
+		return nil, err
+	} else if t.Info().Comparator() == nil {
+		return nil, sqlerr.New(sqlerr.UndefinedFunction, "could not identify a comparison function for type %s", t)
+	}
+	return expr.Extreme(t, args, node.GetOp() == pg.MinMaxOp_IS_GREATEST), nil
 }
 
 func (s *scope) condition(subject *expr.Node, when *pg.CaseWhen) (*expr.Node, error) {
@@ -113,11 +129,9 @@ func (s *scope) condition(subject *expr.Node, when *pg.CaseWhen) (*expr.Node, er
 // repeatable binds an operand that the plan will hold several times, as in BETWEEN. Nesting those
 // would double the work at every level, so its size is bounded.
 func (s *scope) repeatable(tree *pg.Node) (*expr.Node, error) {
-	const maxNodes = 10000
 	n, err := s.expression(tree)
-	nodes := 0
-	if n.Find(func(*expr.Node) bool { nodes++; return nodes > maxNodes }) != nil {
-		return nil, sqlerr.New(sqlerr.StatementTooComplex, "an operand of CASE, IN or BETWEEN has more than %d parts", maxNodes).At(n.Location)
+	if n.Exceeds(plan.MaxRepeatedNodes) {
+		return nil, sqlerr.New(sqlerr.StatementTooComplex, "an operand of CASE, IN or BETWEEN has more than %d parts", plan.MaxRepeatedNodes).At(n.Location)
 	}
 	return n, err
 }

@@ -31,9 +31,11 @@ func (b *binder) copy(stmt *pg.CopyStmt) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, output := &scope{binder: b, query: &plan.Select{From: table}}, []plan.Output{}
+	s, output := b.bareScope(""), []plan.Output{}
+	from, _ := s.tableEntry(table)
+	s.query.From = from
 	for _, column := range columns {
-		n := s.columnAt(column, -1)
+		n := from.Columns[column]
 		s.query.Targets, output = append(s.query.Targets, n), append(output, plan.Output{Name: table.Definition.Columns[column].Name, Type: n.Type})
 	}
 	options, err := copyOptions(stmt, output)
@@ -48,7 +50,7 @@ func (b *binder) copyQuery(stmt *pg.CopyStmt) (_ *plan.CopyTo, err error) {
 		return nil, sqlerr.Unsupported("COPY of anything but a table or a SELECT is not supported")
 	}
 	command := &plan.CopyTo{}
-	if command.Query, command.Output, err = b.selectStatement(stmt.GetQuery().GetSelectStmt(), nil); err != nil {
+	if command.Query, command.Output, err = b.statementQuery(stmt.GetQuery().GetSelectStmt()); err != nil {
 		return nil, err
 	}
 	command.Options, err = copyOptions(stmt, command.Output)

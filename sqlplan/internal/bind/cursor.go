@@ -20,7 +20,7 @@ func (b *binder) declare(stmt *pg.DeclareCursorStmt) (*plan.Declare, error) {
 	if err := refuse(feature{"a BINARY cursor", options&cursorBinary != 0}, feature{"a SCROLL cursor", options&cursorScroll != 0}); err != nil {
 		return nil, err
 	}
-	query, output, err := b.selectStatement(stmt.GetQuery().GetSelectStmt(), nil)
+	query, output, err := b.statementQuery(stmt.GetQuery().GetSelectStmt())
 	return &plan.Declare{Name: stmt.GetPortalname(), Query: query, Output: output, Hold: options&cursorHold != 0}, err
 }
 
@@ -60,12 +60,12 @@ func (b *binder) execute(stmt *pg.ExecuteStmt) (_ *plan.Execute, err error) {
 		return nil, sqlerr.New(sqlerr.SyntaxError, "wrong number of parameters for prepared statement %q", command.Name).
 			WithDetail("Expected %d parameters but got %d.", len(command.Params), len(stmt.GetParams()))
 	}
-	s := &scope{binder: b, query: &plan.Select{}, clause: "EXECUTE parameters"}
+	s := b.bareScope("EXECUTE parameters")
 	command.Args = make([]*expr.Node, len(command.Params))
 	for i, tree := range stmt.GetParams() {
 		if command.Args[i], err = s.argumentOf("EXECUTE", tree, command.Params[i]); err != nil {
 			return nil, err
 		}
 	}
-	return command, refuse(feature{"a subquery in an EXECUTE parameter", s.query.Subqueries != nil})
+	return command, refuse(feature{"a subquery in an EXECUTE parameter", b.plan.Subqueries != nil})
 }

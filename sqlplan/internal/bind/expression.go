@@ -41,11 +41,22 @@ func (s *scope) expression(tree *pg.Node) (*expr.Node, error) {
 		return s.conditional(node.CaseExpr)
 	case *pg.Node_CoalesceExpr:
 		args, t, err := s.alike("COALESCE", node.CoalesceExpr.GetArgs())
-		return &expr.Node{Kind: expr.Coalesce, Type: t, Args: args, Location: node.CoalesceExpr.GetLocation()}, err
+		if err != nil {
+			return nil, err
+		}
+		return withoutSets("COALESCE", &expr.Node{Kind: expr.Coalesce, Type: t, Args: args, Location: node.CoalesceExpr.GetLocation()})
 	case *pg.Node_AArrayExpr:
 		return s.array(node.AArrayExpr)
 	case *pg.Node_AIndirection:
-		return s.subscript(node.AIndirection)
+		return s.indirection(node.AIndirection.GetArg(), node.AIndirection.GetIndirection())
+	case *pg.Node_RowExpr:
+		return s.row(node.RowExpr)
+	case *pg.Node_MinMaxExpr:
+		return s.extreme(node.MinMaxExpr)
+	case *pg.Node_CollateClause:
+		return s.collate(node.CollateClause)
+	case *pg.Node_GroupingFunc:
+		return s.groupingCall(node.GroupingFunc)
 	case *pg.Node_SubLink:
 		return s.subquery(node.SubLink)
 	}
@@ -66,10 +77,10 @@ func (s *scope) expressions(trees []*pg.Node) ([]*expr.Node, error) {
 // typed binds a node where nothing says what type it should have; unknown then means text.
 func (s *scope) typed(tree *pg.Node) (*expr.Node, error) {
 	n, err := s.expression(tree)
-	if err != nil || !n.Type.Is(pgtypes.Unknown) {
-		return n, err
+	if err != nil {
+		return nil, err
 	}
-	return s.coerce(n, pgtypes.Text, expr.Implicit)
+	return s.settled(n)
 }
 
 func itoa(n int32) string { return strconv.Itoa(int(n)) }
@@ -118,76 +129,6 @@ func (s *scope) parameter(ref *pg.ParamRef) (*expr.Node, error) {
 	return &expr.Node{Kind: expr.Param, Type: s.plan.Params[index], Index: index, Location: ref.GetLocation()}, nil
 }
 
-// names reports whether the parts before a column's name, if any, mean this scope's table.
-func (s *scope) names(ref *pg.ColumnRef) bool {
-	if len(ref.GetFields()) == 1 {
-		return true
-	}
-	schema, table := splitName(ref.GetFields()[:len(ref.GetFields())-1])
-	return s.query.From != nil && table == s.alias && (schema == "" || schema == s.query.From.Definition.Name.Schema)
-}
-
-func (s *scope) checkQualifier(ref *pg.ColumnRef) error {
-	if s.names(ref) {
-		return nil
-	}
-	table, _ := splitName(ref.GetFields())
-	return sqlerr.New(sqlerr.UndefinedTable, "missing FROM-clause entry for table %q", table).At(ref.GetLocation())
-}
-
-func (s *scope) column(ref *pg.ColumnRef) (*expr.Node, error) {
-	qualifier, name := splitName(ref.GetFields())
-	for owner := s; owner != nil; owner = owner.outer {
-		if owner.query.From == nil || !owner.names(ref) {
-			continue
-		}
-		at := owner.query.From.Definition.Position(name)
-		switch {
-		case at >= 0 && owner == s:
-			return s.columnAt(at, ref.GetLocation()), nil
-		case at >= 0:
-			return nil, sqlerr.Unsupported("a correlated subquery is not supported").At(ref.GetLocation())
-		case name == "" || qualifier == "" && name == owner.alias:
-			return nil, sqlerr.Unsupported("a whole row as a value is not supported").At(ref.GetLocation())
-		}
-	}
-	if err := s.checkQualifier(ref); err != nil {
-		return nil, err
-	}
-	err := sqlerr.New(sqlerr.UndefinedColumn, "column %q does not exist", name).At(ref.GetLocation())
-	if s.query.From != nil {
-		err = withCaseHint(err, s.query.From.Definition, name)
-	}
-	return nil, err
-}
-
-func (s *scope) columnAt(position int, location int32) *expr.Node {
-	column := s.query.From.Definition.Columns[position]
-	n := &expr.Node{Kind: expr.Column, Type: expr.TypeOf(column), Index: position, Name: expr.Identifier(column.Name), Location: location}
-	if s.clause == "" && s.ungrouped == nil {
-		s.ungrouped = n
-	}
-	return n
-}
-
-func (s *scope) subquery(link *pg.SubLink) (*expr.Node, error) {
-	if link.GetSubLinkType() != pg.SubLinkType_EXPR_SUBLINK {
-		return nil, sqlerr.Unsupported("a subquery under EXISTS, IN, ANY, ALL or ARRAY is not supported").At(link.GetLocation())
-	}
-	query, output, err := s.selectStatement(link.GetSubselect().GetSelectStmt(), s)
-	if err != nil {
-		return nil, err
-	} else if len(output) != 1 {
-		return nil, sqlerr.New(sqlerr.SyntaxError, "subquery must return only one column").At(link.GetLocation())
-	}
-	// A subquery that is written twice runs once, which also lets a repeated distance be recognised.
-	index := slices.IndexFunc(s.query.Subqueries, query.Equal)
-	if index < 0 {
-		index, s.query.Subqueries = len(s.query.Subqueries), append(s.query.Subqueries, query)
-	}
-	return &expr.Node{Kind: expr.Subquery, Type: output[0].Type, Index: index, Location: link.GetLocation()}, nil
-}
-
 func (s *scope) array(node *pg.A_ArrayExpr) (*expr.Node, error) {
 	if len(node.GetElements()) == 0 {
 		return nil, sqlerr.New(sqlerr.IndeterminateDatatype, "cannot determine type of empty array").At(node.GetLocation()).
@@ -204,22 +145,20 @@ func (s *scope) array(node *pg.A_ArrayExpr) (*expr.Node, error) {
 	return expr.Array(arrayType, items), nil
 }
 
-func (s *scope) subscript(node *pg.A_Indirection) (*expr.Node, error) {
-	indices := node.GetIndirection()[0].GetAIndices()
-	if len(node.GetIndirection()) > 1 || indices == nil || indices.GetIsSlice() {
-		return nil, sqlerr.Unsupported("a slice, a field selection or more than one subscript is not supported")
-	}
-	array, err := s.expression(node.GetArg())
-	if err != nil {
-		return nil, err
-	} else if array.Type.Is(pgtypes.JSONB) {
-		return nil, sqlerr.Unsupported("a subscript on jsonb is not supported").WithHint("Use the -> operator.").At(array.Location)
-	} else if !array.Type.IsArray() {
-		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", array.Type.Bare()).At(array.Location)
-	}
-	index, err := s.argumentOf("a subscript", indices.GetUidx(), pgtypes.Int4)
+// collate accepts the collations that order by bytes, as all text here does.
+func (s *scope) collate(node *pg.CollateClause) (*expr.Node, error) {
+	n, err := s.expression(node.GetArg())
 	if err != nil {
 		return nil, err
 	}
-	return expr.Subscript(array, index), nil
+	t := n.Type
+	if t.IsArray() {
+		t = t.Elem()
+	}
+	if t.Info().Category != 'S' && !t.Is(pgtypes.Unknown) {
+		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "collations are not supported by type %s", n.Type.Bare()).At(node.GetLocation())
+	} else if _, name := splitName(node.GetCollname()); !slices.Contains([]string{"default", "C", "POSIX", "ucs_basic", "pg_c_utf8"}, name) {
+		return nil, sqlerr.Unsupported("collation %q is not supported", name).WithHint("Text sorts by its bytes.").At(node.GetLocation())
+	}
+	return n, nil
 }

@@ -1,6 +1,8 @@
 package bind
 
 import (
+	"slices"
+
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"lancegate/internal/expr"
@@ -47,7 +49,7 @@ func (b *binder) insert(stmt *pg.InsertStmt) (*plan.Insert, error) {
 		return nil, sqlerr.New(sqlerr.SyntaxError, "INSERT has more target columns than expressions")
 	}
 	insert.Columns = insert.Columns[:width]
-	s := &scope{binder: b, query: &plan.Select{}, clause: "VALUES"}
+	s := b.bareScope("VALUES")
 	for _, list := range source.GetValuesLists() {
 		items := list.GetList().GetItems()
 		if len(items) != width {
@@ -61,8 +63,9 @@ func (b *binder) insert(stmt *pg.InsertStmt) (*plan.Insert, error) {
 		}
 		insert.Rows = append(insert.Rows, row)
 	}
-	insert.Subqueries = s.query.Subqueries
-	return insert, nil
+	return insert, refuse(feature{"IN, ANY or ALL over a subquery in VALUES", slices.ContainsFunc(insert.Rows, func(row []*expr.Node) bool {
+		return slices.ContainsFunc(row, b.plan.NeedsEngine)
+	})})
 }
 
 func (s *scope) assigned(tree *pg.Node, column tabledef.Column) (*expr.Node, error) {

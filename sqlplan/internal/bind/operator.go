@@ -18,8 +18,6 @@ func (s *scope) operatorSyntax(node *pg.A_Expr) (*expr.Node, error) {
 		return s.in(name, node)
 	case pg.A_Expr_Kind_AEXPR_BETWEEN, pg.A_Expr_Kind_AEXPR_NOT_BETWEEN, pg.A_Expr_Kind_AEXPR_BETWEEN_SYM, pg.A_Expr_Kind_AEXPR_NOT_BETWEEN_SYM:
 		return s.between(name, node)
-	case pg.A_Expr_Kind_AEXPR_SIMILAR:
-		return nil, sqlerr.Unsupported("SIMILAR TO is not supported").At(node.GetLocation())
 	default:
 	}
 	args, err := s.expressions(slices.DeleteFunc([]*pg.Node{node.GetLexpr(), node.GetRexpr()}, func(n *pg.Node) bool { return n == nil }))
@@ -28,6 +26,11 @@ func (s *scope) operatorSyntax(node *pg.A_Expr) (*expr.Node, error) {
 	}
 	if kind := node.GetKind(); kind == pg.A_Expr_Kind_AEXPR_OP_ANY || kind == pg.A_Expr_Kind_AEXPR_OP_ALL {
 		return s.quantified(name, node.GetLocation(), args[0], args[1], kind == pg.A_Expr_Kind_AEXPR_OP_ALL)
+	}
+	if kind := node.GetKind(); areRows(args) && (kind == pg.A_Expr_Kind_AEXPR_DISTINCT || kind == pg.A_Expr_Kind_AEXPR_NOT_DISTINCT) {
+		return s.distinctRows(node.GetLocation(), args[0], args[1], kind == pg.A_Expr_Kind_AEXPR_NOT_DISTINCT)
+	} else if kind == pg.A_Expr_Kind_AEXPR_NULLIF && areRows(args) {
+		return nil, sqlerr.Unsupported("NULLIF of two row constructors is not supported").At(node.GetLocation())
 	}
 	call, err := s.operator(name, node.GetLocation(), args...)
 	if err != nil {
@@ -46,7 +49,9 @@ func (s *scope) operatorSyntax(node *pg.A_Expr) (*expr.Node, error) {
 }
 
 func (s *scope) operator(name string, location int32, args ...*expr.Node) (*expr.Node, error) {
-	if name == "||" && len(args) == 2 {
+	if areRows(args) {
+		return s.compareRows(name, location, args[0].Args, args[1].Args)
+	} else if name == "||" && len(args) == 2 {
 		stringify(args)
 	}
 	f, err := resolve(name, expr.OperatorForm, typesOf(args), location)
@@ -147,7 +152,7 @@ func (s *scope) in(name string, node *pg.A_Expr) (*expr.Node, error) {
 	types := append(typesOf([]*expr.Node{left}), typesOf(items)...)
 	common, _, ok := expr.CommonType(types)
 	arrayType, hasArray := common.Bare().Array()
-	if ok && hasArray && len(items) > 1 && !slices.ContainsFunc(types, func(t pgtypes.Type) bool { return !expr.CanCast(t, common, expr.Implicit) }) {
+	if ok && hasArray && len(items) > 1 && !common.Is(pgtypes.Record) && !slices.ContainsFunc(types, func(t pgtypes.Type) bool { return !expr.CanCast(t, common, expr.Implicit) }) {
 		for i, item := range items {
 			if items[i], err = s.coerce(item, common.Bare(), expr.Implicit); err != nil {
 				return nil, err

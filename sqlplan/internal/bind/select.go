@@ -15,139 +15,110 @@ import (
 // maxTargets is PostgreSQL's MaxTupleAttributeNumber.
 const maxTargets = 1664
 
-// scope binds the expressions of one query.
-type scope struct {
-	*binder
-	outer *scope
-	query *plan.Select
-	alias string
-	// clause names the part being bound if aggregates are not allowed there.
-	clause string
-	// ungrouped is the first column used outside an aggregate where aggregates are allowed.
-	ungrouped *expr.Node
+// boundQuery is a query with the names of its targets.
+type boundQuery struct {
+	*plan.Select
+	names []string
 }
 
-func (b *binder) selectStatement(stmt *pg.SelectStmt, outer *scope) (*plan.Select, []plan.Output, error) {
-	if err := refuse(
-		feature{"WITH", stmt.GetWithClause() != nil},
-		feature{"UNION, INTERSECT or EXCEPT", stmt.GetLarg() != nil},
-		feature{"VALUES as a query", stmt.GetValuesLists() != nil},
-		feature{"SELECT DISTINCT", stmt.GetDistinctClause() != nil},
-		feature{"SELECT INTO", stmt.GetIntoClause() != nil},
-		feature{"a query over several tables", len(stmt.GetFromClause()) > 1},
-		feature{"GROUP BY", stmt.GetGroupClause() != nil},
-		feature{"HAVING", stmt.GetHavingClause() != nil},
-		feature{"WINDOW", stmt.GetWindowClause() != nil},
-		feature{"FOR UPDATE or FOR SHARE", stmt.GetLockingClause() != nil},
-		feature{"FETCH ... WITH TIES", stmt.GetLimitOption() == pg.LimitOption_LIMIT_OPTION_WITH_TIES},
-	); err != nil {
-		return nil, nil, err
-	}
-	s := &scope{binder: b, outer: outer, query: &plan.Select{}}
-	if err := s.from(stmt.GetFromClause()); err != nil {
-		return nil, nil, err
-	}
-	output, err := s.targets(stmt.GetTargetList())
+// statementQuery binds the outermost query of a statement.
+func (b *binder) statementQuery(stmt *pg.SelectStmt) (*plan.Select, []plan.Output, error) {
+	query, err := b.bareScope("").typedQuery(stmt)
 	if err != nil {
 		return nil, nil, err
 	}
-	if s.query.Filter, err = s.clauseOf("WHERE", stmt.GetWhereClause(), pgtypes.Bool); err != nil {
-		return nil, nil, err
+	output := make([]plan.Output, len(query.Targets))
+	for i, target := range query.Targets {
+		info := b.describe(target)
+		output[i] = plan.Output{Name: query.names[i], Type: target.Type, Table: info.table, Attribute: info.attribute}
 	}
-	if err := s.order(stmt.GetSortClause(), output); err != nil {
-		return nil, nil, err
-	}
-	if s.query.Offset, err = s.rowCount("OFFSET", stmt.GetLimitOffset()); err != nil {
-		return nil, nil, err
-	}
-	if s.query.Limit, err = s.rowCount("LIMIT", stmt.GetLimitCount()); err != nil {
-		return nil, nil, err
-	}
-	if column := s.ungrouped; column != nil && s.query.Aggregates != nil {
-		return nil, nil, sqlerr.New(sqlerr.GroupingError, `column "%s.%s" must appear in the GROUP BY clause or be used in an aggregate function`,
-			s.alias, s.query.From.Definition.Columns[column.Index].Name).At(column.Location)
-	}
-	return s.query, output, nil
+	return b.flattened(query.Select), output, nil
 }
 
-func (s *scope) from(items []*pg.Node) (err error) {
-	if len(items) == 0 {
-		return nil
+// typedQuery binds a query in a new scope, and takes its untyped targets for text.
+func (s *scope) typedQuery(stmt *pg.SelectStmt) (boundQuery, error) {
+	query, err := s.bindQuery(stmt)
+	if err != nil {
+		return query, err
 	}
-	table := items[0].GetRangeVar()
-	if table == nil {
-		return unsupportedNode(items[0])
-	} else if table.GetAlias().GetColnames() != nil {
-		return sqlerr.Unsupported("a list of column aliases is not supported")
+	return query, s.settleAll(query.Targets)
+}
+
+func (s *scope) settleAll(nodes []*expr.Node) (err error) {
+	for i := 0; i < len(nodes) && err == nil; i++ {
+		nodes[i], err = s.settled(nodes[i])
 	}
-	s.alias = cmp.Or(table.GetAlias().GetAliasname(), table.GetRelname())
-	s.query.From, err = s.relation(table)
 	return err
 }
 
-func (s *scope) targets(items []*pg.Node) ([]plan.Output, error) {
-	output := []plan.Output{}
-	add := func(name string, n *expr.Node) {
-		s.query.Targets, output = append(s.query.Targets, n), append(output, plan.Output{Name: name, Type: n.Type})
+// settled takes an untyped value for text.
+func (s *scope) settled(n *expr.Node) (*expr.Node, error) {
+	if n = s.refreshed(n); !n.Type.Is(pgtypes.Unknown) {
+		return n, nil
 	}
-	for _, item := range items {
-		target := item.GetResTarget()
-		if ref := target.GetVal().GetColumnRef(); ref != nil && ref.GetFields()[len(ref.GetFields())-1].GetAStar() != nil {
-			if err := s.checkQualifier(ref); err != nil {
-				return nil, err
-			} else if s.query.From == nil {
-				return nil, sqlerr.New(sqlerr.SyntaxError, "SELECT * with no tables specified is not valid").At(ref.GetLocation())
-			}
-			for i, column := range s.query.From.Definition.Columns {
-				add(column.Name, s.columnAt(i, ref.GetLocation()))
-			}
-		} else if n, err := s.typed(target.GetVal()); err != nil {
-			return nil, err
-		} else {
-			name, _ := outputName(target.GetVal())
-			add(cmp.Or(target.GetName(), name, "?column?"), n)
+	return s.coerce(n, pgtypes.Text, expr.Implicit)
+}
+
+// bindQuery binds a query in a new scope.
+func (s *scope) bindQuery(stmt *pg.SelectStmt) (query boundQuery, err error) {
+	if err := refuse(
+		feature{"SELECT INTO", stmt.GetIntoClause() != nil},
+		feature{"FOR UPDATE or FOR SHARE", stmt.GetLockingClause() != nil},
+	); err != nil {
+		return query, err
+	}
+	if err := s.with(stmt.GetWithClause()); err != nil {
+		return query, err
+	}
+	s.windows = stmt.GetWindowClause()
+	var names []string
+	switch {
+	case stmt.GetLarg() != nil:
+		names, err = s.setOperation(stmt)
+	case stmt.GetValuesLists() != nil:
+		names, err = s.values(stmt.GetValuesLists())
+	default:
+		names, err = s.selectList(stmt)
+	}
+	if err != nil {
+		return query, err
+	}
+	for _, step := range []func(*pg.SelectStmt, []string) error{s.orderBy, s.distinct, s.limit, s.groupBy, s.checkWindows} {
+		if err := step(stmt, names); err != nil {
+			return query, err
 		}
-		if len(output) > maxTargets {
+	}
+	s.extractSets()
+	return boundQuery{Select: s.query, names: names}, nil
+}
+
+func (s *scope) selectList(stmt *pg.SelectStmt) (names []string, err error) {
+	if err := s.from(stmt.GetFromClause()); err != nil {
+		return nil, err
+	}
+	for _, item := range stmt.GetTargetList() {
+		columns, err := s.expand(item.GetResTarget().GetVal())
+		if err != nil {
+			return nil, err
+		}
+		for _, c := range columns {
+			if len(columns) == 1 {
+				c.name = cmp.Or(item.GetResTarget().GetName(), c.name, "?column?")
+			}
+			s.query.Targets, names = append(s.query.Targets, c.value), append(names, c.name)
+		}
+		if len(names) > maxTargets {
 			return nil, sqlerr.New(sqlerr.TooManyColumns, "target lists can have at most %d entries", maxTargets)
 		}
 	}
-	return output, nil
-}
-
-// outputName is PostgreSQL's FigureColname. A firm name survives a cast.
-func outputName(node *pg.Node) (name string, firm bool) {
-	switch node := node.GetNode().(type) {
-	case *pg.Node_ColumnRef:
-		_, name = splitName(node.ColumnRef.GetFields())
-	case *pg.Node_FuncCall:
-		_, name = splitName(node.FuncCall.GetFuncname())
-	case *pg.Node_AIndirection:
-		return outputName(node.AIndirection.GetArg())
-	case *pg.Node_TypeCast:
-		if name, firm = outputName(node.TypeCast.GetArg()); !firm {
-			_, name = splitName(node.TypeCast.GetTypeName().GetNames())
-		}
-		return name, firm
-	case *pg.Node_CaseExpr:
-		if name, firm = outputName(node.CaseExpr.GetDefresult()); !firm {
-			return "case", false
-		}
-	case *pg.Node_SubLink:
-		target := node.SubLink.GetSubselect().GetSelectStmt().GetTargetList()[0].GetResTarget()
-		name, _ = outputName(target.GetVal())
-		name = cmp.Or(target.GetName(), name, "?column?")
-	case *pg.Node_AArrayExpr:
-		name = "array"
-	case *pg.Node_CoalesceExpr:
-		name = "coalesce"
-	case *pg.Node_SqlvalueFunction:
-		name = valueFunctionName(node.SqlvalueFunction)
-	case *pg.Node_AExpr:
-		if node.AExpr.GetKind() == pg.A_Expr_Kind_AEXPR_NULLIF {
-			name = "nullif"
-		}
+	if s.query.Filter, err = s.clauseOf("WHERE", stmt.GetWhereClause(), pgtypes.Bool); err != nil || stmt.GetHavingClause() == nil {
+		return names, err
 	}
-	return name, name != ""
+	s.grouping()
+	if s.query.Having, err = s.argumentOf("HAVING", stmt.GetHavingClause(), pgtypes.Bool); err != nil {
+		return nil, err
+	}
+	return names, s.checkScalar("HAVING", s.query.Having)
 }
 
 // clauseOf binds an optional expression in which aggregates are not allowed.
@@ -159,86 +130,133 @@ func (s *scope) clauseOf(clause string, node *pg.Node, t pgtypes.Type) (*expr.No
 	return s.argumentOf(clause, node, t)
 }
 
-func (s *scope) within(clause string) (restore func()) {
-	previous := s.clause
-	s.clause = clause
-	return func() { s.clause = previous }
-}
-
-func (s *scope) rowCount(clause string, node *pg.Node) (*expr.Node, error) {
-	n, err := s.clauseOf(clause, node, pgtypes.Int8)
-	if column := n.Find(func(n *expr.Node) bool { return n.Kind == expr.Column }); column != nil {
+// constantClause is clauseOf where the query's own columns are not allowed either.
+func (s *scope) constantClause(clause string, node *pg.Node, t pgtypes.Type) (*expr.Node, error) {
+	n, err := s.clauseOf(clause, node, t)
+	if column := s.findColumn(n, func(c columnInfo) bool { return c.depth == s.depth }); column != nil {
 		return nil, sqlerr.New(sqlerr.InvalidColumnReference, "argument of %s must not contain variables", clause).At(column.Location)
 	}
 	return n, err
 }
 
-func (s *scope) order(items []*pg.Node, output []plan.Output) error {
+func (s *scope) limit(stmt *pg.SelectStmt, _ []string) (err error) {
+	if s.query.Offset, err = s.constantClause("OFFSET", stmt.GetLimitOffset(), pgtypes.Int8); err != nil {
+		return err
+	}
+	s.query.WithTies = stmt.GetLimitOption() == pg.LimitOption_LIMIT_OPTION_WITH_TIES
+	if s.query.WithTies && stmt.GetLimitCount().GetAConst().GetIsnull() {
+		return sqlerr.New(sqlerr.InvalidRowCountInLimit, "row count cannot be null in FETCH FIRST ... WITH TIES clause")
+	}
+	s.query.Limit, err = s.constantClause("LIMIT", stmt.GetLimitCount(), pgtypes.Int8)
+	return err
+}
+
+func (s *scope) orderBy(stmt *pg.SelectStmt, names []string) (err error) {
+	s.query.Order, err = s.sortKeys(stmt.GetSortClause(), func(node *pg.Node) (*expr.Node, error) {
+		n, err := s.targetOrExpression("ORDER BY", node, names)
+		if err == nil && stmt.GetLarg() != nil && n.Kind != expr.Column {
+			return nil, sqlerr.Unsupported("invalid UNION/INTERSECT/EXCEPT ORDER BY clause").At(n.Location).
+				WithDetail("Only result column names can be used, not expressions or functions.")
+		}
+		return n, err
+	})
+	return err
+}
+
+func (s *scope) sortKeys(items []*pg.Node, bind func(*pg.Node) (*expr.Node, error)) (keys []plan.SortKey, _ error) {
 	for _, item := range items {
 		by := item.GetSortBy()
-		if by.GetUseOp() != nil {
-			return sqlerr.Unsupported("ORDER BY ... USING is not supported")
+		using := lastName(by.GetUseOp())
+		if using != "" && using != "<" && using != ">" {
+			return nil, sqlerr.New(sqlerr.WrongObjectType, "operator %s is not a valid ordering operator", using).At(by.GetLocation())
 		}
-		n, err := s.sortValue(by.GetNode(), output)
-		if err != nil {
-			return err
-		} else if n.Type.Info().Comparator() == nil {
-			return sqlerr.New(sqlerr.UndefinedFunction, "could not identify an ordering operator for type %s", n.Type).At(n.Location)
-		}
-		key := plan.SortKey{Value: n, Descending: by.GetSortbyDir() == pg.SortByDir_SORTBY_DESC}
-		key.NullsFirst = by.GetSortbyNulls() == pg.SortByNulls_SORTBY_NULLS_FIRST || key.Descending && by.GetSortbyNulls() != pg.SortByNulls_SORTBY_NULLS_LAST
-		s.query.Order = append(s.query.Order, key)
-	}
-	return nil
-}
-
-// sortValue takes a number as a position in the select list, and a bare name as an output column before a table's.
-func (s *scope) sortValue(node *pg.Node, output []plan.Output) (*expr.Node, error) {
-	if constant := node.GetAConst(); constant != nil {
-		position := int(constant.GetIval().GetIval())
-		if constant.GetIval() == nil {
-			return nil, sqlerr.New(sqlerr.SyntaxError, "non-integer constant in ORDER BY").At(constant.GetLocation())
-		} else if position < 1 || position > len(output) {
-			return nil, sqlerr.New(sqlerr.InvalidColumnReference, "ORDER BY position %d is not in select list", position).At(constant.GetLocation())
-		}
-		return s.query.Targets[position-1], nil
-	}
-	if ref := node.GetColumnRef(); len(ref.GetFields()) == 1 {
-		_, name := splitName(ref.GetFields())
-		if first := slices.IndexFunc(output, func(o plan.Output) bool { return o.Name == name }); first >= 0 {
-			for i, other := range output {
-				if other.Name == name && i != first && !expr.Equal(s.query.Targets[i], s.query.Targets[first]) {
-					return nil, sqlerr.New(sqlerr.AmbiguousColumn, "ORDER BY %q is ambiguous", name).At(ref.GetLocation())
-				}
-			}
-			return s.query.Targets[first], nil
-		}
-	}
-	return s.typed(node)
-}
-
-func (b *binder) explain(stmt *pg.ExplainStmt) (*plan.Explain, error) {
-	flags := map[string]bool{"costs": true, "timing": true}
-	for _, item := range stmt.GetOptions() {
-		var err error
-		switch option := item.GetDefElem(); option.GetDefname() {
-		case "analyze", "costs", "timing", "summary", "verbose", "buffers", "settings", "wal":
-			flags[option.GetDefname()], err = booleanOption(option)
-		case "format":
-			format := optionText(option.GetArg())
-			err = refuse(feature{"EXPLAIN in format " + format, format != "text"})
-		default:
-			err = sqlerr.New(sqlerr.SyntaxError, "unrecognized EXPLAIN option %q", option.GetDefname()).At(option.GetLocation())
+		n, err := bind(by.GetNode())
+		if err == nil {
+			err = checkComparable("ordering", n)
 		}
 		if err != nil {
 			return nil, err
 		}
+		key := plan.SortKey{Value: n, Descending: by.GetSortbyDir() == pg.SortByDir_SORTBY_DESC || using == ">"}
+		key.NullsFirst = by.GetSortbyNulls() == pg.SortByNulls_SORTBY_NULLS_FIRST || key.Descending && by.GetSortbyNulls() != pg.SortByNulls_SORTBY_NULLS_LAST
+		keys = append(keys, key)
 	}
-	if stmt.GetQuery().GetSelectStmt() == nil {
-		return nil, sqlerr.Unsupported("EXPLAIN of anything but a SELECT is not supported")
+	return keys, nil
+}
+
+func checkComparable(kind string, nodes ...*expr.Node) error {
+	for _, n := range nodes {
+		if n.Type.Info().Comparator() == nil {
+			return sqlerr.New(sqlerr.UndefinedFunction, "could not identify an %s operator for type %s", kind, n.Type).At(n.Location)
+		}
 	}
-	query, _, err := b.selectStatement(stmt.GetQuery().GetSelectStmt(), nil)
-	summary, given := flags["summary"]
-	b.plan.Output = []plan.Output{{Name: "QUERY PLAN", Type: pgtypes.Text}}
-	return &plan.Explain{Query: query, Analyze: flags["analyze"], Costs: flags["costs"], Timing: flags["timing"], Summary: summary || !given && flags["analyze"]}, err
+	return nil
+}
+
+// targetOrExpression takes a number as a position in the select list, and a bare name as an output column before a table's.
+func (s *scope) targetOrExpression(clause string, node *pg.Node, names []string) (_ *expr.Node, err error) {
+	at, targets := -1, s.query.Targets
+	if constant := node.GetAConst(); constant != nil {
+		if at = int(constant.GetIval().GetIval()) - 1; constant.GetIval() == nil {
+			return nil, sqlerr.New(sqlerr.SyntaxError, "non-integer constant in %s", clause).At(constant.GetLocation())
+		} else if at < 0 || at >= len(names) {
+			return nil, sqlerr.New(sqlerr.InvalidColumnReference, "%s position %d is not in select list", clause, at+1).At(constant.GetLocation())
+		}
+	} else if ref := node.GetColumnRef(); len(ref.GetFields()) == 1 {
+		_, name := splitName(ref.GetFields())
+		at = slices.Index(names, name)
+		for i, other := range names {
+			if other == name && !expr.Equal(targets[i], targets[at]) {
+				return nil, sqlerr.New(sqlerr.AmbiguousColumn, "%s %q is ambiguous", clause, name).At(ref.GetLocation())
+			}
+		}
+	}
+	if at < 0 {
+		return s.typed(node)
+	}
+	targets[at], err = s.settled(targets[at])
+	return targets[at], err
+}
+
+func indexOf(nodes []*expr.Node, n *expr.Node) int {
+	return slices.IndexFunc(nodes, func(other *expr.Node) bool { return expr.Equal(other, n) })
+}
+
+func (s *scope) distinct(stmt *pg.SelectStmt, names []string) error {
+	query, items := s.query, stmt.GetDistinctClause()
+	if len(items) == 0 {
+		return nil
+	} else if items[0].GetNode() == nil {
+		if err := s.settleAll(query.Targets); err != nil {
+			return err
+		}
+		for _, key := range query.Order {
+			if indexOf(query.Targets, key.Value) < 0 {
+				return sqlerr.New(sqlerr.InvalidColumnReference, "for SELECT DISTINCT, ORDER BY expressions must appear in select list").At(key.Value.Location)
+			}
+		}
+		query.Distinct = slices.Clone(query.Targets)
+		return checkComparable("equality", query.Distinct...)
+	}
+	for _, item := range items {
+		n, err := s.targetOrExpression("DISTINCT ON", item, names)
+		if err != nil {
+			return err
+		} else if indexOf(query.Distinct, n) < 0 {
+			query.Distinct = append(query.Distinct, n)
+		}
+	}
+	unsorted := slices.Clone(query.Distinct)
+	for _, key := range query.Order {
+		if at := indexOf(unsorted, key.Value); at >= 0 {
+			unsorted = slices.Delete(unsorted, at, at+1)
+		} else if len(unsorted) > 0 && indexOf(query.Distinct, key.Value) < 0 {
+			return sqlerr.New(sqlerr.InvalidColumnReference, "SELECT DISTINCT ON expressions must match initial ORDER BY expressions").At(unsorted[0].Location)
+		}
+	}
+	// PostgreSQL sorts to find these rows, and people rely on that order.
+	for _, n := range unsorted {
+		query.Order = append(query.Order, plan.SortKey{Value: n})
+	}
+	return checkComparable("equality", query.Distinct...)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"lancegate/internal/catalog"
+	"lancegate/internal/engine"
 	"lancegate/internal/session"
 	"lancegate/internal/store"
 	"lancegate/pgwire"
@@ -42,9 +43,10 @@ func StartGateway(tb testing.TB, folder string) Server {
 	lake, err := store.OpenLocal(folder)
 	require.NoError(tb, err)
 	listener := listen(tb)
-	served := make(chan error)
+	sessions, served := session.NewManager(catalog.New(lake, store.NewCache(cacheBytes)), engine.Options{}), make(chan error)
+	tb.Cleanup(sessions.Close)
 	go func() {
-		served <- pgwire.Serve(tb.Context(), listener, session.NewManager(catalog.New(lake, store.NewCache(cacheBytes))), pgwire.Options{})
+		served <- pgwire.Serve(tb.Context(), listener, sessions, pgwire.Options{})
 	}()
 	tb.Cleanup(func() { require.NoError(tb, <-served) })
 	return Server{Address: listener.Addr().String()}

@@ -1,0 +1,140 @@
+package bind
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"lancegate/internal/expr"
+	"lancegate/internal/pgtypes"
+	"lancegate/internal/plan"
+	"lancegate/internal/sqlerr"
+)
+
+// sublink is a subquery that a level has bound.
+type sublink struct {
+	tree *pg.SubLink
+	node *expr.Node
+}
+
+var subqueryKinds = map[pg.SubLinkType]plan.SubqueryKind{
+	pg.SubLinkType_EXPR_SUBLINK: plan.Scalar, pg.SubLinkType_EXISTS_SUBLINK: plan.Exists, pg.SubLinkType_ARRAY_SUBLINK: plan.Array,
+	pg.SubLinkType_ANY_SUBLINK: plan.Any, pg.SubLinkType_ALL_SUBLINK: plan.All,
+}
+
+func (s *scope) subquery(link *pg.SubLink) (*expr.Node, error) {
+	earlier, inner := len(s.plan.Subqueries), s.inner()
+	query, err := inner.typedQuery(link.GetSubselect().GetSelectStmt())
+	if err != nil {
+		return nil, err
+	}
+	sub := &plan.Subquery{Kind: subqueryKinds[link.GetSubLinkType()]}
+	sub.Columns, sub.Query = inner.defineAll(&entry{}, query), s.flattened(query.Select)
+	n := &expr.Node{Kind: expr.Subquery, Type: pgtypes.Bool, Location: link.GetLocation()}
+	switch sub.Kind {
+	case plan.Any, plan.All:
+		err = s.quantifiedSubquery(link, inner, sub, n)
+	case plan.Scalar, plan.Array:
+		n.Type, err = valueType(sub, link.GetLocation())
+	case plan.Exists:
+	}
+	if err != nil {
+		return nil, err
+	}
+	volatile := false
+	sub.Query.Visit(func(root *expr.Node) {
+		volatile = volatile || root.IsVolatile()
+		root.Find(func(c *expr.Node) bool {
+			if c.Kind == expr.Column && s.columns[c.Index].depth <= s.depth && !slices.Contains(sub.Inputs, c.Index) {
+				sub.Inputs, n.Args = append(sub.Inputs, c.Index), append(n.Args, c)
+			}
+			return false
+		})
+	})
+	// A subquery that is written twice runs once, which also lets a repeated distance or group key be recognised.
+	for _, other := range s.sublinks {
+		if !volatile && slices.EqualFunc(n.Args, other.node.Args, expr.Equal) && sameTree(link.ProtoReflect(), other.tree.ProtoReflect()) {
+			s.plan.Subqueries = s.plan.Subqueries[:earlier]
+			return locatedAt(other.node, link.GetLocation()), nil
+		}
+	}
+	sub.Independent = n.Args == nil && !inner.borrowsCTE
+	n.Index, s.plan.Subqueries = len(s.plan.Subqueries), append(s.plan.Subqueries, sub)
+	if !sub.Independent {
+		n.Name = fmt.Sprintf("(SubPlan %d)", n.Index+1)
+	}
+	s.sublinks = append(s.sublinks, sublink{tree: link, node: n})
+	return n, nil
+}
+
+func valueType(sub *plan.Subquery, location int32) (pgtypes.Type, error) {
+	if len(sub.Columns) != 1 {
+		return pgtypes.Type{}, sqlerr.New(sqlerr.SyntaxError, "subquery must return only one column").At(location)
+	} else if sub.Kind == plan.Scalar {
+		return sub.Columns[0].Type, nil
+	}
+	array, ok := sub.Columns[0].Type.Array()
+	if !ok {
+		return array, pgtypes.ErrArrayShape().At(location)
+	}
+	return array, nil
+}
+
+// quantifiedSubquery binds the test of IN, ANY or ALL. Its left operands become the node's first arguments.
+func (s *scope) quantifiedSubquery(link *pg.SubLink, inner *scope, sub *plan.Subquery, n *expr.Node) error {
+	left, err := s.expression(link.GetTestexpr())
+	if err != nil {
+		return err
+	}
+	operands := []*expr.Node{left}
+	if isRow(left) {
+		operands = slices.Clone(left.Args)
+	}
+	if len(operands) != len(sub.Columns) {
+		return sqlerr.New(sqlerr.SyntaxError, "subquery has too %s columns", map[bool]string{true: "many", false: "few"}[len(operands) < len(sub.Columns)]).At(n.Location)
+	}
+	for i, operand := range operands {
+		if operand.Type.Is(pgtypes.Unknown) {
+			if operand, err = s.coerce(operand, sub.Columns[i].Type.Bare(), expr.Implicit); err != nil {
+				return err
+			}
+		}
+		operands[i] = inner.newColumn("?", operand.Type, columnInfo{})
+		sub.Inputs, n.Args = append(sub.Inputs, operands[i].Index), append(n.Args, operand)
+	}
+	sub.Test, err = s.compareRows(cmp.Or(lastName(link.GetOperName()), "="), n.Location, operands, sub.Columns)
+	return err
+}
+
+// sameTree reports whether two parse trees differ only in where they stand in the text.
+func sameTree(a, b protoreflect.Message) bool {
+	same := true
+	compare := func(field protoreflect.FieldDescriptor, _ protoreflect.Value) bool {
+		x, y := a.Get(field), b.Get(field)
+		switch {
+		case field.Name() == "location":
+		case a.Has(field) != b.Has(field):
+			same = false
+		case field.Message() == nil:
+			same = x.Equal(y)
+		case field.IsList():
+			same = x.List().Len() == y.List().Len()
+			for i := 0; same && i < x.List().Len(); i++ {
+				same = sameTree(x.List().Get(i).Message(), y.List().Get(i).Message())
+			}
+		default:
+			same = sameTree(x.Message(), y.Message())
+		}
+		return same
+	}
+	if a.Range(compare); same {
+		b.Range(func(field protoreflect.FieldDescriptor, _ protoreflect.Value) bool {
+			same = field.Name() == "location" || a.Has(field)
+			return same
+		})
+	}
+	return same
+}
