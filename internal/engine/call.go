@@ -73,6 +73,11 @@ func engineCall(info, input, output unsafe.Pointer) {
 			return err
 		}
 		body, args := call.Start(), make([]pgtypes.Value, len(readers))
+		if call.FloatOperator != 0 && call.Result == program.Float {
+			return computeFloats[float32](call.FloatOperator, body, chunk, duckdb.Vector{Ptr: output}, rows)
+		} else if call.FloatOperator != 0 {
+			return computeFloats[float64](call.FloatOperator, body, chunk, duckdb.Vector{Ptr: output}, rows)
+		}
 		return writeVector(duckdb.Vector{Ptr: output}, program.Column{Form: call.Result}, 0, rows, func(row int) (pgtypes.Value, error) {
 			if row%16 == 0 && r.ctx.Err() != nil {
 				return pgtypes.Null, r.ctx.Err()

@@ -26,8 +26,7 @@ func writeVector(vector duckdb.Vector, column program.Column, first, rows int, v
 			continue
 		}
 		if valid == nil {
-			duckdb.VectorEnsureValidityWritable(vector)
-			valid = validityOf(vector, first+rows)
+			valid = writableValidity(vector, first+rows)
 		}
 		valid[(first+i)/64] &^= 1 << ((first + i) % 64)
 	}
@@ -35,6 +34,11 @@ func writeVector(vector duckdb.Vector, column program.Column, first, rows int, v
 		return finish()
 	}
 	return nil
+}
+
+func writableValidity(vector duckdb.Vector, rows int) validity {
+	duckdb.VectorEnsureValidityWritable(vector)
+	return validityOf(vector, rows)
 }
 
 type writer func(row int, v pgtypes.Value)

@@ -139,7 +139,18 @@ func (p *printer) arithmetic(n *expr.Node) (operand, bool) {
 			args[i] = computed(n.Type, "CAST(%s AS %s)", arg, formOf(n.Type).sqlType())
 		}
 	}
+	if isFloat(n.Type) {
+		return p.floatArithmetic(n, args), true
+	}
 	return computed(n.Type, "%s %s %s", args[0], name, args[1]), true
+}
+
+// floatArithmetic stays in Go, a batch at a time, because DuckDB does not notice overflow or underflow.
+func (p *printer) floatArithmetic(n *expr.Node, args []operand) operand {
+	env := &p.run.Env
+	return p.invoke(n.Type, &Call{Result: formOf(n.Type), FloatOperator: n.Function.Name[0], Start: func() Body {
+		return func(args []pgtypes.Value) (pgtypes.Value, error) { return n.Function.Body(env, args) }
+	}}, false, args)
 }
 
 // decimalArithmetic keeps to Decimals while the result is sure to fit. Inside an aggregate it bets on

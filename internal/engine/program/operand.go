@@ -109,12 +109,15 @@ func textLiteral(text string) string {
 
 // call has Go code compute a value of a type, in a form, from some operands.
 func (p *printer) call(t pgtypes.Type, form Form, volatile bool, inputs []operand, start func() Body) operand {
-	call := &Call{Result: form, Start: start}
+	return p.invoke(t, &Call{Result: form, Start: start}, volatile, inputs)
+}
+
+func (p *printer) invoke(t pgtypes.Type, call *Call, volatile bool, inputs []operand) operand {
 	args := []string{p.refer(call)}
 	for _, input := range inputs {
 		call.Inputs, args = append(call.Inputs, input.form), append(args, input.sql)
 	}
-	return operand{sql: CallFunction(form, volatile) + "(" + list(args) + ")", t: t, form: form}
+	return operand{sql: CallFunction(call.Result, volatile) + "(" + list(args) + ")", t: t, form: call.Result}
 }
 
 // pure is call for a body without state, whose result has the usual form.

@@ -122,6 +122,9 @@ type Call struct {
 	Result Form
 	// Start returns a body for one goroutine and one batch of rows.
 	Start func() Body
+	// FloatOperator is + - * or / for that operation on two floats of the result's form. The body is then
+	// given no NULL, and is needed only where the plain result is zero or not finite.
+	FloatOperator byte
 }
 
 // Aggregate is an aggregate whose parts merge. Its result is Packed, or NULL if it was given no row.

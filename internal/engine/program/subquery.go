@@ -59,10 +59,11 @@ func (p *printer) bind(columns []int, values []operand) (restore func()) {
 	}
 }
 
-// quantified prints ANY or ALL. Comparisons become DuckDB's own, which hashes equality.
+// quantified prints ANY or ALL. Comparisons become DuckDB's own, which hashes equality, but
+// compares several columns only if the subquery is not correlated.
 func (p *printer) quantified(sub *plan.Subquery, rows source) operand {
 	word, tests := map[plan.SubqueryKind]string{plan.Any: "ANY", plan.All: "ALL"}[sub.Kind], expr.Conjuncts(sub.Test)
-	if !slices.ContainsFunc(tests, func(n *expr.Node) bool { return !isComparison(n) }) && (len(tests) == 1 || sub.Kind == plan.Any) {
+	if !slices.ContainsFunc(tests, func(n *expr.Node) bool { return !isComparison(n) }) && (len(tests) == 1 || sub.Kind == plan.Any && len(sub.Inputs) == len(tests)) {
 		var left, right []operand
 		for _, test := range tests {
 			keys := p.keys(p.expressions(test.Args)...)

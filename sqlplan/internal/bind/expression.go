@@ -58,7 +58,7 @@ func (s *scope) expression(tree *pg.Node) (*expr.Node, error) {
 	case *pg.Node_GroupingFunc:
 		return s.groupingCall(node.GroupingFunc)
 	case *pg.Node_SubLink:
-		return s.subquery(node.SubLink)
+		return s.subquery(node.SubLink, false)
 	}
 	return nil, unsupportedNode(tree)
 }

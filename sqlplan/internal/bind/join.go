@@ -104,11 +104,11 @@ func (s *scope) using(join *plan.Join, left, right *entry, names []string) (merg
 			}
 			pair = append(pair, n)
 		}
-		unified, t, err := s.unify("JOIN/USING", pair)
+		equal, err := s.operator("=", -1, pair...)
 		if err != nil {
 			return nil, err
 		}
-		equal, err := s.operator("=", -1, pair...)
+		unified, t, err := s.unify("JOIN/USING", pair)
 		if err != nil {
 			return nil, err
 		}

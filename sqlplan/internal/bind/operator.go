@@ -20,6 +20,9 @@ func (s *scope) operatorSyntax(node *pg.A_Expr) (*expr.Node, error) {
 		return s.between(name, node)
 	default:
 	}
+	if link := node.GetRexpr().GetSubLink(); node.GetKind() == pg.A_Expr_Kind_AEXPR_OP && node.GetLexpr().GetRowExpr() != nil && link.GetSubLinkType() == pg.SubLinkType_EXPR_SUBLINK {
+		return s.compareWithSubquery(name, node.GetLexpr().GetRowExpr(), link)
+	}
 	args, err := s.expressions(slices.DeleteFunc([]*pg.Node{node.GetLexpr(), node.GetRexpr()}, func(n *pg.Node) bool { return n == nil }))
 	if err != nil {
 		return nil, err

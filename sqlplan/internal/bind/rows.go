@@ -221,6 +221,22 @@ func (s *scope) compareRows(name string, location int32, left, right []*expr.Nod
 	return n, nil
 }
 
+func (s *scope) compareWithSubquery(name string, row *pg.RowExpr, link *pg.SubLink) (*expr.Node, error) {
+	left, err := s.row(row)
+	if err != nil {
+		return nil, err
+	}
+	record, err := s.subquery(link, true)
+	if err != nil {
+		return nil, err
+	}
+	var right []*expr.Node
+	for i, field := range s.fieldsOf(record) {
+		right = append(right, expr.FieldOf(record, i, field))
+	}
+	return s.compareRows(name, link.GetLocation(), left.Args, right)
+}
+
 func (s *scope) distinctRows(location int32, left, right *expr.Node, negated bool) (*expr.Node, error) {
 	tests, err := s.pairwise("=", location, left.Args, right.Args)
 	if err != nil {

@@ -193,8 +193,13 @@ func (s *scope) column(ref *pg.ColumnRef) (*expr.Node, error) {
 	} else if isStar(ref.GetFields()) {
 		return wholeRow(e, ref.GetLocation()), nil
 	}
-	if n, err := e.find(name, ref.GetLocation()); n != nil || err != nil {
-		return n, err
+	if n, err := e.find(name, ref.GetLocation()); err != nil {
+		return nil, err
+	} else if n != nil {
+		if n.Kind == expr.Column {
+			n.Name = expr.Identifier(qualifier) + "." + expr.Identifier(name)
+		}
+		return n, nil
 	}
 	return nil, errNoColumn(qualifier+"."+name, name, []*entry{e}).At(ref.GetLocation())
 }

@@ -25,11 +25,19 @@ var subqueryKinds = map[pg.SubLinkType]plan.SubqueryKind{
 	pg.SubLinkType_ANY_SUBLINK: plan.Any, pg.SubLinkType_ALL_SUBLINK: plan.All,
 }
 
-func (s *scope) subquery(link *pg.SubLink) (*expr.Node, error) {
+// subquery binds one. With asRecord, a scalar one may have several columns.
+func (s *scope) subquery(link *pg.SubLink, asRecord bool) (*expr.Node, error) {
 	earlier, inner := len(s.plan.Subqueries), s.inner()
 	query, err := inner.typedQuery(link.GetSubselect().GetSelectStmt())
 	if err != nil {
 		return nil, err
+	}
+	if asRecord {
+		columns := make([]column, len(query.Targets))
+		for i, target := range query.Targets {
+			columns[i] = column{name: query.names[i], value: target}
+		}
+		query.Targets = []*expr.Node{recordOf(expr.RowName, columns, link.GetLocation())}
 	}
 	sub := &plan.Subquery{Kind: subqueryKinds[link.GetSubLinkType()]}
 	sub.Columns, sub.Query = inner.defineAll(&entry{}, query), s.flattened(query.Select)
@@ -56,7 +64,7 @@ func (s *scope) subquery(link *pg.SubLink) (*expr.Node, error) {
 	})
 	// A subquery that is written twice runs once, which also lets a repeated distance or group key be recognised.
 	for _, other := range s.sublinks {
-		if !volatile && slices.EqualFunc(n.Args, other.node.Args, expr.Equal) && sameTree(link.ProtoReflect(), other.tree.ProtoReflect()) {
+		if !volatile && n.Type == other.node.Type && slices.EqualFunc(n.Args, other.node.Args, expr.Equal) && sameTree(link.ProtoReflect(), other.tree.ProtoReflect()) {
 			s.plan.Subqueries = s.plan.Subqueries[:earlier]
 			return locatedAt(other.node, link.GetLocation()), nil
 		}

@@ -4,6 +4,7 @@
 //	eval     an expression; the output is its type and value
 //	sql      a query message; the output is columns, rows and the command tag. The data of a COPY
 //	         follows " <<< " as a quoted Go string; a COPY to the client ends in " >>>".
+//	load     takes no input, and runs the script in testdata that its argument names
 //	restart  takes no input, and connects to a new server on the same lake
 //
 // An error shows its SQLSTATE, and under the argument "messages" also its text.
@@ -13,6 +14,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -43,6 +45,12 @@ func RunFile(t *testing.T, path string, start func() harness.Server) {
 		t.Helper()
 		if d.Cmd == "restart" {
 			connect()
+			return ""
+		} else if d.Cmd == "load" {
+			script, err := os.ReadFile(harness.Root("sqltests", "testdata", d.CmdArgs[0].Key))
+			require.NoError(t, err)
+			_, err = r.query(t, string(script))
+			require.NoError(t, err)
 			return ""
 		}
 		run := map[string]func(*testing.T, string) string{"eval": r.eval, "sql": r.sql}[d.Cmd]
