@@ -23,16 +23,13 @@ func extreme(compare func(a, b value) int, sign int) func(best, next value) (val
 }
 
 // aggregateOfAny adds an aggregate whose last argument is of any known type. define may return nil.
-func (t table) aggregateOfAny(name string, arity int, define func(of pgtypes.Type) *Function) *Function {
-	family := t.add(&Function{Name: name, instantiate: func(args types) *Function {
+func (t table) aggregateOfAny(name string, arity int, define func(of pgtypes.Type) *Function) {
+	t.generic(name, FunctionForm, func(args types) *Function {
 		if len(args) != arity || args[arity-1].Is(pgtypes.Unknown) {
 			return nil
 		}
 		return define(args[arity-1].Bare())
-	}})
-	// The binder tells an aggregate by its overloads, before it knows the arguments.
-	family.Accumulate = func(*Env) Accumulator { return nil }
-	return family
+	})
 }
 
 func addCollectingAggregates(t table) {

@@ -98,7 +98,7 @@ func addOrderedSetAggregates(t table) {
 			return percentile(of, several, func(sorted []value, fraction float64) (value, error) {
 				return sorted[max(int(math.Ceil(fraction*float64(len(sorted)))), 1)-1], nil
 			})
-		}).WithinGroup = true
+		})
 	}
 	t.aggregateOfAny("mode", 1, func(of pgtypes.Type) *Function {
 		compare := of.Info().Comparator()
@@ -108,5 +108,5 @@ func addOrderedSetAggregates(t table) {
 		return &Function{Args: types{of}, Result: of, WithinGroup: true, Accumulate: func(*Env) Accumulator {
 			return &commonest{compare: compare, best: pgtypes.Null}
 		}}
-	}).WithinGroup = true
+	})
 }
