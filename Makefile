@@ -33,7 +33,7 @@ lint: $(PEERS)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION) $(PEERS)/linters/done 
 	"$<" run
 	"$(PEERS)/linters/bin/ruff" check sqltests
 	"$(PEERS)/linters/bin/ruff" format --check sqltests
-	"$(PEERS)/linters/bin/mypy" --strict --ignore-missing-imports sqltests/bench
+	"$(PEERS)/linters/bin/mypy" --strict --ignore-missing-imports sqltests/bench sqltests/internal
 	"$(PEERS)/shellcheck/bin/shellcheck" .ci/run
 
 # Needs protoc. The generated files are committed.

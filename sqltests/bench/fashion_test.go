@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -150,9 +149,8 @@ func BenchmarkFashionMNIST(b *testing.B) {
 	require.NoError(b, json.Unmarshal([]byte(harness.Python(b, "fashion.py", "lancedb", work)), &lanceDB))
 	syscall.Sync() // so that no build waits for an earlier one's writes
 
-	address := harness.FreeAddress(b)
-	server := exec.CommandContext(b.Context(), harness.Root("bin", "lancegate"), "serve", filepath.Join(work, "lake"), "--listen", address)
-	gateway := harness.StartProcess(b, server, address).Connect(b)
+	server, _ := startLancegate(b, filepath.Join(work, "lake"))
+	gateway := server.Connect(b)
 	ours := result{Name: "Lancegate ivf_rq", Build: execute(b, gateway, "CREATE INDEX ON items USING ivf_rq (embedding vector_l2_ops) INCLUDE (id, title)")}
 	untuned := w.fastest(b, gateway, ours, "lancegate.recall", []string{"DEFAULT"})
 	ours = w.fastest(b, gateway, ours, "lancegate.probes", counting(1, 50))
