@@ -109,12 +109,18 @@ func (s *scan) ReadPart(ctx context.Context, part int, arena *columnar.Arena) (c
 	}
 	var tested columnar.Batch
 	if s.predicate != nil {
-		if tested, err = pick(ctx, split, s.tested, nil, arena); err != nil {
+		scratch := arena
+		if arena == nil {
+			// Only the rows that pass need to last.
+			scratch = columnar.BorrowArena()
+			defer scratch.Return()
+		}
+		if tested, err = pick(ctx, split, s.tested, nil, scratch); err != nil {
 			return tested, err
 		}
-		if rows, err = s.predicate.selectInto(arena, tested, rows); err != nil {
+		if rows, err = s.predicate.selectInto(scratch, tested, rows); err != nil {
 			return columnar.Batch{}, err
-		} else if len(rows) == tested.Rows {
+		} else if len(rows) == tested.Rows && arena != nil {
 			rows = nil
 		}
 	}

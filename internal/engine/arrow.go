@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"encoding/binary"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -66,18 +67,36 @@ func copyLowWords[T int16 | int32 | int64](vector duckdb.Vector, words []int64) 
 	}
 }
 
+// inlineMasks holds, for each length up to inlineBytes, the bits of a slot's two words that its bytes take.
+var inlineMasks = func() (masks [inlineBytes + 1][2]uint64) {
+	for length := range masks {
+		for at := 4; at < 4+length; at++ {
+			masks[length][at/8] |= 0xff << (at % 8 * 8)
+		}
+	}
+	return masks
+}()
+
+// copyStrings builds each slot from two loads that may reach past the string, and masks what is not its own.
 func copyStrings(vector duckdb.Vector, offsets []int32, data []byte) {
 	slots := elements[slot](vector, len(offsets)-1)
+	words, ends := elements[[2]uint64](vector, len(slots)), offsets[1:]
 	var base uint64 // where the first byte of data would be, once the long strings are stored
-	stored := false
-	for row := range slots {
-		text := data[offsets[row]:offsets[row+1]]
-		slots[row] = slot{length: uint32(len(text))}
-		if copy(slots[row].data[:], text); len(text) <= inlineBytes {
-			continue
-		} else if !stored {
-			base, stored = storeStrings(vector, slots, row, data[offsets[row]:offsets[len(slots)]])-uint64(offsets[row]), true
+	stored, start := false, int(offsets[0])
+	for row, end := range ends[:len(words)] {
+		length := int(end) - start
+		if start+inlineBytes > len(data) {
+			slots[row] = slot{length: uint32(length)}
+			copy(slots[row].data[:], data[start:end])
+		} else if text := (*[inlineBytes]byte)(data[start:]); uint(length) <= inlineBytes {
+			mask := &inlineMasks[length]
+			words[row] = [2]uint64{uint64(length) | uint64(binary.LittleEndian.Uint32(text[:]))<<32&mask[0], binary.LittleEndian.Uint64(text[4:]) & mask[1]}
+		} else {
+			if !stored {
+				base, stored = storeStrings(vector, slots, row, data[start:offsets[len(slots)]])-uint64(start), true
+			}
+			words[row] = [2]uint64{uint64(length) | uint64(binary.LittleEndian.Uint32(text[:]))<<32, base + uint64(start)}
 		}
-		slots[row].point(base + uint64(offsets[row]))
+		start = int(end)
 	}
 }

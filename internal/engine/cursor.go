@@ -3,12 +3,7 @@ package engine
 import (
 	"context"
 	"io"
-	"slices"
 	"sync"
-
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	duckdb "github.com/duckdb/duckdb-go-bindings"
 
 	"lancegate/internal/columnar"
 	"lancegate/internal/engine/program"
@@ -32,7 +27,8 @@ type cursor struct {
 
 	lock   sync.Mutex
 	stream pushdown.Stream
-	taken  int64
+	// taken counts the rows that the stream has given, or the parts that workers have claimed.
+	taken int64
 	// produced carries the rows of scan.Rows, and is closed after failure is set.
 	produced chan []pgtypes.Value
 	failure  error
@@ -68,20 +64,43 @@ func (c *cursor) close() {
 	}
 }
 
-// nextBatch also returns the number of rows before the batch.
-func (c *cursor) nextBatch() (batch columnar.Batch, before int64, err error) {
+// nextBatch also returns a number that is more than that of any earlier row. The batch may lie in the arena.
+// Where the order of rows is free, each of DuckDB's threads decodes its own, while they are still in its processor's cache.
+func (c *cursor) nextBatch(arena *columnar.Arena) (batch columnar.Batch, position int64, err error) {
+	var parted pushdown.Parted
+	err = c.withStream(func(stream pushdown.Stream) (err error) {
+		position = c.taken
+		if candidate, ok := stream.(pushdown.Parted); ok && isParallel(c.scan) {
+			if parts, ok := candidate.Parts(); ok && c.taken == int64(parts) {
+				return io.EOF
+			} else if ok {
+				parted, c.taken = candidate, c.taken+1
+				return nil
+			}
+		}
+		batch, err = stream.Next(c.ctx)
+		c.taken += int64(batch.Rows)
+		return err
+	})
+	if parted == nil {
+		return batch, position, err
+	}
+	batch, err = parted.ReadPart(c.ctx, int(position), arena)
+	return batch, position << 32, err
+}
+
+// withStream calls use under the lock.
+func (c *cursor) withStream(use func(pushdown.Stream) error) (err error) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	if err := c.ctx.Err(); err != nil {
-		return batch, 0, err
+		return err
 	} else if c.stream == nil {
 		if c.stream, err = c.scan.Batches(c.ctx, c.tableColumns); err != nil {
-			return batch, 0, err
+			return err
 		}
 	}
-	batch, err = c.stream.Next(c.ctx)
-	before, c.taken = c.taken, c.taken+int64(batch.Rows)
-	return batch, before, err
+	return use(c.stream)
 }
 
 // nextRows returns the values of some rows, one row after another, and then none.
@@ -122,76 +141,4 @@ func (c *cursor) produce() error {
 		return err
 	}
 	return send()
-}
-
-// worker is one thread's place in a scan.
-type worker struct {
-	batch  columnar.Batch
-	before int64
-	next   int
-}
-
-// fill gives a chunk the next rows, or none at the end.
-func (w *worker) fill(c *cursor, chunk duckdb.DataChunk) error {
-	rows, write, err := w.advance(c)
-	for i := 0; i < len(c.wanted) && err == nil && rows > 0; i++ {
-		vector := duckdb.DataChunkGetVector(chunk, duckdb.IdxT(i))
-		if c.wanted[i] > 0 {
-			err = write(vector, c.wanted[i])
-			continue
-		}
-		flags := elements[bool](vector, rows)
-		for row := range flags {
-			flags[row] = true
-		}
-	}
-	duckdb.DataChunkSetSize(chunk, duckdb.IdxT(rows))
-	return err
-}
-
-// advance takes the next rows, and returns a way to write each of the scan's columns.
-func (w *worker) advance(c *cursor) (rows int, write func(vector duckdb.Vector, column int) error, err error) {
-	columns := c.scan.Columns
-	if c.scan.Rows != nil {
-		values, err := c.nextRows()
-		width := len(columns) - 1
-		return len(values) / width, func(vector duckdb.Vector, at int) error {
-			return writeVector(vector, columns[at], 0, len(values)/width, func(row int) (pgtypes.Value, error) { return values[row*width+at-1], nil })
-		}, err
-	}
-	for w.next >= w.batch.Rows {
-		if w.batch, w.before, err = c.nextBatch(); err == io.EOF { //nolint:errorlint // a Stream never wraps it, and a wrapped one is a failure
-			return 0, nil, nil
-		} else if w.next = 0; err != nil {
-			return 0, nil, err
-		}
-	}
-	first, rows := w.next, min(w.batch.Rows-w.next, chunkRows)
-	w.next += rows
-	arrayOf := func(column *expr.Node) arrow.Array {
-		return w.batch.Columns[slices.Index(c.tableColumns, column.Index)]
-	}
-	return rows, func(vector duckdb.Vector, at int) error {
-		column := columns[at]
-		if column.IsPosition {
-			positions := elements[int64](vector, rows)
-			for row := range positions {
-				positions[row] = w.before + int64(first+row)
-			}
-			return nil
-		} else if column.Value.Kind == expr.Column && copyArrow(vector, column, arrayOf(column.Value), first, rows) {
-			return nil
-		}
-		frame := expr.Frame{Env: c.scan.Env, Readers: make([]pgtypes.Reader, slices.Max(c.tableColumns)+1)}
-		column.Value.Find(func(n *expr.Node) bool {
-			if n.Kind == expr.Column {
-				frame.Readers[n.Index] = pgtypes.NewReader(array.NewSlice(arrayOf(n), int64(first), int64(first+rows)), n.Type)
-			}
-			return false
-		})
-		return writeVector(vector, column, 0, rows, func(row int) (pgtypes.Value, error) {
-			frame.Row = row
-			return frame.Eval(column.Value)
-		})
-	}, nil
 }

@@ -18,14 +18,17 @@ import (
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
 
+	"lancegate/internal/columnar"
 	"lancegate/internal/engine/program"
 	"lancegate/internal/parallel"
 	"lancegate/internal/sqlerr"
 )
 
-// parallelRows is the size from which several threads take a scan's batches. Below it rows keep
+// parallelRows is the size of table from which several threads share its scan. Below it rows keep
 // their order, and sums of floats their last digits.
 const parallelRows = 100_000
+
+func isParallel(scan *program.Scan) bool { return scan.Batches != nil && scan.Examined >= parallelRows }
 
 func registerScan(connection duckdb.Connection) error {
 	function, reference := duckdb.CreateTableFunction(), duckdb.CreateLogicalType(duckdb.TypeBigInt)
@@ -55,8 +58,11 @@ func handled[T any](cell unsafe.Pointer) T { return (*cgo.Handle)(cell).Value().
 
 //export engineDropHandle
 func engineDropHandle(cell unsafe.Pointer) {
-	if c, ok := handled[any](cell).(*cursor); ok {
-		_ = sqlerr.Guard(func() error { c.close(); return nil }) // there is nobody left to tell
+	switch dropped := handled[any](cell).(type) {
+	case *cursor:
+		_ = sqlerr.Guard(func() error { dropped.close(); return nil }) // there is nobody left to tell
+	case *worker:
+		dropped.arena.Return()
 	}
 	(*cgo.Handle)(cell).Delete()
 	C.free(cell)
@@ -90,7 +96,7 @@ func engineStartScan(pointer unsafe.Pointer) {
 		for i := range wanted {
 			wanted[i] = int(duckdb.InitGetColumnIndex(info, duckdb.IdxT(i)))
 		}
-		if scan.Batches != nil && scan.Size >= parallelRows {
+		if isParallel(scan) {
 			duckdb.InitSetMaxThreads(info, duckdb.IdxT(parallel.Workers()))
 		}
 		duckdb.InitSetInitData(info, newHandle(r.newCursor(scan, wanted)), C.engineDropHandle)
@@ -102,7 +108,7 @@ func engineStartScan(pointer unsafe.Pointer) {
 
 //export engineStartWorker
 func engineStartWorker(pointer unsafe.Pointer) {
-	duckdb.InitSetInitData(duckdb.InitInfo{Ptr: pointer}, newHandle(&worker{}), C.engineDropHandle)
+	duckdb.InitSetInitData(duckdb.InitInfo{Ptr: pointer}, newHandle(&worker{arena: columnar.BorrowArena()}), C.engineDropHandle)
 }
 
 //export engineFill

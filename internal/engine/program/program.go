@@ -137,8 +137,8 @@ type Aggregate struct {
 // Scan is a table. Exactly one of Batches and Rows is set.
 type Scan struct {
 	Columns []Column
-	// Size estimates the number of rows.
-	Size int64
+	// Size estimates the number of rows, and Examined the rows that Batches reads to find them.
+	Size, Examined int64
 	// Batches reads some columns of the lake's table.
 	Batches func(ctx context.Context, tableColumns []int) (pushdown.Stream, error)
 	// Rows yields rows of all Columns, each of which lasts until yield returns.

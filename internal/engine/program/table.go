@@ -2,6 +2,7 @@ package program
 
 import (
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -24,7 +25,8 @@ func (p *printer) table(table *plan.Table, conditions []*expr.Node) source {
 	run, filter := p.run, p.frame.Fold(table.Local(expr.AllOf(conditions)))
 	lake, trace := run.Sources[table.Relation.Position], &fastpath.Trace{}
 	request := pushdown.Request{Filter: filter, Env: &run.Env, Limit: pushdown.NoLimit}
-	scan := &Scan{Columns: []Column{{Name: p.name()}}, Size: p.estimate(lake, request), Env: &run.Env}
+	scan := &Scan{Columns: []Column{{Name: p.name()}}, Env: &run.Env}
+	scan.Size, scan.Examined = p.estimate(lake, request)
 	scan.Batches = func(ctx context.Context, columns []int) (pushdown.Stream, error) {
 		request := request
 		if request.Columns = columns; p.Traced {
@@ -56,13 +58,13 @@ func (p *printer) table(table *plan.Table, conditions []*expr.Node) source {
 	}}
 }
 
-// estimate returns about how many rows a request gives. DuckDB orders joins by it.
-func (p *printer) estimate(lake pushdown.Source, request pushdown.Request) int64 {
+// estimate returns about how many rows a request gives, by which DuckDB orders joins, and how many it reads.
+func (p *printer) estimate(lake pushdown.Source, request pushdown.Request) (size, examined int64) {
 	access, err := lake.Plan(p.ctx, &request)
-	if p.fail(err); request.Filter == nil {
-		return access.TableRows
-	}
-	return int64(float64(access.TableRows) * explain.Selectivity)
+	p.fail(err)
+	share, err := pushdown.Selectivity(p.ctx, lake, &request)
+	p.fail(err)
+	return int64(math.Ceil(float64(access.TableRows) * share)), access.ExaminedRows
 }
 
 // scanned returns the column of a scan that holds an expression over its table.
