@@ -41,6 +41,7 @@ func addJSON(t table) {
 	}
 	addJSONBTests(t)
 	addJSONBEdits(t)
+	addJSONPaths(t)
 }
 
 // jsonPart returns a part of a document, or NULL for "".

@@ -30,13 +30,13 @@ func addTimeFields(t table) {
 		pgtypes.IntervalType: intervalField,
 	} {
 		args := types{pgtypes.Text, of}
-		t.prepared("extract", args, pgtypes.Numeric, prepareField(of, readerOf, true))
+		t.preparedAt(0, "extract", args, pgtypes.Numeric, prepareField(of, readerOf, true))
 		if of != pgtypes.Date {
-			t.prepared("date_part", args, pgtypes.Float8, prepareField(of, readerOf, false))
+			t.preparedAt(0, "date_part", args, pgtypes.Float8, prepareField(of, readerOf, false))
 		}
 	}
 	ofTimestamp := prepareField(pgtypes.Timestamp, func(unit pgtypes.Unit) *fieldReader { return timestampField(unit, false) }, false)
-	t.prepared("date_part", types{pgtypes.Text, pgtypes.Date}, pgtypes.Float8, func(name value) (body, error) {
+	t.preparedAt(0, "date_part", types{pgtypes.Text, pgtypes.Date}, pgtypes.Float8, func(name value) (body, error) {
 		read, err := ofTimestamp(name)
 		return func(env *Env, args []value) (_ value, err error) {
 			if args[1], err = timestampOn(args[1], 0); err != nil {

@@ -12,13 +12,13 @@ func addTruncation(t table) {
 	text, instant, interval := pgtypes.Text, pgtypes.Timestamptz, pgtypes.IntervalType
 	for _, timestamp := range timeTower[1:] {
 		zoned := timestamp == instant
-		t.prepared("date_trunc", types{text, timestamp}, timestamp, func(name value) (body, error) {
+		t.preparedAt(0, "date_trunc", types{text, timestamp}, timestamp, func(name value) (body, error) {
 			truncate, err := timestampTruncation(name.Text, timestamp)
 			return func(env *Env, args []value) (value, error) { return truncate(args[1], zoneOf(zoned, env)) }, err
 		})
-		t.prepared("date_bin", types{interval, timestamp, timestamp}, timestamp, prepareBins)
+		t.preparedAt(0, "date_bin", types{interval, timestamp, timestamp}, timestamp, prepareBins)
 	}
-	t.prepared("date_trunc", types{text, instant, text}, instant, func(name value) (body, error) {
+	t.preparedAt(0, "date_trunc", types{text, instant, text}, instant, func(name value) (body, error) {
 		truncate, err := timestampTruncation(name.Text, instant)
 		return func(_ *Env, args []value) (value, error) {
 			zone, err := pgtypes.ZoneNamed(args[2].Text)
@@ -28,7 +28,7 @@ func addTruncation(t table) {
 			return truncate(args[1], zone)
 		}, err
 	})
-	t.prepared("date_trunc", types{text, interval}, interval, func(name value) (body, error) {
+	t.preparedAt(0, "date_trunc", types{text, interval}, interval, func(name value) (body, error) {
 		unit := pgtypes.UnitNamed(name.Text)
 		if unit == 0 || unit == pgtypes.Week || unit > pgtypes.Millennium {
 			return nil, errUnit(name.Text, unit != 0 && unit < pgtypes.Epoch, interval)

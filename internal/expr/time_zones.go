@@ -27,7 +27,7 @@ func addZones(t table) {
 			pgtypes.Text: func(name value) (*time.Location, error) { return pgtypes.ZoneNamed(name.Text) },
 			interval:     zoneAhead,
 		} {
-			t.prepared("timezone", types{given, c.from}, c.to, func(first value) (body, error) {
+			t.preparedAt(0, "timezone", types{given, c.from}, c.to, func(first value) (body, error) {
 				zone, err := zoneFor(first)
 				return func(env *Env, args []value) (value, error) {
 					if args[1].IsInfinite() {

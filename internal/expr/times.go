@@ -33,30 +33,6 @@ func addTimes(t table) {
 	}
 }
 
-// prepared adds a function that works out once what to do for its first argument, such as the name
-// of a field, if that is constant.
-func (t table) prepared(name string, args types, result pgtypes.Type, prepare func(first value) (body, error)) {
-	t.preparedAt(0, name, args, result, prepare)
-}
-
-func (t table) preparedAt(position int, name string, args types, result pgtypes.Type, prepare func(value) (body, error)) {
-	general := t.function(name, args, result, func(env *Env, args []value) (value, error) {
-		run, err := prepare(args[position])
-		if err != nil {
-			return pgtypes.Null, err
-		}
-		return run(env, args)
-	})
-	general.specialise = func(args []*Node) *Function {
-		if constant := args[position]; constant.Kind == Const && !constant.Value.Null {
-			if run, err := prepare(constant.Value); err == nil {
-				return &Function{Name: name, Args: general.Args, Result: result, Body: run}
-			}
-		}
-		return general
-	}
-}
-
 func errTimeOverflow(format string, args ...any) error {
 	return sqlerr.New(sqlerr.DatetimeFieldOverflow, format, args...)
 }

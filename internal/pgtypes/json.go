@@ -135,18 +135,22 @@ func appendDocumentKey(dst []byte, text string) (_ []byte, rest string) {
 	return append(dst, text[0]), rest
 }
 
-const jsonbVersion = 1
-
-var jsonbCodec = func() codec {
-	c := stringCodec(parseJSONB)
+// versioned gives a type that is held as text the binary form of jsonb: the number 1, and then the text.
+func versioned(name string, c codec) codec {
+	const version = 1
 	receiveText := c.receive
 	c.receive = func(data []byte) (Value, error) {
-		if len(data) == 0 || data[0] != jsonbVersion {
-			return Null, badBinary("jsonb")
+		if len(data) == 0 || data[0] != version {
+			return Null, badBinary(name)
 		}
 		return receiveText(data[1:])
 	}
-	c.send = func(dst []byte, v Value) []byte { return appendRaw(append(dst, jsonbVersion), v) }
+	c.send = func(dst []byte, v Value) []byte { return appendRaw(append(dst, version), v) }
+	return c
+}
+
+var jsonbCodec = func() codec {
+	c := versioned("jsonb", stringCodec(parseJSONB))
 	c.compare = compareJSONB
 	return c
 }()

@@ -19,7 +19,7 @@ const (
 
 // missingTypes exist in PostgreSQL or pgvector, so naming one is no mistake of the user's.
 var missingTypes = strings.Fields(`bit varbit money cidr macaddr macaddr8 point line lseg box path polygon
-	circle xml tsvector tsquery jsonpath int4range int8range numrange tsrange tstzrange daterange tid cid xid8
+	circle xml tsvector tsquery int4range int8range numrange tsrange tstzrange daterange tid cid xid8
 	regconfig regdictionary sparsevec serial serial2 serial4 serial8 smallserial bigserial`)
 
 // standardDomains holds the base types of information_schema's domains, which stand for them.

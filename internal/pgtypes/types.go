@@ -42,6 +42,7 @@ var (
 	UUID         = Type{pgtype.UUIDOID, -1}
 	JSON         = Type{pgtype.JSONOID, -1}
 	JSONB        = Type{pgtype.JSONBOID, -1}
+	JSONPath     = Type{pgtype.JSONPathOID, -1}
 	Date         = Type{pgtype.DateOID, -1}
 	Time         = Type{pgtype.TimeOID, -1}
 	Timetz       = Type{pgtype.TimetzOID, -1}
@@ -116,6 +117,7 @@ func init() {
 		{OID: Numeric.OID, ArrayOID: 1231, Name: "numeric", Size: -1, Category: 'N', codec: numericCodec},
 		{OID: UUID.OID, ArrayOID: 2951, Name: "uuid", Size: 16, Category: 'U', codec: uuidCodec},
 		{OID: JSONB.OID, ArrayOID: 3807, Name: "jsonb", Size: -1, Category: 'U', codec: jsonbCodec},
+		{OID: JSONPath.OID, ArrayOID: 4073, Name: "jsonpath", Size: -1, Category: 'U', codec: jsonpathCodec},
 		{OID: vectorOID, ArrayOID: vectorArrayOID, Name: "vector", Size: -1, Category: 'U', codec: vectorCodec(false)},
 		{OID: halfvecOID, ArrayOID: halfvecArrayOID, Name: "halfvec", Size: -1, Category: 'U', codec: vectorCodec(true)},
 	} {
