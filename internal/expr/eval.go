@@ -3,6 +3,7 @@ package expr
 import (
 	"context"
 	"errors"
+	"time"
 
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/sqlerr"
@@ -24,6 +25,8 @@ type Env struct {
 	// Context ends when the statement is cancelled; it serves functions that wait.
 	Context context.Context //nolint:containedctx // function bodies take no other argument
 	Session Session
+	// Started is the start of the statement.
+	Started time.Time
 	Params  []pgtypes.Value
 	// Subqueries holds what each gave: its value, or the error that is due if the value is needed.
 	Subqueries []Outcome

@@ -38,6 +38,7 @@ func addJSON(t table) {
 		j.addInspection(t)
 		j.addBuilders(t)
 		j.addAggregates(t)
+		j.addRecords(t)
 	}
 	addJSONBTests(t)
 	addJSONBEdits(t)

@@ -32,22 +32,6 @@ func addTimeConstructors(t table) {
 	})
 	named("make_interval", "years months weeks days hours mins secs", append(types{integer}, six...), pgtypes.IntervalType, makeInterval).Defaults = make([]value, 7)
 	t.function("to_timestamp", types{float}, instant, unary(timestampOfEpoch))
-	for _, to := range (types{pgtypes.Date, pgtypes.Time, pgtypes.Timetz, pgtypes.Timestamp, instant}) {
-		t.generic(to.Info().Name, FunctionForm, func(args types) *Function { return castByName(args, to) })
-	}
-}
-
-// castByName returns a cast that is written as a call, such as date(x).
-func castByName(args types, to pgtypes.Type) *Function {
-	if len(args) != 1 || !CanCast(args[0], to, Explicit) {
-		return nil
-	}
-	from := args[0]
-	if from.Is(pgtypes.Unknown) {
-		from = to
-	}
-	convert, _ := findCast(from, to)
-	return &Function{Args: types{from}, Result: to, Body: func(env *Env, args []value) (value, error) { return convert(env, args[0]) }}
 }
 
 func makeDate(args []value) (value, error) {

@@ -25,6 +25,9 @@ func addTimes(t table) {
 	now := func(env *Env, _ []value) (value, error) { return value{Int: env.Now.UnixMicro()}, nil }
 	t.function("now", nil, pgtypes.Timestamptz, now)
 	t.function("transaction_timestamp", nil, pgtypes.Timestamptz, now)
+	t.function("statement_timestamp", nil, pgtypes.Timestamptz, func(env *Env, _ []value) (value, error) {
+		return value{Int: env.Started.UnixMicro()}, nil
+	})
 	t.function("clock_timestamp", nil, pgtypes.Timestamptz, func(*Env, []value) (value, error) {
 		return value{Int: time.Now().UnixMicro()}, nil
 	}).Volatile = true

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"lancegate/internal/execute"
 	"lancegate/internal/expr"
@@ -75,6 +76,9 @@ func (s *Session) start(ctx context.Context, p *Prepared, params []pgtypes.Value
 	current := s.settings.now()
 	run := &execute.Run{Engine: s.manager.engine, EngineOnly: current.engineOnly}
 	run.Run = fastpath.Run{Env: expr.Env{Env: s.Env(), Context: ctx, Session: s, Params: params}, Recall: current.recall, Probes: current.probes}
+	if run.Env.Started = run.Env.Now; s.status != Idle {
+		run.Env.Started = time.Now()
+	}
 	if current.exactOnly {
 		run.Recall, run.Probes = 1, 0
 	}

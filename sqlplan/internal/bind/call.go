@@ -133,6 +133,7 @@ func (s *scope) valueFunction(node *pg.SQLValueFunction) (*expr.Node, error) {
 	name := valueFunctionName(node)
 	t, isTime := map[string]pgtypes.Type{
 		"current_date": pgtypes.Date, "current_timestamp": pgtypes.Timestamptz, "localtime": pgtypes.Time, "localtimestamp": pgtypes.Timestamp,
+		"current_time": pgtypes.Timetz,
 	}[name]
 	switch {
 	case isTime:

@@ -168,14 +168,17 @@ func (s *scope) functions(node *pg.RangeFunction) (plan.From, *entry, error) {
 	var trees []*pg.Node
 	for _, item := range node.GetFunctions() {
 		parts := item.GetList().GetItems()
-		if parts[1].GetList() != nil || node.GetColdeflist() != nil {
-			return nil, nil, sqlerr.Unsupported("a column definition list is not supported")
+		if parts[1].GetList() != nil {
+			return nil, nil, sqlerr.Unsupported("a column definition list in ROWS FROM is not supported")
 		}
 		trees = append(trees, splitUnnest(parts[0])...)
 	}
 	calls, err := s.expressions(trees)
 	if err == nil {
 		err = s.settleAll(calls)
+	}
+	if err == nil && node.GetColdeflist() != nil {
+		err = defineColumns(calls, node.GetColdeflist())
 	}
 	if err != nil {
 		return nil, nil, err
@@ -203,6 +206,25 @@ func (s *scope) functions(node *pg.RangeFunction) (plan.From, *entry, error) {
 	}
 	e.scalar = len(from.Columns) == 1 && from.Widths[0] == 0
 	return from, e, nil
+}
+
+// defineColumns gives the one call of a FROM item its column definition list.
+func defineColumns(calls []*expr.Node, definitions []*pg.Node) error {
+	var fields []pgtypes.Field
+	for _, definition := range definitions {
+		column := definition.GetColumnDef()
+		t, err := typeOf(column.GetTypeName())
+		if err != nil {
+			return err
+		} else if slices.ContainsFunc(fields, func(f pgtypes.Field) bool { return f.Name == column.GetColname() }) {
+			return sqlerr.New(sqlerr.DuplicateColumn, "column name %q specified more than once", column.GetColname())
+		}
+		fields = append(fields, pgtypes.Field{Name: column.GetColname(), Type: t})
+	}
+	if calls[0] = expr.WithColumns(calls[0], fields); calls[0] == nil || len(calls) > 1 {
+		return sqlerr.New(sqlerr.SyntaxError, `a column definition list is only allowed for one function returning "record"`)
+	}
+	return nil
 }
 
 func (s *scope) functionColumns(call *expr.Node, name string) ([]pgtypes.Field, error) {

@@ -148,11 +148,7 @@ func (s *scope) field(record *expr.Node, name string) (*expr.Node, error) {
 
 func (s *scope) subscript(container *expr.Node, indices *pg.A_Indices) (*expr.Node, error) {
 	if container.Type.Is(pgtypes.JSONB) && !indices.GetIsSlice() {
-		key, err := s.expression(indices.GetUidx())
-		if err != nil {
-			return nil, err
-		}
-		return s.operator("->", container.Location, container, key)
+		return s.jsonbSubscript(container, indices.GetUidx())
 	} else if !container.Type.IsArray() {
 		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", container.Type.Bare()).At(container.Location)
 	}
@@ -169,6 +165,17 @@ func (s *scope) subscript(container *expr.Node, indices *pg.A_Indices) (*expr.No
 		return expr.Slice(container, bounds[0], bounds[1]), nil
 	}
 	return expr.Subscript(container, bounds[1]), nil
+}
+
+// jsonbSubscript takes a number or a text as a step of a path, so that either can be an index or a key.
+func (s *scope) jsonbSubscript(container *expr.Node, tree *pg.Node) (*expr.Node, error) {
+	step, err := s.typed(tree)
+	if err != nil {
+		return nil, err
+	} else if !expr.CanCast(step.Type, pgtypes.Int4, expr.Implicit) && !expr.CanCast(step.Type, pgtypes.Text, expr.Implicit) {
+		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "subscript type %s is not supported", step.Type.Bare()).At(step.Location)
+	}
+	return s.function("jsonb_extract_path", container.Location, container, expr.Cast(step, pgtypes.Text, expr.Assignment))
 }
 
 func isRow(n *expr.Node) bool { return n.Kind == expr.Call && n.Function.Name == expr.RowName }
