@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [interop, bench]
+  build-tags: [interop, slow, bench]
 linters:
   default: standard
   enable:

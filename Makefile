@@ -1,10 +1,11 @@
 GOLANGCI_LINT_VERSION := v2.15.0
+JDBC_VERSION := 42.7.15
 PREFIX ?= $(HOME)/.local
 # The real peers and the linters are installed here, each on first use.
 PEERS := $(CURDIR)/.peers
 CONDA ?= $(firstword $(shell command -v micromamba mamba conda) micromamba)
 
-.PHONY: build install demo test interop bench lint generate peers
+.PHONY: build install demo test interop interop-slow bench lint generate peers
 
 build:
 	go build -o bin/lancegate ./cmd/lancegate
@@ -24,12 +25,15 @@ test:
 interop: peers
 	go test -tags interop -count=1 -timeout 20m ./sqltests/interop/...
 
+interop-slow: $(PEERS)/postgres/done $(PEERS)/postgres17/done $(PEERS)/superset/done
+	go test -tags interop,slow -count=1 -timeout 30m -run TestSuperset ./sqltests/interop
+
 bench: build $(PEERS)/python/done $(PEERS)/postgres/done $(PEERS)/fashion-mnist/done
 	go test -run '^$$' -bench . -benchtime 200ms ./knn/internal/kernel
 	go test -tags bench -run '^$$' -bench . -benchtime 1x -timeout 2h -v ./sqltests/bench
 
 lint: $(PEERS)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION) $(PEERS)/linters/done $(PEERS)/shellcheck/done
-	go vet -tags interop,bench ./...
+	go vet -tags interop,slow,bench ./...
 	"$<" run
 	"$(PEERS)/linters/bin/ruff" check sqltests
 	"$(PEERS)/linters/bin/ruff" format --check sqltests
@@ -42,20 +46,29 @@ generate:
 	PATH="$(PEERS)/bin:$$PATH" go generate ./...
 
 peers: $(PEERS)/python/done $(PEERS)/postgres/done $(PEERS)/node/done
+peers: $(PEERS)/postgres17/done $(PEERS)/clients/done $(PEERS)/odbc/done $(PEERS)/jdbc/postgresql.jar
 
 $(PEERS)/python/done: sqltests/peers/requirements.txt
 $(PEERS)/linters/done: sqltests/peers/lint-requirements.txt
-$(PEERS)/python/done $(PEERS)/linters/done:
+$(PEERS)/clients/done: sqltests/peers/client-requirements.txt
+$(PEERS)/superset/done: sqltests/peers/superset-requirements.txt
+$(PEERS)/python/done $(PEERS)/linters/done $(PEERS)/clients/done $(PEERS)/superset/done:
 	python3 -m venv "$(@D)"
 	"$(@D)/bin/pip" install --quiet --requirement "$<"
 	touch "$@"
 
 $(PEERS)/postgres/done: PACKAGES := postgresql=18 pgvector=0.8.1
 $(PEERS)/shellcheck/done: PACKAGES := shellcheck
-$(PEERS)/postgres/done $(PEERS)/shellcheck/done:
+$(PEERS)/postgres17/done: PACKAGES := postgresql=17 pgvector=0.8.1
+$(PEERS)/odbc/done: PACKAGES := psqlodbc=17 pyodbc=5 python=3.11
+$(PEERS)/postgres/done $(PEERS)/postgres17/done $(PEERS)/odbc/done $(PEERS)/shellcheck/done:
 	rm -rf "$(@D)"
 	"$(CONDA)" create --yes --quiet --prefix "$(@D)" --override-channels --channel conda-forge $(PACKAGES)
 	touch "$@"
+
+$(PEERS)/jdbc/postgresql.jar:
+	mvn --quiet --batch-mode dependency:copy -Dartifact=org.postgresql:postgresql:$(JDBC_VERSION) -DoutputDirectory="$(@D)"
+	mv "$(@D)/postgresql-$(JDBC_VERSION).jar" "$@"
 
 $(PEERS)/node/done:
 	mkdir -p "$(@D)"

@@ -40,13 +40,19 @@ func (s Server) Connect(tb testing.TB) *pgx.Conn {
 // same folder is as good as a restart, or a second replica.
 func StartGateway(tb testing.TB, folder string) Server {
 	tb.Helper()
+	return StartGatewayWith(tb, folder, pgwire.Options{})
+}
+
+// StartGatewayWith is StartGateway with a password or TLS.
+func StartGatewayWith(tb testing.TB, folder string, options pgwire.Options) Server {
+	tb.Helper()
 	lake, err := store.OpenLocal(folder)
 	require.NoError(tb, err)
 	listener := listen(tb)
 	sessions, served := session.NewManager(catalog.New(lake, store.NewCache(cacheBytes)), engine.Options{}), make(chan error)
 	tb.Cleanup(sessions.Close)
 	go func() {
-		served <- pgwire.Serve(tb.Context(), listener, sessions, pgwire.Options{})
+		served <- pgwire.Serve(tb.Context(), listener, sessions, options)
 	}()
 	tb.Cleanup(func() { require.NoError(tb, <-served) })
 	return Server{Address: listener.Addr().String()}

@@ -80,12 +80,23 @@ func StartProcess(tb testing.TB, command *exec.Cmd, address string) Server {
 // Each setting is name=value.
 func StartPostgres(tb testing.TB, settings ...string) Server {
 	tb.Helper()
+	return startPostgres(tb, "postgres", settings)
+}
+
+// StartPostgres17 is StartPostgres for the release whose catalog the gateway has.
+func StartPostgres17(tb testing.TB, settings ...string) Server {
+	tb.Helper()
+	return startPostgres(tb, "postgres17", settings)
+}
+
+func startPostgres(tb testing.TB, peer string, settings []string) Server {
+	tb.Helper()
 	// PostgreSQL refuses to run as root, and another user may not be able to enter the checkout.
 	// So it runs from a copy in a folder that all can enter.
 	folder, err := os.MkdirTemp("", "postgres") //nolint:usetesting // a test's own folder is private
 	require.NoError(tb, err)
 	tb.Cleanup(func() { require.NoError(tb, os.RemoveAll(folder)) })
-	programs, attributes := Peer(tb, "postgres"), &syscall.SysProcAttr{}
+	programs, attributes := Peer(tb, peer), &syscall.SysProcAttr{}
 	if os.Geteuid() == 0 {
 		nobody, err := user.Lookup("nobody")
 		require.NoError(tb, err)
