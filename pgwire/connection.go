@@ -24,7 +24,7 @@ const (
 	farewellTimeout = time.Second
 )
 
-// connection is one client. Only its interrupts are used by other goroutines.
+// connection is one client. Only its interrupts and terminate are used by other goroutines.
 type connection struct {
 	output
 	id         uint32
@@ -32,6 +32,7 @@ type connection struct {
 	input      *pgproto3.Backend
 	session    *session.Session
 	interrupts interrupts
+	terminate  context.CancelFunc
 
 	portals map[string]*portal
 	// portalsOf is the session's count of ended transactions when the portals were made.
@@ -48,7 +49,7 @@ func (s *server) serve(ctx context.Context, socket net.Conn) {
 	ctx, done := context.WithCancel(ctx)
 	defer done()
 	defer func() { _ = socket.Close() }()
-	c := &connection{output: output{socket: socket}, input: pgproto3.NewBackend(socket, socket), portals: map[string]*portal{}}
+	c := &connection{output: output{socket: socket}, input: pgproto3.NewBackend(socket, socket), portals: map[string]*portal{}, terminate: done}
 	_ = socket.SetDeadline(time.Now().Add(startupTimeout))
 	s.register(c)
 	defer s.unregister(c)
@@ -178,7 +179,7 @@ func (c *connection) ready() {
 		return
 	}
 	c.session.ReportChanges(func(name, value string) { c.send(&pgproto3.ParameterStatus{Name: name, Value: value}) })
-	c.send(&pgproto3.ReadyForQuery{TxStatus: byte(c.session.Status())})
+	c.send(&pgproto3.ReadyForQuery{TxStatus: byte(c.session.Rest())})
 	c.idle = true
 	c.flush()
 }
@@ -242,4 +243,13 @@ func (c *connection) sync(ctx context.Context) error {
 func (c *connection) Notice(severity string, notice *sqlerr.Error) {
 	c.send((*pgproto3.NoticeResponse)(errorResponse(severity, notice, "")))
 	c.flush()
+}
+
+// Interrupt implements session.Client.
+func (c *connection) Interrupt(terminate bool) {
+	if terminate {
+		c.terminate()
+	} else {
+		c.interrupts.interrupt(context.Canceled)
+	}
 }

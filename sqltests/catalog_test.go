@@ -1,8 +1,11 @@
 package sqltests
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -109,4 +112,34 @@ func TestIdleTimeoutsEndASession(t *testing.T) {
 		assert.ErrorContains(t, err, code)
 		assert.GreaterOrEqual(t, time.Since(start), 50*time.Millisecond)
 	}
+}
+
+func TestSessionsSeeAndStopEachOther(t *testing.T) {
+	server := harness.StartGateway(t, t.TempDir())
+	watcher, worker := server.Connect(t), server.Connect(t)
+	stranger, err := pgx.Connect(t.Context(), strings.Replace(server.URL(), "postgres@", "stranger@", 1))
+	require.NoError(t, err)
+	defer func() { _ = stranger.Close(t.Context()) }()
+	ofWorker := fmt.Sprintf(" FROM pg_stat_activity WHERE pid = %d", worker.PgConn().PID())
+	awaitState := func(want ...string) {
+		require.Eventually(t, func() bool {
+			return slices.Equal(want, texts(t, watcher, "SELECT concat(state, ': ', query)"+ofWorker))
+		}, 10*time.Second, time.Millisecond)
+	}
+
+	require.NoError(t, worker.PgConn().Exec(t.Context(), "BEGIN").Close())
+	awaitState("idle in transaction: BEGIN")
+	sleeping := worker.PgConn().Exec(t.Context(), "SELECT pg_sleep(60)")
+	awaitState("active: SELECT pg_sleep(60)")
+	assert.Equal(t, []string{"<insufficient privilege>"}, texts(t, stranger, "SELECT query"+ofWorker))
+	_, err = stranger.Exec(t.Context(), "SELECT pg_terminate_backend(pid)"+ofWorker)
+	require.ErrorContains(t, err, "42501")
+	assert.Equal(t, []string{"true"}, texts(t, watcher, "SELECT pg_cancel_backend(pid)::text"+ofWorker))
+	require.ErrorContains(t, sleeping.Close(), "57014")
+	awaitState("idle in transaction (aborted): SELECT pg_sleep(60)")
+
+	assert.Equal(t, []string{"tf"}, texts(t, watcher, "SELECT concat(pg_terminate_backend(pid), pg_cancel_backend(-1))"+ofWorker))
+	_, err = worker.PgConn().ReceiveMessage(t.Context())
+	require.ErrorContains(t, err, "57P01")
+	awaitState()
 }

@@ -24,6 +24,8 @@ type Catalog interface {
 	Routine(oid uint32) (Signature, bool)
 	// Description returns an object's comment, or "". An empty catalog means any.
 	Description(catalog string, oid uint32) string
+	// Interrupt cancels a session's statement, or with terminate ends the session.
+	Interrupt(processID uint32, terminate bool) (found bool, err error)
 	// Rows reads some columns of a view of pg_catalog.
 	Rows(env *Env, view string, columns []pgtypes.Field, yield func(values []pgtypes.Value) error) error
 }

@@ -27,6 +27,16 @@ func addServerFacts(t table) {
 	t.function("pg_tablespace_location", types{pgtypes.OID}, pgtypes.Text, always(value{}))
 	// Pools call this when they take a connection back. No lock can be held.
 	t.function("pg_advisory_unlock_all", nil, pgtypes.Void, always(value{}))
+	for name, terminate := range map[string]bool{"pg_cancel_backend": false, "pg_terminate_backend": true} {
+		t.function(name, types{pgtypes.Int4}, pgtypes.Bool, func(env *Env, args []value) (value, error) {
+			found, err := env.catalog().Interrupt(uint32(args[0].Int), terminate)
+			return pgtypes.BoolValue(found), err
+		}).Volatile = true
+	}
+	// No counts of activity are kept.
+	for count := range strings.FieldsSeq("numscans tuples_returned tuples_fetched tuples_inserted tuples_updated tuples_deleted dead_tuples") {
+		t.function("pg_stat_get_"+count, types{pgtypes.OID}, pgtypes.Int8, always(pgtypes.Null))
+	}
 	// As on a connection without an address.
 	for _, side := range []string{"client", "server"} {
 		t.function("inet_"+side+"_addr", nil, pgtypes.Inet, always(pgtypes.Null))

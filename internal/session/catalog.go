@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"lancegate/internal/catalog/system"
 	"lancegate/internal/pgtypes"
@@ -16,7 +15,7 @@ import (
 func (s *Session) snapshot() *system.Snapshot {
 	current := s.settings.now()
 	return &system.Snapshot{Lake: s.transaction.View(), Known: &s.manager.oids, Session: system.Session{
-		User: current.user, Database: s.database, ProcessID: s.processID, SearchPath: current.searchPath, Settings: &s.settings,
+		User: current.user, Database: s.database, ProcessID: s.processID, SearchPath: current.searchPath, Settings: &s.settings, Roster: &s.manager.roster,
 	}}
 }
 
@@ -25,26 +24,23 @@ func (s *Session) TableOID(ctx context.Context, name tabledef.Name) uint32 {
 	return s.manager.oids.Of(ctx, name, s.snapshot)
 }
 
-// showActivity lets a statement that names a system relation see the session's statements and cursors.
-// It copies them, because the statement may be read while they change.
+// showActivity announces a statement. If it names a system relation, it gets a copy of the session's
+// statements and cursors, because it may be read while they change.
 func (s *Session) showActivity(env *pgtypes.Env, p *Prepared) {
+	s.announce("active", p.Text)
 	if !slices.ContainsFunc(p.bound.Relations, func(r *plan.Relation) bool { return system.IsSchema(r.Definition.Name.Schema) }) {
 		return
 	}
-	activity := &system.Activity{
-		Application: s.settings.now().text["application_name"], Query: p.Text,
-		Connected: s.connected, TransactionStarted: s.started, QueryStarted: time.Now(),
-	}
+	session := &env.Names.(*system.Snapshot).Session
 	for _, name := range slices.Sorted(maps.Keys(s.prepared)) {
 		if name != "" {
-			activity.Statements = append(activity.Statements, s.prepared[name].describe(name))
+			session.Statements = append(session.Statements, s.prepared[name].describe(name))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.cursors)) {
 		c := s.cursors[name]
-		activity.Cursors = append(activity.Cursors, system.Cursor{Name: name, Text: c.text, Created: c.created, Holdable: c.Hold})
+		session.Cursors = append(session.Cursors, system.Cursor{Name: name, Text: c.text, Created: c.created, Holdable: c.Hold})
 	}
-	env.Names.(*system.Snapshot).Session.Activity = activity
 }
 
 func (p *Prepared) describe(name string) system.Statement {

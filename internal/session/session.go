@@ -23,6 +23,7 @@ type Manager struct {
 	engine   *engine.Engine
 	parses   *parseCache
 	defaults *state
+	roster   roster
 	oids     system.KnownOIDs
 }
 
@@ -41,6 +42,8 @@ type Client interface {
 	CopyIn(binary bool, columns int) (io.Reader, error)
 	// CopyOut starts sending the data of a COPY, a message for each write. Only Close marks it complete.
 	CopyOut(binary bool, columns int) io.WriteCloser
+	// Interrupt cancels the current statement, or with terminate ends the connection. Any goroutine may call it.
+	Interrupt(terminate bool)
 }
 
 // Status is the state of the transaction, as ReadyForQuery reports it.
@@ -59,7 +62,7 @@ type Session struct {
 	client    Client
 	database  string
 	processID uint32
-	connected time.Time
+	presence  presence
 	settings  settings
 	reported  *state
 	prepared  map[string]*Prepared
@@ -92,11 +95,15 @@ func (m *Manager) Connect(startup map[string]string, processID uint32, client Cl
 			return nil, err
 		}
 	}
-	return &Session{
-		manager: m, client: client, database: cmp.Or(startup["database"], startup["user"]), processID: processID, connected: time.Now(),
+	s := &Session{
+		manager: m, client: client, database: cmp.Or(startup["database"], startup["user"]), processID: processID,
 		settings: settings{startup: initial, committed: initial, lasting: initial, current: initial},
 		prepared: map[string]*Prepared{}, cursors: map[string]*cursor{}, status: Idle, transaction: write.Transaction{Catalog: m.catalog},
-	}, nil
+	}
+	s.presence.client = client
+	s.presence.backend = system.Backend{ProcessID: processID, User: initial.user, Database: s.database, Connected: time.Now()}
+	m.roster.Store(processID, &s.presence)
+	return s, nil
 }
 
 // startupAssignments reads "-c name=value" and "--name=value" from options, in which a backslash
@@ -125,6 +132,7 @@ func startupAssignments(startup map[string]string) ([]plan.Assignment, error) {
 func (s *Session) Close(ctx context.Context) {
 	s.closeCursors(anyCursor)
 	s.transaction.Rollback(ctx)
+	s.manager.roster.CompareAndDelete(s.processID, &s.presence)
 }
 
 // Status returns the state of the transaction.

@@ -44,7 +44,7 @@ def show(title, value):
 login = {"username": "admin", "password": password, "provider": "db"}
 headers["Authorization"] = "Bearer " + call("security/login", login)["access_token"]
 uri = sys.argv[1].replace("postgres://", "postgresql://")
-source = {"database_name": "lake", "sqlalchemy_uri": uri, "expose_in_sqllab": True}
+source = {"database_name": "lake", "sqlalchemy_uri": uri}
 show("connection", call("database/test_connection/", source))
 database = call("database/", source)["id"]
 show("schemas", sorted(call(f"database/{database}/schemas/")["result"]))

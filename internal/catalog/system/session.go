@@ -15,16 +15,23 @@ type Session struct {
 	SearchPath     []string
 	// Settings may be asked from any goroutine.
 	Settings interface{ Describe() []Setting }
-	// Activity is set only for a statement that names a system relation.
-	Activity *Activity
+	Roster   Roster
+	// These are set only for a statement that names a system relation.
+	Statements []Statement
+	Cursors    []Cursor
 }
 
-// Activity is a copy of what a session has under way.
-type Activity struct {
-	Application, Query                          string
-	Connected, TransactionStarted, QueryStarted time.Time
-	Statements                                  []Statement
-	Cursors                                     []Cursor
+// Roster is all sessions of a server. Its methods may run concurrently.
+type Roster interface {
+	Backends() []Backend
+	Interrupt(user string, processID uint32, terminate bool) (found bool, err error)
+}
+
+// Backend is a row of pg_stat_activity.
+type Backend struct {
+	ProcessID                                                 uint32
+	User, Database, Application, State, Query                 string
+	Connected, TransactionStarted, QueryStarted, StateChanged time.Time
 }
 
 // Statement is a prepared statement with a name.
@@ -71,7 +78,7 @@ func fillSettings(q *query) error {
 }
 
 func fillStatements(q *query) error {
-	for _, s := range q.Session.Activity.Statements {
+	for _, s := range q.Session.Statements {
 		q.add(row{
 			"name": s.Name, "statement": s.Text, "prepare_time": s.Prepared, "parameter_types": s.Params,
 			"result_types": nullUnless(s.Results != nil, s.Results), "from_sql": s.FromSQL,
@@ -81,22 +88,35 @@ func fillStatements(q *query) error {
 }
 
 func fillCursors(q *query) error {
-	for _, c := range q.Session.Activity.Cursors {
+	for _, c := range q.Session.Cursors {
 		q.add(row{"name": c.Name, "statement": c.Text, "is_holdable": c.Holdable, "is_binary": false, "is_scrollable": false, "creation_time": c.Created})
 	}
 	return nil
 }
 
-// fillActivity lists only the session that asks.
+// fillActivity hides what other users do, as PostgreSQL does. A query is cut to its default track_activity_query_size.
 func fillActivity(q *query) error {
-	s, activity := q.Session, q.Session.Activity
-	q.add(row{
-		"datid": databaseOID, "datname": s.Database, "pid": s.ProcessID, "usesysid": roleOID, "usename": s.User,
-		"application_name": activity.Application, "backend_start": activity.Connected, "xact_start": activity.TransactionStarted,
-		"query_start": activity.QueryStarted, "state_change": activity.QueryStarted, "state": "active", "query": activity.Query,
-		"backend_type": "client backend", "gss_authenticated": false, "encrypted": false, "credentials_delegated": false,
-	})
+	const queryBytes = 1023
+	for _, b := range q.Session.Roster.Backends() {
+		backend := row{
+			"datid": databaseOID, "datname": b.Database, "pid": b.ProcessID, "usename": b.User, "application_name": b.Application,
+			"query": "<insufficient privilege>", "gss_authenticated": false, "encrypted": false, "credentials_delegated": false,
+		}
+		if b.User == q.Session.User {
+			backend.with(row{
+				"usesysid": roleOID, "backend_start": b.Connected, "xact_start": b.TransactionStarted, "query_start": b.QueryStarted,
+				"state_change": b.StateChanged, "state": b.State, "backend_type": "client backend",
+				"query": strings.ToValidUTF8(b.Query[:min(len(b.Query), queryBytes)], ""),
+			})
+		}
+		q.add(backend)
+	}
 	return nil
+}
+
+// Interrupt implements expr.Catalog.
+func (s *Snapshot) Interrupt(processID uint32, terminate bool) (bool, error) {
+	return s.Session.Roster.Interrupt(s.Session.User, processID, terminate)
 }
 
 func offset(secondsEast int) pgtypes.Value {

@@ -1,0 +1,73 @@
+package session
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"time"
+
+	"lancegate/internal/catalog/system"
+	"lancegate/internal/sqlerr"
+)
+
+// roster holds a server's sessions by process id, so that they can see and stop each other.
+type roster struct{ sync.Map }
+
+// presence is what other sessions can reach of one.
+type presence struct {
+	client  Client
+	lock    sync.Mutex
+	backend system.Backend
+}
+
+func (p *presence) read() system.Backend {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	return p.backend
+}
+
+// Backends returns the rows of pg_stat_activity.
+func (r *roster) Backends() (backends []system.Backend) {
+	for _, p := range r.Range {
+		backends = append(backends, p.(*presence).read())
+	}
+	slices.SortFunc(backends, func(a, b system.Backend) int { return cmp.Compare(a.ProcessID, b.ProcessID) })
+	return backends
+}
+
+// Interrupt cancels the statement of one of a user's sessions, or with terminate ends the session.
+func (r *roster) Interrupt(user string, processID uint32, terminate bool) (found bool, err error) {
+	p, found := r.Load(processID)
+	if !found {
+		return false, nil
+	} else if p.(*presence).read().User != user {
+		return false, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied to interrupt a session of another user")
+	}
+	p.(*presence).client.Interrupt(terminate)
+	return true, nil
+}
+
+// announce tells other sessions of a new state. Without a query, the last one stays.
+func (s *Session) announce(state, query string) {
+	now, application := time.Now(), s.settings.now().text["application_name"]
+	s.presence.lock.Lock()
+	defer s.presence.lock.Unlock()
+	backend := &s.presence.backend
+	backend.State, backend.StateChanged, backend.TransactionStarted, backend.Application = state, now, s.started, application
+	if query != "" {
+		backend.Query, backend.QueryStarted = query, now
+	}
+}
+
+// Rest notes that the session now waits for its client. It returns the state of the transaction.
+func (s *Session) Rest() Status {
+	switch s.status {
+	case Idle:
+		s.announce("idle", "")
+	case InBlock:
+		s.announce("idle in transaction", "")
+	case Failed:
+		s.announce("idle in transaction (aborted)", "")
+	}
+	return s.status
+}
