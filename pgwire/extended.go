@@ -39,6 +39,7 @@ func (c *connection) extended(ctx context.Context, message pgproto3.FrontendMess
 			c.session.Forget(message.Name)
 		case 'P':
 			c.closePortal(message.Name)
+			c.session.CloseCursor(message.Name)
 		default:
 			return violation("invalid CLOSE message subtype %d", message.ObjectType)
 		}
@@ -129,13 +130,6 @@ func (c *connection) decode(t pgtypes.Type, data []byte, format int16) (pgtypes.
 		return pgtypes.Null, err
 	}
 	return t.Info().Parse(text, new(c.session.Env()))
-}
-
-func (c *connection) portal(name string) (*portal, error) {
-	if p := c.portals[name]; p != nil {
-		return p, nil
-	}
-	return nil, sqlerr.New(sqlerr.InvalidCursorName, "portal %q does not exist", name)
 }
 
 func (c *connection) describe(ctx context.Context, message *pgproto3.Describe) error {

@@ -150,6 +150,17 @@ func TestWireSuspendedPortals(t *testing.T) {
 	c.expect("ERROR(34000) Ready(I)", two, wireSync)
 }
 
+func TestWireCursorsAndPortalsReachEachOther(t *testing.T) {
+	_, c := wireWithTable(t)
+	c.expect("BEGIN DECLARE_CURSOR Ready(T)", wireQuery("BEGIN; DECLARE c CURSOR FOR SELECT a FROM t"))
+	c.expect("RowDescription [1] PortalSuspended Ready(T)", &pgproto3.Describe{ObjectType: 'P', Name: "c"}, &pgproto3.Execute{Portal: "c", MaxRows: 1}, wireSync)
+	c.expect("RowDescription [2] FETCH_1 Ready(T)", wireQuery("FETCH c"))
+	c.expect("ParseComplete BindComplete Ready(T)", &pgproto3.Parse{Query: "SELECT a FROM t"}, &pgproto3.Bind{DestinationPortal: "p"}, wireSync)
+	c.expect("MOVE_2 Ready(T)", wireQuery("MOVE 2 p"))
+	c.expect("[3] SELECT_1 CloseComplete Ready(T)", &pgproto3.Execute{Portal: "p"}, &pgproto3.Close{ObjectType: 'P', Name: "c"}, wireSync)
+	c.expect("ERROR(34000) Ready(E)", wireQuery("FETCH c"))
+}
+
 func TestWirePipeline(t *testing.T) {
 	_, c := wireWithTable(t)
 	insert, fail := &pgproto3.Parse{Query: "INSERT INTO t VALUES (4)"}, &pgproto3.Parse{Query: "SELECT 1 / (a - 2) FROM t"}

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -79,11 +80,11 @@ func addObjectNames(t table) {
 		return value{Text: strings.Join(names, ", ")}, nil
 	})
 	t.function("pg_get_userbyid", types{pgtypes.OID}, pgtypes.Name, func(env *Env, args []value) (value, error) {
-		if env.Names.NameOf(pgtypes.Regrole, oidOf(args[0])) == "" {
-			return value{Text: "unknown (OID=" + textForm(env, pgtypes.OID, args[0]) + ")"}, nil
+		name := env.Names.NameOf(pgtypes.Regrole, oidOf(args[0]))
+		if quoted, isQuoted := strings.CutPrefix(name, `"`); isQuoted {
+			name = strings.ReplaceAll(quoted[:len(quoted)-1], `""`, `"`)
 		}
-		user, err := env.Session.Setting("session_authorization")
-		return value{Text: user}, err
+		return value{Text: cmp.Or(name, "unknown (OID="+textForm(env, pgtypes.OID, args[0])+")")}, nil
 	})
 }
 

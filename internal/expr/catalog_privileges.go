@@ -59,7 +59,7 @@ func (g guarded) find(env *Env, by pgtypes.Type, object value) (uint32, error) {
 }
 
 func (g guarded) allows(env *Env, by pgtypes.Type, object value, list string) (value, error) {
-	const firstUserOID = 16384
+	const ownRoleOID, firstUserOID = 10, 16384
 	oid, reads := uint32(firstUserOID), false
 	if !g.kind.Is(pgtypes.Unknown) {
 		var err error
@@ -74,6 +74,9 @@ func (g guarded) allows(env *Env, by pgtypes.Type, object value, list string) (v
 			return pgtypes.Null, sqlerr.New(sqlerr.InvalidParameterValue, "unrecognized privilege type: %q", written)
 		}
 		reads = reads || privilege == "select"
+	}
+	if g.kind.Is(pgtypes.Regrole) {
+		return pgtypes.BoolValue(oid == ownRoleOID), nil
 	}
 	return value{Int: pgtypes.BoolValue(reads || !g.kind.Is(pgtypes.Regclass) || oid >= firstUserOID).Int, Null: oid == 0}, nil
 }

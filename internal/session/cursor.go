@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"time"
 
 	"lancegate/internal/execute"
@@ -20,8 +21,9 @@ const maxCursors = 1000
 // WITH HOLD needs no copy of its rows to outlive the transaction.
 type cursor struct {
 	*plan.Declare
-	text    string
-	created time.Time
+	// declared is the DECLARE, but with the result of its query.
+	declared *Prepared
+	created  time.Time
 	// rows is nil once they have ended, and failure then says if they did so in an error.
 	rows    Rows
 	failure error
@@ -54,11 +56,27 @@ func (c *cursor) close() {
 func (s *Session) cursor(name string) (*cursor, error) {
 	if c := s.cursors[name]; c != nil {
 		return c, nil
+	} else if rows, output := s.client.Portal(name); rows != nil {
+		return &cursor{Declare: &plan.Declare{Name: name, Output: output}, rows: rows}, nil
 	}
 	return nil, sqlerr.New(sqlerr.InvalidCursorName, "cursor %q does not exist", name)
 }
 
-func (s *Session) declare(ctx context.Context, run *execute.Run, command *plan.Declare, text string) error {
+// ReadCursor returns the rest of a cursor's rows as a running statement, or nil. Closing them leaves the cursor open.
+func (s *Session) ReadCursor(name string) (*Prepared, Result) {
+	c := s.cursors[name]
+	if c == nil || s.status == Failed {
+		return nil, Result{}
+	}
+	return c.declared, Result{Rows: &fetched{cursor: c, left: math.MaxInt64}, Tag: "SELECT", Counted: true}
+}
+
+// CloseCursor closes the cursor of a name, if there is one.
+func (s *Session) CloseCursor(name string) {
+	s.closeCursors(func(c *cursor) bool { return c.Name == name })
+}
+
+func (s *Session) declare(ctx context.Context, run *execute.Run, command *plan.Declare, declared Prepared) error {
 	switch {
 	case s.status == Idle && !command.Hold:
 		return sqlerr.New(sqlerr.NoActiveTransaction, "DECLARE CURSOR can only be used in transaction blocks")
@@ -69,7 +87,8 @@ func (s *Session) declare(ctx context.Context, run *execute.Run, command *plan.D
 	}
 	rows, err := run.Open(ctx)
 	if err == nil {
-		s.cursors[command.Name] = &cursor{Declare: command, rows: rows, text: text, created: time.Now()}
+		declared.Output = command.Output
+		s.cursors[command.Name] = &cursor{Declare: command, rows: rows, declared: &declared, created: time.Now()}
 	}
 	return err
 }
@@ -125,7 +144,10 @@ func (s *Session) closeCursor(name string) (tag string, err error) {
 		return "CLOSE CURSOR ALL", nil
 	}
 	named, err := s.cursor(name)
-	s.closeCursors(func(c *cursor) bool { return c == named })
+	if err == nil {
+		named.close()
+		s.CloseCursor(name)
+	}
 	return "CLOSE CURSOR", err
 }
 

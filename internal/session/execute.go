@@ -43,7 +43,7 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params []pgtypes.Val
 	case *plan.CopyTo:
 		return s.copyTo(ctx, run, command)
 	case *plan.Declare:
-		return Result{Tag: "DECLARE CURSOR"}, s.declare(ctx, run, command, p.Text)
+		return Result{Tag: "DECLARE CURSOR"}, s.declare(ctx, run, command, *p)
 	case *plan.Fetch:
 		return s.fetch(ctx, command, p.Output)
 	case *plan.Savepoint:

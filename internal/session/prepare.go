@@ -80,6 +80,15 @@ type Prepared struct {
 // IsEmpty reports whether the text held no statement.
 func (p *Prepared) IsEmpty() bool { return p.statement == nil }
 
+// IsQuery reports whether the statement is a SELECT or the like.
+func (p *Prepared) IsQuery() bool {
+	if p.IsEmpty() {
+		return false
+	}
+	_, isSelect := p.bound.Command.(*plan.Select)
+	return isSelect
+}
+
 // Admit refuses a statement that cannot run in the transaction's state.
 func (s *Session) Admit(p *Prepared) error {
 	if s.status == Failed && p.statement != nil && !p.statement.parsed.EndsFailure() {

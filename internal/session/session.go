@@ -42,6 +42,8 @@ type Client interface {
 	CopyIn(binary bool, columns int) (io.Reader, error)
 	// CopyOut starts sending the data of a COPY, a message for each write. Only Close marks it complete.
 	CopyOut(binary bool, columns int) io.WriteCloser
+	// Portal returns the rows of a portal of the protocol, or nil if there is no such query.
+	Portal(name string) (Rows, []plan.Output)
 	// Interrupt cancels the current statement, or with terminate ends the connection. Any goroutine may call it.
 	Interrupt(terminate bool)
 }

@@ -86,6 +86,7 @@ func TestCatalogHasTheRowsOfPostgres(t *testing.T) {
 			AND objid::regclass::text !~ 'toast'`,
 		`SELECT oid, collname, collnamespace, collprovider, collisdeterministic, collencoding, collcollate FROM pg_collation WHERE oid IN (100, 950, 951)`,
 		`SELECT * FROM pg_tablespace`,
+		`SELECT *, oid::regrole, pg_get_userbyid(oid) FROM pg_roles WHERE oid <> 10`,
 		`SELECT extname, extnamespace, extversion FROM pg_extension WHERE extname = 'vector'`,
 		`SELECT * FROM pg_get_keywords()`,
 		`SELECT * FROM pg_timezone_names WHERE name IN ('UTC', 'Asia/Kathmandu', 'America/New_York', 'Australia/Sydney', 'Etc/GMT+5', 'Europe/Isle_of_Man')`,

@@ -38,6 +38,8 @@ async def write_and_fetch(connection):
     async with connection.transaction(isolation="repeatable_read", readonly=True):
         rows = connection.cursor("SELECT n FROM events ORDER BY n", prefetch=32)
         assert [row["n"] async for row in rows] == list(range(300))
+        cursor = await connection.cursor("SELECT n FROM events ORDER BY n")
+        print(await cursor.forward(10), await cursor.fetch(2), await cursor.forward(500))
     try:
         await connection.execute("SELECT pg_sleep(60)", timeout=0.2)
     except TimeoutError:

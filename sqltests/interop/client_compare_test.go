@@ -24,7 +24,7 @@ import (
 func fixtureOnBoth(t *testing.T) (postgres, gateway harness.Server) {
 	t.Helper()
 	postgres = harness.StartPostgres17(t, "fsync=off")
-	harness.Run(t, psqlCommand(t, postgres, "-c", "CREATE SCHEMA sales", "-f", "client_fixture.sql"))
+	harness.Run(t, psqlCommand(t, postgres, "-c", "CREATE SCHEMA sales; ALTER DATABASE template1 ALLOW_CONNECTIONS false", "-f", "client_fixture.sql"))
 	return postgres, fixtureOnGateway(t)
 }
 
@@ -75,7 +75,7 @@ func TestClientPsqlDescribes(t *testing.T) {
 \dp sales.*
 \dn sales
 \df vector_norm
-\df public.l2_norm*
+\df public.l2_norm* halfvec
 \da public.avg
 \do <#> vector vector
 \dT *.halfvec
@@ -181,7 +181,7 @@ func TestClientSQLAlchemyAndPandas(t *testing.T) {
 func TestClientPostgresFDW(t *testing.T) {
 	const script = `CREATE EXTENSION IF NOT EXISTS postgres_fdw;
 CREATE SERVER lake FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host :'host', port :'port', dbname 'postgres', extensions 'vector', fetch_size '2');
-CREATE USER MAPPING FOR CURRENT_USER SERVER lake;
+CREATE USER MAPPING FOR CURRENT_USER SERVER lake OPTIONS (user 'postgres');
 IMPORT FOREIGN SCHEMA public FROM SERVER lake INTO public;
 IMPORT FOREIGN SCHEMA sales LIMIT TO (orders) FROM SERVER lake INTO public OPTIONS (import_default 'true');
 \d items

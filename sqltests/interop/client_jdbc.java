@@ -50,7 +50,7 @@ class ClientJdbc {
         show("schemas by pattern", meta.getSchemas(null, "sa%"));
         show("table types", meta.getTableTypes());
         show("client properties", meta.getClientInfoProperties());
-        show("user types", meta.getUDTs(null, "sales", "%", null));
+        show("user types", meta.getUDTs(null, "sales", "%", new int[] {Types.DISTINCT}));
         show("functions", meta.getFunctions(null, "public", "vector_norm"), "SPECIFIC_NAME");
         show("function columns", meta.getFunctionColumns(null, "public", "vector_norm", "%"), "SPECIFIC_NAME");
         show("procedures", meta.getProcedures(null, "public", "%"));

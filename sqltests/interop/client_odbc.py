@@ -26,7 +26,7 @@ print(connection.getinfo(pyodbc.SQL_DBMS_NAME), connection.getinfo(pyodbc.SQL_MA
 show("tables", cursor.tables())
 show("schemas", cursor.tables(table="", catalog="", schema="%"))
 for table in ("items", "Mixed Case"):
-    show("columns", cursor.columns(table=table, schema="public"), ("table oid",))
+    show("columns", cursor.columns(table=table, schema="public"), ("table oid", "field_type"))
 show("primary keys", cursor.primaryKeys("items"))
 show("foreign keys", cursor.foreignKeys(foreignTable="items"))
 show("indexes", cursor.statistics("items"))

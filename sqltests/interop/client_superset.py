@@ -75,5 +75,5 @@ def chart(name, dataset, columns, summed):
 year = {"columnType": "BASE_AXIS", "sqlExpression": "made", "label": "made", "timeGrain": "P1Y"}
 chart("prices by year", items, [year, "code"], "price")
 chart("paid by title", paid, ["title"], "paid")
-search = "SELECT id FROM items ORDER BY embedding <=> '[0,1,0]' LIMIT 2"
+search = "SELECT id FROM items ORDER BY cosine_distance(embedding, '[0,1,0]')"
 show("search", call("sqllab/execute/", {"database_id": database, "sql": search, "schema": "public"})["data"])

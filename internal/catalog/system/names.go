@@ -119,10 +119,12 @@ func (s *Snapshot) OIDOf(kind pgtypes.Type, text string) (uint32, error) {
 		return 0, sqlerr.New(sqlerr.InvalidName, "invalid name syntax")
 	case kind == pgtypes.Regnamespace:
 		return s.schemaOID(ctx, name.Table)
-	case name.Table != s.Session.User:
-		return 0, sqlerr.New(sqlerr.UndefinedObject, "role %q does not exist", name.Table)
+	case name.Table == s.Session.User:
+		return roleOID, nil
+	case predefinedRoles[name.Table] != 0:
+		return predefinedRoles[name.Table], nil
 	}
-	return roleOID, nil
+	return 0, sqlerr.New(sqlerr.UndefinedObject, "role %q does not exist", name.Table)
 }
 
 func (s *Snapshot) schemaOID(ctx context.Context, name string) (uint32, error) {

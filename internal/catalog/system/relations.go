@@ -112,7 +112,7 @@ func fillAttributes(q *query) error {
 		attribute.with(row{"attcacheoff": -1, "attislocal": true})
 		for i, column := range r.columns() {
 			t, dimensions := types().byOID[column.TypeOID], 0
-			if t.isArray {
+			if t.category == "A" {
 				dimensions = 1
 			}
 			q.add(attribute.with(row{

@@ -1,6 +1,7 @@
 package system
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -55,7 +56,7 @@ func serverFillers() fillers {
 			row{"oid": tablespaceOID, "spcname": "pg_default", "spcowner": roleOID}, row{"oid": tablespaceOID + 1, "spcname": "pg_global", "spcowner": roleOID},
 		),
 		"pg_database": fillDatabase, "pg_stat_database": fillDatabase,
-		"pg_authid": fillRole, "pg_roles": fillRole, "pg_user": fillRole, "pg_shadow": fillRole,
+		"pg_authid": fillRoles, "pg_roles": fillRoles, "pg_user": fillRoles, "pg_shadow": fillRoles,
 		"pg_am": fillMethods, "pg_opclass": fillClassesOfOperators, "pg_opfamily": fillClassesOfOperators,
 		"pg_description": fillDescriptions, "pg_depend": fillDependencies,
 	}
@@ -70,14 +71,27 @@ func fillDatabase(q *query) error {
 	return nil
 }
 
-// fillRole lists the one role, which owns everything, under the session's user name.
-func fillRole(q *query) error {
-	hidden := nullUnless(slices.Contains([]string{"pg_roles", "pg_user"}, q.definition.Name.Table), "********")
-	q.add(row{
+// predefinedRoles have no members. Tools ask whether the user is one.
+var predefinedRoles = map[string]uint32{
+	"pg_checkpoint": 4544, "pg_create_subscription": 6304, "pg_database_owner": 6171, "pg_execute_server_program": 4571, "pg_maintain": 6337,
+	"pg_monitor": 3373, "pg_read_all_data": 6181, "pg_read_all_settings": 3374, "pg_read_all_stats": 3375, "pg_read_server_files": 4569,
+	"pg_signal_backend": 4200, "pg_stat_scan_tables": 3377, "pg_use_reserved_connections": 4550, "pg_write_all_data": 6182, "pg_write_server_files": 4570,
+}
+
+// fillRoles lists the one role that owns everything, under the session's user name, and the predefined ones.
+func fillRoles(q *query) error {
+	relation := q.definition.Name.Table
+	hidden := nullUnless(relation == "pg_roles" || relation == "pg_user", "********")
+	role := row{
 		"oid": roleOID, "rolname": q.Session.User, "rolsuper": false, "rolinherit": true, "rolcreaterole": false, "rolcreatedb": false,
 		"rolcanlogin": true, "rolreplication": false, "rolbypassrls": false, "rolconnlimit": -1, "rolpassword": hidden,
 		"usesysid": roleOID, "usename": q.Session.User, "usesuper": false, "usecreatedb": false, "userepl": false, "usebypassrls": false, "passwd": hidden,
-	})
+	}
+	if q.add(role); relation == "pg_roles" || relation == "pg_authid" {
+		for _, name := range slices.Sorted(maps.Keys(predefinedRoles)) {
+			q.add(role.with(row{"oid": predefinedRoles[name], "rolname": name, "rolcanlogin": false}))
+		}
+	}
 	return nil
 }
 

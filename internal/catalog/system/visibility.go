@@ -60,7 +60,7 @@ func (s *Snapshot) NameOf(kind pgtypes.Type, oid uint32) string {
 	case pgtypes.Regtype:
 		return s.typeName(oid)
 	case pgtypes.Regrole:
-		name = choose(oid == roleOID, s.Session.User, "")
+		name = choose(oid == roleOID, s.Session.User, nameWith(predefinedRoles, oid))
 	case pgtypes.Regcollation:
 		name = nameWith(collations, oid)
 	case pgtypes.Regnamespace:
