@@ -9,7 +9,7 @@ import (
 
 // Index is a type in which rows can be counted.
 type Index interface {
-	int32 | uint8 | uint16 | uint32 | uint64
+	int32 | uint32
 }
 
 // Take copies the given rows of an array, into the arena if the type is flat.

@@ -62,6 +62,9 @@ func copyDecimals(vector duckdb.Vector, size int, words []int64) {
 
 func copyLowWords[T int16 | int32 | int64](vector duckdb.Vector, words []int64) {
 	values := elements[T](vector, len(words)/2)
+	for ; len(values) >= 4 && len(words) >= 8; values, words = values[4:], words[8:] {
+		values[0], values[1], values[2], values[3] = T(words[0]), T(words[2]), T(words[4]), T(words[6])
+	}
 	for i := range values {
 		values[i] = T(words[2*i])
 	}

@@ -31,8 +31,8 @@ func (w *worker) fill(c *cursor, chunk duckdb.DataChunk) error {
 			continue
 		}
 		flags := elements[bool](vector, rows)
-		for row := range flags {
-			flags[row] = true
+		for filled := copy(flags, []bool{true}); filled < rows; filled *= 2 {
+			copy(flags[filled:], flags[:filled])
 		}
 	}
 	duckdb.DataChunkSetSize(chunk, duckdb.IdxT(rows))

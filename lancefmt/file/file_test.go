@@ -223,7 +223,7 @@ func TestAnyRowsOfAnyTypeComeBack(t *testing.T) {
 			ranges, start = append(ranges, file.Range{Start: start, End: end}), end+f.IntN(rows/4+2)
 		}
 		s.requireRows(t, reader, 0, column, ranges...)
-		share := rapid.SampledFrom([]float64{0.5, 0.02, 1}).Draw(t, "share")
+		share := rapid.SampledFrom([]float64{0.5, 0.02, 0.98, 1}).Draw(t, "share")
 		s.requirePicks(t, reader, column, file.Range{Start: rows / 4, End: rows}, func() bool { return f.Float64() < share })
 	})
 }

@@ -62,9 +62,11 @@ func (p *printer) join(j *plan.Join, where []*expr.Node) source {
 		var fromOn, fromWhere []*expr.Node
 		if !keeps[side] {
 			fromOn, on = p.within(item, on)
+			fromOn = append(fromOn, p.implied(item, on)...)
 		}
 		if !keeps[1-side] {
 			fromWhere, where = p.within(item, where)
+			fromWhere = append(fromWhere, p.implied(item, where)...)
 		}
 		pushed[side] = append(fromOn, fromWhere...)
 	}

@@ -47,7 +47,7 @@ func (p *printer) table(table *plan.Table, conditions []*expr.Node) source {
 	for _, column := range table.Columns {
 		p.tables[column.Index] = scanned
 	}
-	return source{from: ScanFunction + "(" + p.refer(scan) + ") AS " + p.name(), step: func(ctx context.Context) (*explain.Node, error) {
+	return source{from: ScanFunction + "(" + p.refer(scan) + ") AS " + p.name(), where: advertiseFilter(scan), step: func(ctx context.Context) (*explain.Node, error) {
 		query := &plan.Simple{From: table.Relation, Filter: filter}
 		for _, column := range scan.Columns {
 			if column.Value != nil {
@@ -56,6 +56,21 @@ func (p *printer) table(table *plan.Table, conditions []*expr.Node) source {
 		}
 		return run.Describe(ctx, fastpath.Prepare(query), trace)
 	}}
+}
+
+// assumedShare is the share of rows that DuckDB expects any filter to pass.
+const assumedShare = 0.2
+
+// advertiseFilter lets DuckDB know that a scan holds only a part of its table, and returns the conditions that do so.
+// Without them it takes every key of the other side of a join to find a match, and so sees no reason to join with
+// this scan early. It has no way to hear of a filter but to run one, so it gets a column that is always true,
+// on a size that is raised to make up for it.
+func advertiseFilter(scan *Scan) []string {
+	if float64(scan.Size) >= math.Sqrt(assumedShare)*float64(scan.Examined) {
+		return nil
+	}
+	scan.Size = int64(float64(scan.Size) / assumedShare)
+	return []string{scan.Columns[0].Name}
 }
 
 // estimate returns about how many rows a request gives, by which DuckDB orders joins, and how many it reads.

@@ -2,6 +2,7 @@ package structural
 
 import (
 	"context"
+	"sort"
 
 	"lancegate/internal/columnar"
 	"lancegate/internal/sqlerr"
@@ -96,6 +97,43 @@ func (r *chunkReader) decodeNext(c *chunk) error {
 		return r.checkIndices()
 	}
 	return nil
+}
+
+// longRun is the mean length of runs from which copying each run beats copying each row.
+const longRun = 24
+
+// appendPicked adds some rows of the decoded chunk, whose path has no list. Their numbers there are more by shift.
+func (r *chunkReader) appendPicked(rows []int32, shift int) error {
+	src, out := &r.decoded, r.out
+	if holes := int(rows[len(rows)-1]-rows[0]) + 1 - len(rows); holes*longRun < len(rows) {
+		for len(rows) > 0 {
+			first := int(rows[0])
+			n := sort.Search(len(rows), func(i int) bool { return int(rows[i]) > first+i })
+			if err := out.appendRows(src, first+shift, first+shift+n); err != nil {
+				return err
+			}
+			rows = rows[n:]
+		}
+		return nil
+	}
+	if src.stops != nil || out.stops != nil {
+		out.stops = append(out.stops, make([]uint16, out.entries-len(out.stops))...)
+		for _, row := range rows {
+			out.stops = append(out.stops, src.stop(int(row)+shift))
+		}
+	}
+	positions := columnar.Alloc[uint32](r.scratch, len(rows))[:len(rows)]
+	if out.entries += len(rows); src.dictionary == nil {
+		for i, row := range rows {
+			positions[i] = uint32(int(row) + shift)
+		}
+		return codec.AppendTaken(&out.values, &src.values, positions)
+	}
+	indices := columnar.View[uint32](src.values.Data)
+	for i, row := range rows {
+		positions[i] = indices[int(row)+shift]
+	}
+	return codec.AppendTaken(&out.values, src.dictionary, positions)
 }
 
 // decodeLevels consumes the level buffers and returns the rest.

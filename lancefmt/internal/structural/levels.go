@@ -217,24 +217,6 @@ func (l *leaf) appendRows(src *indexedLeaf, lo, hi int) error {
 	return l.values.Append(&src.values, from.value, to.value)
 }
 
-// appendPicked adds some rows of src, whose path has no list. It overwrites rows.
-func (l *leaf) appendPicked(src *indexedLeaf, rows []int32) error {
-	if src.stops != nil || l.stops != nil {
-		l.stops = append(l.stops, make([]uint16, l.entries-len(l.stops))...)
-		for _, row := range rows {
-			l.stops = append(l.stops, src.stop(int(row)))
-		}
-	}
-	if l.entries += len(rows); src.dictionary == nil {
-		return codec.AppendTaken(&l.values, &src.values, rows)
-	}
-	indices := columnar.View[int32](src.values.Data)
-	for i, row := range rows {
-		rows[i] = indices[row]
-	}
-	return codec.AppendTaken(&l.values, src.dictionary, rows)
-}
-
 // shape is the structure of one layer: which slots are NULL and, for a list, where each one's items start.
 type shape struct {
 	validity columnar.Validity

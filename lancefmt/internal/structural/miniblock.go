@@ -203,11 +203,7 @@ func (m *miniBlockPage) pick(ctx context.Context, column *page.Column, base int,
 		if err := chunks.decodeNext(v.chunk); err != nil {
 			return err
 		}
-		local, shift := columnar.Alloc[int32](chunks.scratch, len(v.rows)), int32(base-v.firstRow)
-		for i, row := range v.rows {
-			local[i] = row + shift
-		}
-		if err := out.appendPicked(&chunks.decoded, local); err != nil {
+		if err := chunks.appendPicked(v.rows, base-v.firstRow); err != nil {
 			return err
 		}
 	}
