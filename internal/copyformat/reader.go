@@ -144,7 +144,7 @@ func (r *Reader) convert(column int, f field) (v pgtypes.Value, err error) {
 	default:
 		text := string(f.data)
 		if err = pgtypes.CheckEncoding(text); err == nil {
-			v, err = t.Info().Parse(text, r.env)
+			v, err = t.ParseLiteral(text, r.env)
 		}
 	}
 	if err != nil {

@@ -198,7 +198,7 @@ var intervalCodec = codec{
 	fit:     fitInterval,
 }
 
-// ParseLiteral is Parse for a literal, where an interval's fields say what a bare number counts.
+// ParseLiteral is Parse for a literal or a field of COPY, where an interval's fields say what a bare number counts.
 func (t Type) ParseLiteral(text string, env *Env) (Value, error) {
 	if t.Is(IntervalType) {
 		return parseInterval(text, intervalFields(t.Mod))

@@ -2,8 +2,11 @@ package pgtypes
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
+	"math"
+	"strconv"
 	"strings"
 
 	"lancegate/internal/pgtypes/jsontext"
@@ -33,65 +36,89 @@ func parseJSONB(text string, _ *Env) (Value, error) {
 
 // JSONBOf converts the text of a json value.
 func JSONBOf(text string) (Value, error) {
-	normal, _, err := appendNormal(make([]byte, 0, len(text)+len(text)/4), jsontext.Trim(text))
-	return Value{Text: viewString(normal)}, err
+	n := normaliser{text: make([]byte, 0, len(text)+len(text)/4)}
+	_, err := n.add(jsontext.Trim(text))
+	return Value{Text: viewString(n.text)}, err
 }
 
-// appendNormal appends the normal form of the value with which a text starts, and returns what follows it.
-func appendNormal(dst []byte, text string) (_ []byte, rest string, err error) {
+// normaliser writes jsonb's normal form.
+type normaliser struct {
+	text []byte
+	// moved counts the bytes of the objects whose keys had to be sorted, in which nested ones count again.
+	moved int
+}
+
+// add appends the value with which a text starts, and returns what follows it.
+func (n *normaliser) add(text string) (rest string, err error) {
 	kind := jsontext.KindOf(text)
 	if !kind.IsScalar() {
-		return appendNormalContainer(dst, text)
+		return n.addContainer(text)
 	}
 	switch text, rest = jsontext.Cut(text); kind {
 	case jsontext.String:
-		dst, err = jsontext.AppendRequoted(dst, text)
+		n.text, err = jsontext.AppendRequoted(n.text, text)
 	case jsontext.Number:
-		dst, err = appendNormalNumber(dst, text)
+		n.text, err = appendNormalNumber(n.text, text)
 	default:
-		dst = append(dst, text...)
+		n.text = append(n.text, text...)
 	}
-	if err == nil {
-		err = jsontext.CheckSize(len(dst))
-	}
-	return dst, rest, err
+	return rest, cmp.Or(err, jsontext.CheckSize(len(n.text)))
 }
 
-func appendNormalNumber(dst []byte, text string) ([]byte, error) {
-	if len(text) < MaxScale && !strings.ContainsAny(text, "eE") && !strings.HasPrefix(text, "-0") {
-		return append(dst, text...), nil
-	}
-	number, err := parseNumeric(text, nil)
-	if err != nil {
-		return nil, err
-	}
-	return number.Numeric().Append(dst, 'f'), nil
-}
-
-func appendNormalContainer(dst []byte, text string) (_ []byte, rest string, err error) {
-	start, isSorted, previousKey := len(dst), true, ""
-	dst = append(dst, text[0])
+func (n *normaliser) addContainer(text string) (rest string, err error) {
+	const maxMoved = 4 * jsontext.MaxSize
+	start, isSorted, previousKey := len(n.text), true, ""
+	n.text = append(n.text, text[0])
 	for rest = jsontext.Next(text[1:]); !jsontext.IsEnd(rest); rest = jsontext.Next(rest) {
-		if len(dst) > start+1 {
-			dst = append(dst, ", "...)
+		if len(n.text) > start+1 {
+			n.text = append(n.text, ", "...)
 		}
 		if text[0] == '{' {
 			var key string
 			key, rest = jsontext.Cut(rest)
-			if dst, err = jsontext.AppendRequoted(dst, key); err != nil {
-				return nil, "", err
+			if n.text, err = jsontext.AppendRequoted(n.text, key); err != nil {
+				return "", err
 			}
 			isSorted = isSorted && (previousKey == "" || jsontext.CompareKeys(previousKey, key) < 0)
-			dst, rest, previousKey = append(dst, ": "...), jsontext.Next(rest), key
+			n.text, rest, previousKey = append(n.text, ": "...), jsontext.Next(rest), key
 		}
-		if dst, rest, err = appendNormal(dst, rest); err != nil {
-			return nil, "", err
+		if rest, err = n.add(rest); err != nil {
+			return "", err
 		}
 	}
-	if dst = append(dst, rest[0]); !isSorted {
-		dst = append(dst[:start], jsontext.ObjectOf(jsontext.Pairs(viewString(dst[start:])))...)
+	if n.text = append(n.text, rest[0]); isSorted {
+		return rest[1:], nil
+	} else if n.moved += len(n.text) - start; n.moved > maxMoved {
+		return "", sqlerr.New(sqlerr.ProgramLimitExceeded, "a jsonb value is too large for its depth")
 	}
-	return dst, rest[1:], nil
+	n.text = append(n.text[:start], jsontext.ObjectOf(jsontext.Pairs(viewString(n.text[start:])))...)
+	return rest[1:], nil
+}
+
+// appendNormalNumber writes out an exponent as zeros, which is far quicker than to compute with it.
+func appendNormalNumber(dst []byte, text string) ([]byte, error) {
+	mantissa, exponent := text, 0
+	if at := strings.IndexAny(text, "eE"); at >= 0 {
+		parsed, _ := strconv.ParseInt(text[at+1:], 10, 32)
+		mantissa, exponent = text[:at], int(parsed)
+	} else if len(text) < MaxScale && !strings.HasPrefix(text, "-0") {
+		return append(dst, text...), nil
+	}
+	whole, fraction, _ := strings.Cut(strings.TrimPrefix(mantissa, "-"), ".")
+	digits, scale := strings.TrimLeft(whole+fraction, "0"), len(fraction)-exponent
+	if digits == "" {
+		scale = max(scale, 0)
+	} else if text[0] == '-' {
+		dst = append(dst, '-')
+	}
+	if scale > MaxScale || len(digits)-scale > maxWholeDigits || exponent > math.MaxInt32/2 {
+		return nil, errNumericOverflow()
+	}
+	digits = strings.Repeat("0", max(scale+1-len(digits), 0)) + digits + strings.Repeat("0", max(-scale, 0))
+	if scale <= 0 {
+		return append(dst, digits...), nil
+	}
+	return append(append(append(dst, digits[:len(digits)-scale]...), '.'), digits[len(digits)-scale:]...), nil
 }
 
 // compareJSONB follows PostgreSQL: null < string < number < boolean < array < object, and longer containers are greater.

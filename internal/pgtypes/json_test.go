@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"lancegate/internal/sqlerr"
 )
 
 // drawJSON draws from few scalars, so that keys repeat and values are often equal.
@@ -51,6 +53,27 @@ func TestNormalFormIsThatOfTheDecodedTree(t *testing.T) {
 		require.NoError(t, err)
 		checkNormalForm(t, text)
 	})
+}
+
+func TestNormalNumbersAreWrittenAsNumerics(t *testing.T) {
+	texts := rapid.StringMatching(`-?(0|[19][019]{0,3})(\.[019]{1,4})?([eE][+-]?(0?[0-7]|16383))?`)
+	rapid.Check(t, func(t *rapid.T) {
+		text := texts.Draw(t, "number")
+		want, wantErr := parseNumeric(text, nil)
+		got, err := appendNormalNumber(nil, text)
+		if require.Equal(t, wantErr, err); err == nil {
+			require.Equal(t, want.Numeric().Text('f'), string(got))
+		}
+	})
+}
+
+func TestHugeJSONBFromSmallTextIsRefused(t *testing.T) {
+	wide := "[" + strings.Repeat("1e100000,", 3000) + "0]"
+	deep := strings.Repeat(`{"b":0,"a":`, 9000) + "[" + strings.Repeat("1e100000,", 100) + "0]" + strings.Repeat("}", 9000)
+	for _, text := range []string{wide, deep} {
+		_, err := parseJSONB(text, nil)
+		require.True(t, sqlerr.Is(err, sqlerr.ProgramLimitExceeded), "%v", err)
+	}
 }
 
 func FuzzJSONB(f *testing.F) {

@@ -57,12 +57,22 @@ func (q *Query) Exists(ctx context.Context) (bool, error) {
 }
 
 func (q *Query) start(ctx context.Context) walker {
-	return walker{Query: q, stopped: ctx.Err, isLax: q.Path.tree.IsLax(), forgives: q.Path.tree.IsLax()}
+	return walker{Query: q, usage: new(usage), stopped: ctx.Err, isLax: q.Path.tree.IsLax(), forgives: q.Path.tree.IsLax()}
 }
+
+// usage is what all the walkers of one run take together.
+type usage struct {
+	// held is the size of the items that are collected and still needed, and depth the levels of .** under way.
+	held, depth int
+}
+
+// release forgets what was collected since held had some value.
+func (u *usage) release(held int) { u.held = held }
 
 // walker is the state at one place in a path. It is passed by value.
 type walker struct {
 	*Query
+	*usage
 	stopped func() error
 	// isLax wraps and unwraps arrays as needed, and forgives says that a missing part is no error.
 	isLax, forgives bool
@@ -75,10 +85,11 @@ type sink = func(item string) error
 
 // collect gathers the items of a path. In lax mode it can take the elements of arrays in their place.
 func (w walker) collect(node ast.Node, item string, unwraps bool) (items []string, err error) {
-	size := 0
+	size := w.held
 	add := func(item string) error {
 		const overhead = 16
 		items, size = append(items, item), size+overhead+len(item)
+		w.held = size
 		return jsontext.CheckSize(size)
 	}
 	err = w.walk(node, item, w.isLax, func(item string) error {

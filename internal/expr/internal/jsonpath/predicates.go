@@ -40,6 +40,7 @@ func isPredicate(node ast.Node) bool {
 
 // test turns an error in the data into unknown.
 func (w walker) test(node ast.Node, item string) (outcome truth, err error) {
+	defer w.release(w.held)
 	switch node := node.(type) {
 	case *ast.RegexNode:
 		outcome, err = w.testPattern(node, item)

@@ -71,7 +71,7 @@ func (w walker) step(node ast.Node, item string, next sink) error {
 	case *ast.ArrayIndexNode:
 		return w.subscripts(node, item, next)
 	case *ast.AnyNode:
-		return descend(node, item, 0, next)
+		return w.descend(node, item, 0, next)
 	case *ast.MethodNode:
 		return w.method(node.Name(), item, next)
 	case *ast.UnaryNode:
@@ -109,15 +109,21 @@ func (w walker) constant(constant ast.Constant, item string, next sink) error {
 }
 
 // descend is .**, for which the levels {last} mean the scalars.
-func descend(node *ast.AnyNode, item string, level uint32, next sink) error {
+func (w walker) descend(node *ast.AnyNode, item string, level uint32, next sink) error {
+	const maxDepth = 30000 // bounds the stack, since each filter can start again from the root
+	if err := w.stopped(); err != nil || level > node.Last() {
+		return err
+	} else if w.depth == maxDepth {
+		return sqlerr.New(sqlerr.StatementTooComplex, "a jsonpath cannot descend more than %d levels in all", maxDepth)
+	}
+	w.depth++
+	defer func() { w.depth-- }()
 	if level >= node.First() || level > 0 && min(node.First(), node.Last()) == math.MaxUint32 && jsontext.KindOf(item).IsScalar() {
-		if level > node.Last() {
-			return nil
-		} else if err := next(item); err != nil {
+		if err := next(item); err != nil {
 			return err
 		}
 	}
-	return eachChild(item, func(child string) error { return descend(node, child, level+1, next) })
+	return eachChild(item, func(child string) error { return w.descend(node, child, level+1, next) })
 }
 
 func (w walker) subscripts(node *ast.ArrayIndexNode, item string, next sink) error {
@@ -153,6 +159,7 @@ func isOneNumber(items []string) bool {
 }
 
 func (w walker) index(node ast.Node, item string) (int, error) {
+	defer w.release(w.held)
 	items, err := w.collect(node, item, false)
 	if err != nil {
 		return 0, err
