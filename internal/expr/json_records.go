@@ -1,7 +1,7 @@
 package expr
 
 import (
-	"strings"
+	"slices"
 
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/pgtypes/jsontext"
@@ -20,7 +20,8 @@ func (j jsonType) addRecords(t table) {
 
 // WithColumns gives a call the column definition list of its FROM item, or returns nil if it takes none.
 func WithColumns(call *Node, fields []pgtypes.Field) *Node {
-	if call.Kind != Call || !strings.HasPrefix(call.Function.Name, "json") || !strings.Contains(call.Function.Name, "_to_record") {
+	takeColumns := []string{"json_to_record", "json_to_recordset", "jsonb_to_record", "jsonb_to_recordset"}
+	if call.Kind != Call || !slices.Contains(takeColumns, call.Function.Name) {
 		return nil
 	}
 	f := *call.Function

@@ -200,13 +200,15 @@ func timetzField(unit pgtypes.Unit) *fieldReader {
 	if isOffsetUnit(unit) {
 		return offsetField(unit, func(_ *Env, v value) int64 { _, offset := v.Timetz(); return offset })
 	}
-	return clockField(unit, func(_ *Env, v value) int64 {
+	if unit != pgtypes.Epoch {
+		return clockField(unit, func(_ *Env, v value) int64 { micros, _ := v.Timetz(); return micros })
+	}
+	reader := epochField(func(_ *Env, v value) int64 { micros, offset := v.Timetz(); return micros - offset*microsPerSecond })
+	reader.float = func(_ *Env, v value) float64 {
 		micros, offset := v.Timetz()
-		if unit == pgtypes.Epoch {
-			return micros - offset*microsPerSecond
-		}
-		return micros
-	})
+		return float64(micros)/microsPerSecond - float64(offset)
+	}
+	return reader
 }
 
 func timestampField(unit pgtypes.Unit, zoned bool) *fieldReader {

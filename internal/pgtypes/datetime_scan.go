@@ -54,7 +54,8 @@ const (
 func skipRun(text string, at int, classes int, others string) int {
 	for ; at < len(text); at++ {
 		c := text[at]
-		if !(classes&digitRun != 0 && c-'0' < 10 || classes&letterRun != 0 && c-'a' < 26 || others != "" && strings.IndexByte(others, c) >= 0) {
+		inClass := classes&digitRun != 0 && c-'0' < 10 || classes&letterRun != 0 && c-'a' < 26
+		if !inClass && strings.IndexByte(others, c) < 0 {
 			break
 		}
 	}

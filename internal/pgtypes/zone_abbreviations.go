@@ -9,6 +9,8 @@ import (
 )
 
 // The abbreviations of PostgreSQL's default set. Most stand for minutes east of Greenwich, and some for a zone.
+//
+//nolint:misspell // these are no words
 var (
 	fixedAbbreviations = map[int]string{
 		-600: "hst taht", -570: "mart", -540: "akst gamt", -480: "akdt pst", -420: "mst pdt", -360: "cst galt mdt",

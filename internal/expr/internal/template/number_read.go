@@ -79,7 +79,7 @@ func (r *numberReader) readOther(node numberNode) {
 			r.skipOrnament(2)
 		}
 	case "MI", "PL", "SG":
-		if !(node.pattern != "PL" && r.takeSign("-") || node.pattern != "MI" && r.takeSign("+")) {
+		if taken := node.pattern != "PL" && r.takeSign("-") || node.pattern != "MI" && r.takeSign("+"); !taken {
 			r.skipOrnament(1)
 		}
 	}
