@@ -10,12 +10,14 @@ import (
 	"lancegate/sqltests/internal/harness"
 )
 
-func caseFolder(t *testing.T, folder string) {
+func caseFolder(t *testing.T, folder, setting string) {
 	t.Helper()
 	datadriven.Walk(t, folder, func(t *testing.T, path string) {
 		t.Helper()
 		lake := t.TempDir()
-		cases.RunFile(t, path, func() harness.Server { return harness.StartGateway(t, lake) })
+		cases.RunFile(t, path, func() harness.Server {
+			return harness.Server{Address: harness.StartGateway(t, lake).Address, Setting: setting}
+		})
 	})
 }
 
@@ -24,7 +26,8 @@ func TestCasesSharedWithPostgres(t *testing.T) {
 	if flag.Lookup("rewrite").Value.String() == "true" {
 		t.Skip("only PostgreSQL may rewrite these")
 	}
-	caseFolder(t, "testdata/postgres")
+	caseFolder(t, "testdata/postgres", "")
+	t.Run("without the fast path", func(t *testing.T) { caseFolder(t, "testdata/postgres", "lancegate.fast_path=off") })
 }
 
-func TestCasesOfTheGateway(t *testing.T) { caseFolder(t, "testdata/gateway") }
+func TestCasesOfTheGateway(t *testing.T) { caseFolder(t, "testdata/gateway", "") }

@@ -81,7 +81,8 @@ func (p *printer) join(j *plan.Join, where []*expr.Node) source {
 		condition = p.expression(expr.AllOf(on)).sql
 	}
 	if j.Lateral {
-		rightItem = "LATERAL (SELECT * FROM " + right.body() + ")"
+		// DuckDB allows no subquery in the condition of a lateral join.
+		condition, rightItem = "true", "LATERAL (SELECT * FROM "+rightItem+" WHERE "+condition+")"
 	}
 	rows := source{from: p.checkSize(fmt.Sprintf("(%s %s JOIN %s ON %s)", left.item(), strings.ToUpper(kind), rightItem, condition))}
 	if left.order != nil && !j.KeepsRight {

@@ -4,6 +4,7 @@ package harness
 import (
 	"context"
 	"net"
+	"net/url"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -22,10 +23,18 @@ const cacheBytes = 256 << 20
 type Server struct {
 	// Address is a loopback host and port.
 	Address string
+	// Setting is a name=value that connections start with, or empty.
+	Setting string
 }
 
 // URL returns a connection string that libpq and pgx accept.
-func (s Server) URL() string { return "postgres://postgres@" + s.Address + "/postgres?sslmode=disable" }
+func (s Server) URL() string {
+	address := "postgres://postgres@" + s.Address + "/postgres?sslmode=disable"
+	if s.Setting != "" {
+		address += "&options=" + url.QueryEscape("--"+s.Setting)
+	}
+	return address
+}
 
 // Connect opens a connection that closes when the test ends.
 func (s Server) Connect(tb testing.TB) *pgx.Conn {
@@ -40,19 +49,25 @@ func (s Server) Connect(tb testing.TB) *pgx.Conn {
 // same folder is as good as a restart, or a second replica.
 func StartGateway(tb testing.TB, folder string) Server {
 	tb.Helper()
-	return StartGatewayWith(tb, folder, pgwire.Options{})
+	return StartGatewayWith(tb, folder, Options{})
 }
 
-// StartGatewayWith is StartGateway with a password or TLS.
-func StartGatewayWith(tb testing.TB, folder string, options pgwire.Options) Server {
+// Options holds a gateway's password and TLS, and the limits of its engine.
+type Options struct {
+	Wire   pgwire.Options
+	Engine engine.Options
+}
+
+// StartGatewayWith is StartGateway with some options.
+func StartGatewayWith(tb testing.TB, folder string, options Options) Server {
 	tb.Helper()
 	lake, err := store.OpenLocal(folder)
 	require.NoError(tb, err)
 	listener := listen(tb)
-	sessions, served := session.NewManager(catalog.New(lake, store.NewCache(cacheBytes)), engine.Options{}), make(chan error)
+	sessions, served := session.NewManager(catalog.New(lake, store.NewCache(cacheBytes)), options.Engine), make(chan error)
 	tb.Cleanup(sessions.Close)
 	go func() {
-		served <- pgwire.Serve(tb.Context(), listener, sessions, options)
+		served <- pgwire.Serve(tb.Context(), listener, sessions, options.Wire)
 	}()
 	tb.Cleanup(func() { require.NoError(tb, <-served) })
 	return Server{Address: listener.Addr().String()}
