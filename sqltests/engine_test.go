@@ -110,8 +110,8 @@ func TestEngineWorkCanBeStopped(t *testing.T) {
 
 func TestEngineSpillsPastItsMemory(t *testing.T) {
 	temp := t.TempDir()
-	c := harness.StartGatewayWith(t, t.TempDir(), engine.Options{MemoryBytes: 64 << 20, TempFolder: temp}).Connect(t)
-	wireExec(t, c, "BEGIN; DECLARE sorted CURSOR FOR SELECT g, repeat(md5(g::text), 16) FROM generate_series(1, 300000) g ORDER BY g DESC; MOVE 9 IN sorted")
+	c := harness.StartGatewayWith(t, t.TempDir(), engine.Options{MemoryBytes: 128 << 20, TempFolder: temp}).Connect(t)
+	wireExec(t, c, "BEGIN; DECLARE sorted CURSOR FOR SELECT g, repeat(md5(g::text), 16) FROM generate_series(1, 400000) g ORDER BY g DESC; MOVE 9 IN sorted")
 	var spilled int64
 	require.NoError(t, filepath.Walk(temp, func(_ string, info fs.FileInfo, err error) error {
 		if err == nil && !info.IsDir() {
@@ -124,12 +124,12 @@ func TestEngineSpillsPastItsMemory(t *testing.T) {
 		g    int
 		text string
 	)
-	wireExec(t, c, "MOVE 299990 IN sorted")
+	wireExec(t, c, "MOVE 399990 IN sorted")
 	require.NoError(t, c.QueryRow(t.Context(), "FETCH sorted").Scan(&g, &text))
 	assert.Equal(t, 1, g)
 	assert.Equal(t, strings.Repeat("c4ca4238a0b923820dcc509a6f75849b", 16), text)
 	wireExec(t, c, "COMMIT")
-	wireFailure(t, c, "53200", "SELECT length(string_agg(repeat('x', 1000 + g % 2), '')) FROM generate_series(1, 300000) g")
+	wireFailure(t, c, "53200", "SELECT length(string_agg(repeat('x', 1000 + g % 2), '')) FROM generate_series(1, 400000) g")
 }
 
 // No name or text of the user's reaches DuckDB as SQL, and none of its functions or tables can be named.

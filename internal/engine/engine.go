@@ -19,7 +19,7 @@ import (
 
 const (
 	defaultMemoryBytes = 2 << 30
-	minMemoryBytes     = 64 << 20
+	minMemoryBytes     = 128 << 20
 )
 
 // Options holds the engine's limits. Zero values mean defaults.

@@ -21,6 +21,7 @@ func (p *printer) with(ctes []*plan.CTE) (definitions []string) {
 		if cte.Uses == 0 || cte.IsInline() {
 			continue
 		}
+		p.withinLimit(len(p.ctes)+1, maxCTEs, "recursive, materialized or repeatedly used WITH queries")
 		start, named := p.query(cte.Query), &namedQuery{name: p.name()}
 		selected := slices.Clone(start.columns)
 		for i, column := range selected {

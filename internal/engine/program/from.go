@@ -56,6 +56,9 @@ func (p *printer) within(item plan.From, conditions []*expr.Node) (inside, other
 }
 
 func (p *printer) join(j *plan.Join, where []*expr.Node) source {
+	if p.joins++; !p.withinLimit(p.joins, maxJoins, "joins") {
+		return p.oneRow()
+	}
 	var pushed [2][]*expr.Node
 	on, keeps := expr.Conjuncts(j.On), [2]bool{j.KeepsLeft, j.KeepsRight}
 	for side, item := range []plan.From{j.Left, j.Right} {

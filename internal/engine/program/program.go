@@ -171,6 +171,9 @@ type Options struct {
 const (
 	maxSQLBytes = 16 << 20
 	maxNesting  = 100
+	// These count over the whole query.
+	maxJoins = 200
+	maxCTEs  = 100
 )
 
 type printer struct {
@@ -185,8 +188,8 @@ type printer struct {
 	tables  map[int]*tableScan
 	ctes    map[*plan.CTE]*namedQuery
 	// subplans holds the subqueries that have been printed for the query at hand.
-	subplans []step
-	names    int
+	subplans     []step
+	names, joins int
 	// depth counts the expressions, and nesting the queries, that are being printed.
 	depth, nesting int
 	// summing is set within the argument of an aggregate.
@@ -217,6 +220,14 @@ func (p *printer) fail(err error) {
 	if p.err == nil {
 		p.err = err
 	}
+}
+
+// withinLimit fails unless a count is at most a limit, and reports whether printing is still of use.
+func (p *printer) withinLimit(count, limit int, what string) bool {
+	if count > limit {
+		p.fail(sqlerr.New(sqlerr.StatementTooComplex, "a query can have at most %d %s", limit, what))
+	}
+	return p.err == nil
 }
 
 // checkSize returns the SQL, or a short stand-in once printing has failed.

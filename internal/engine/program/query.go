@@ -9,7 +9,6 @@ import (
 	"lancegate/internal/fastpath"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
-	"lancegate/internal/sqlerr"
 	"lancegate/pushdown"
 )
 
@@ -24,10 +23,7 @@ func (p *printer) query(s *plan.Select) result {
 	p.subplans, p.summing, p.depth = nil, false, 0
 	p.nesting++
 	defer func() { p.subplans, p.summing, p.depth, p.nesting = subplans, summing, depth, p.nesting-1 }()
-	if p.nesting > maxNesting {
-		p.fail(sqlerr.New(sqlerr.StatementTooComplex, "queries are nested more than %d deep", maxNesting))
-	}
-	if p.fail(p.ctx.Err()); p.err != nil {
+	if p.fail(p.ctx.Err()); !p.withinLimit(p.nesting, maxNesting, "levels of subqueries") {
 		failed := result{source: p.oneRow()}
 		for _, target := range s.Targets {
 			failed.columns = append(failed.columns, literal(target.Type, pgtypes.Null))
