@@ -110,7 +110,7 @@ func TestEngineWorkCanBeStopped(t *testing.T) {
 
 func TestEngineSpillsPastItsMemory(t *testing.T) {
 	temp := t.TempDir()
-	c := harness.StartGatewayWith(t, t.TempDir(), engine.Options{MemoryBytes: 128 << 20, TempFolder: temp}).Connect(t)
+	c := harness.StartGatewayWith(t, t.TempDir(), harness.Options{Engine: engine.Options{MemoryBytes: 128 << 20, TempFolder: temp}}).Connect(t)
 	wireExec(t, c, "BEGIN; DECLARE sorted CURSOR FOR SELECT g, repeat(md5(g::text), 16) FROM generate_series(1, 400000) g ORDER BY g DESC; MOVE 9 IN sorted")
 	var spilled int64
 	require.NoError(t, filepath.Walk(temp, func(_ string, info fs.FileInfo, err error) error {

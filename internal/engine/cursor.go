@@ -120,12 +120,13 @@ func (c *cursor) nextRows() ([]pgtypes.Value, error) {
 	return nil, c.failure
 }
 
+// produce fills two buffers in turn. The only reader is done with one by the time that it takes the other.
 func (c *cursor) produce() error {
-	var values []pgtypes.Value
+	var values, spare []pgtypes.Value
 	send := func() error {
 		select {
 		case c.produced <- values:
-			values = make([]pgtypes.Value, 0, len(values))
+			values, spare = spare[:0], values
 			return nil
 		case <-c.ctx.Done():
 			return c.ctx.Err()

@@ -121,7 +121,10 @@ func (r *rows) fetch(ctx context.Context) (err error) {
 	if !started {
 		if duckdb.Prepare(r.connection, r.program.SQL, &r.statement) == duckdb.StateError {
 			return r.failure(ctx, duckdb.PrepareError(r.statement))
-		} else if duckdb.ExecutePreparedStreaming(r.statement, &r.result) == duckdb.StateError {
+		} else if duckdb.NParams(r.statement) > 0 {
+			duckdb.BindInt64(r.statement, 1, 0)
+		}
+		if duckdb.ExecutePreparedStreaming(r.statement, &r.result) == duckdb.StateError {
 			return r.failure(ctx, duckdb.ResultError(&r.result))
 		}
 	}

@@ -150,7 +150,7 @@ func TestClientJDBCLogsInWithSCRAMOverTLS(t *testing.T) {
 	donor.Close()
 	root := filepath.Join(t.TempDir(), "root.pem")
 	require.NoError(t, os.WriteFile(root, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw}), 0o600))
-	gateway := harness.StartGatewayWith(t, t.TempDir(), pgwire.Options{Password: "secret", TLS: &tls.Config{Certificates: donor.TLS.Certificates}})
+	gateway := harness.StartGatewayWith(t, t.TempDir(), harness.Options{Wire: pgwire.Options{Password: "secret", TLS: &tls.Config{Certificates: donor.TLS.Certificates}}})
 	assert.Equal(t, "[PostgreSQL, 17, postgres, true]\n", runJDBC(t, gateway, "&password=secret&sslmode=verify-full&sslrootcert="+root, "login"))
 }
 

@@ -56,7 +56,7 @@ func (p *printer) within(item plan.From, conditions []*expr.Node) (inside, other
 }
 
 func (p *printer) join(j *plan.Join, where []*expr.Node) source {
-	if p.joins++; !p.withinLimit(p.joins, maxJoins, "joins") {
+	if p.joins++; !p.withinLimit(p.joins, maxJoins, "joins in one FROM") {
 		return p.oneRow()
 	}
 	var pushed [2][]*expr.Node

@@ -40,7 +40,7 @@ func (p *printer) feed(columns []*expr.Node, size int, produce producer) (source
 		p.columns[column.Index] = add(column.Type)
 	}
 	position := add(pgtypes.Int8)
-	return source{from: ScanFunction + "(" + p.refer(scan) + ") AS " + p.name()}, position
+	return source{from: p.scanItem(scan)}, position
 }
 
 // unnest is feed for a producer that takes arguments from each of some rows, which it multiplies.

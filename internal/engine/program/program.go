@@ -171,9 +171,8 @@ type Options struct {
 const (
 	maxSQLBytes = 16 << 20
 	maxNesting  = 100
-	// These count over the whole query.
-	maxJoins = 200
-	maxCTEs  = 100
+	maxJoins    = 100
+	maxCTEs     = 100
 )
 
 type printer struct {
@@ -188,7 +187,8 @@ type printer struct {
 	tables  map[int]*tableScan
 	ctes    map[*plan.CTE]*namedQuery
 	// subplans holds the subqueries that have been printed for the query at hand.
-	subplans     []step
+	subplans []step
+	// joins counts those of the query at hand.
 	names, joins int
 	// depth counts the expressions, and nesting the queries, that are being printed.
 	depth, nesting int
@@ -251,4 +251,12 @@ func (p *printer) name() string {
 func (p *printer) refer(part any) string {
 	p.program.Parts = append(p.program.Parts, part)
 	return fmt.Sprint(p.ID<<partBits | int64(len(p.program.Parts)-1))
+}
+
+// scanItem adds a scan to the program, and returns it as an item of FROM.
+//
+// DuckDB plans a statement with a table function anew when it executes it. A parameter here makes it
+// give up the first plan early, where it would otherwise do all that work twice. The engine binds 0.
+func (p *printer) scanItem(scan *Scan) string {
+	return fmt.Sprintf("%s(%s + $1) AS %s", ScanFunction, p.refer(scan), p.name())
 }

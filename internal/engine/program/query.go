@@ -19,10 +19,12 @@ type result struct {
 }
 
 func (p *printer) query(s *plan.Select) result {
-	subplans, summing, depth := p.subplans, p.summing, p.depth
-	p.subplans, p.summing, p.depth = nil, false, 0
+	subplans, summing, depth, joins := p.subplans, p.summing, p.depth, p.joins
+	p.subplans, p.summing, p.depth, p.joins = nil, false, 0, 0
 	p.nesting++
-	defer func() { p.subplans, p.summing, p.depth, p.nesting = subplans, summing, depth, p.nesting-1 }()
+	defer func() {
+		p.subplans, p.summing, p.depth, p.joins, p.nesting = subplans, summing, depth, joins, p.nesting-1
+	}()
 	if p.fail(p.ctx.Err()); !p.withinLimit(p.nesting, maxNesting, "levels of subqueries") {
 		failed := result{source: p.oneRow()}
 		for _, target := range s.Targets {

@@ -47,7 +47,7 @@ func (p *printer) table(table *plan.Table, conditions []*expr.Node) source {
 	for _, column := range table.Columns {
 		p.tables[column.Index] = scanned
 	}
-	return source{from: ScanFunction + "(" + p.refer(scan) + ") AS " + p.name(), where: advertiseFilter(scan), step: func(ctx context.Context) (*explain.Node, error) {
+	return source{from: p.scanItem(scan), where: advertiseFilter(scan), step: func(ctx context.Context) (*explain.Node, error) {
 		query := &plan.Simple{From: table.Relation, Filter: filter}
 		for _, column := range scan.Columns {
 			if column.Value != nil {
