@@ -126,6 +126,14 @@ func (g *Generator) from(outer []column, depth int) relation {
 			right = g.table(outer, depth)
 		}
 		both, on := slices.Concat(from.columns, right.columns), g.equality(from.columns, right.columns)
+		// PostgreSQL needs an equality between the sides for a FULL JOIN.
+		if key := pick(g, right.columns); join[0] == 'F' {
+			if at := slices.IndexFunc(from.columns, func(c column) bool { return c.kind == key.kind }); at >= 0 {
+				on = from.columns[at].sql + " = " + key.sql
+			} else {
+				join = "LEFT JOIN"
+			}
+		}
 		if g.oneIn(3) {
 			on += " AND " + g.expression(boolean, slices.Concat(both, outer), 1)
 		} else if g.oneIn(4) && join[0] != 'F' {
