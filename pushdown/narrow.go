@@ -36,6 +36,9 @@ func Narrow(query *plan.Simple) *Narrowed {
 	if len(query.Order) > 0 {
 		n.pushOrder(width)
 	}
+	if n.Search != nil && query.KeepsTies {
+		n.Search.WithTies = true
+	}
 	n.LimitsSource = n.Order == nil || n.Search != nil
 	n.Columns = expr.Columns(nil, n.Targets...)
 	for _, key := range n.Order {

@@ -145,6 +145,32 @@ func TestAnIndexChangesNothingAtFullRecall(t *testing.T) {
 	}
 }
 
+// A join or a subquery may reject any share of the nearest rows, and still k come back whenever k match.
+func TestASearchInAJoinIsComplete(t *testing.T) {
+	l := newSearchLake(t, "vector", 3)
+	l.add(2000, true)
+	l.query("CREATE INDEX ON items USING ivf_rq (embedding vector_l2_ops) INCLUDE (id)")
+	l.query("SET lancegate.recall = 1")
+	for _, every := range []int{1, 9, 150, 900} {
+		wanted := fmt.Sprintf("(SELECT g / 2 AS id, g FROM generate_series(0, 4000) g WHERE g / 2 %% %d = 0) w", every)
+		for _, shape := range []string{
+			"SELECT id, g, title FROM items JOIN @ USING (id) ORDER BY #, id DESC, g LIMIT 7 OFFSET 2",
+			"SELECT id, g FROM items LEFT JOIN @ USING (id) WHERE shelf < 5 ORDER BY #, id DESC, g LIMIT 30",
+			"SELECT id, g FROM @ RIGHT JOIN items USING (id) WHERE g IS NOT NULL ORDER BY #, id, g LIMIT 5",
+			"SELECT id FROM items WHERE id IN (SELECT id FROM @) ORDER BY # LIMIT 10",
+		} {
+			for _, vector := range []string{l.vector(3), "[0,0,0]"} {
+				pushed := strings.NewReplacer("#", "embedding <-> $1", "@", wanted).Replace(shape)
+				sorted := strings.NewReplacer("#", "(embedding <-> $1) + 0", "@", wanted).Replace(shape)
+				require.Equal(t, l.query(sorted, vector), l.query(pushed, vector), pushed)
+				if every == 1 {
+					require.Contains(t, l.explain(pushed, vector), "Vector Search using", "the first shortlist is enough")
+				}
+			}
+		}
+	}
+}
+
 func TestRecallMeetsItsTarget(t *testing.T) {
 	for operator, class := range searchOperators {
 		t.Run(class, func(t *testing.T) {

@@ -33,22 +33,46 @@ func (e *Engine) Query(run fastpath.Run, p *plan.Plan, query *plan.Select, trace
 	return &Query{engine: e, run: run, plan: p, query: query, traced: traced}
 }
 
-// Open starts the query. As with any rows, work happens and fails in Next.
-func (q *Query) Open(ctx context.Context) (fastpath.Rows, error) {
-	r := &rows{Query: q}
-	if err := r.print(ctx, false); err != nil {
+// shortlists holds the Shortlist of each attempt. The last reads whole tables.
+var shortlists = []int{4, 64, 0}
+
+// Open starts the query.
+func (q *Query) Open(ctx context.Context) (result fastpath.Rows, err error) {
+	start := time.Now()
+	for i := 0; result == nil && err == nil; i++ {
+		result, err = q.attempt(ctx, shortlists[i])
+	}
+	if err != nil || !q.traced {
+		return result, err
+	}
+	q.actual.Record(0, time.Since(start), true)
+	return fastpath.Measure(result, &q.actual), nil
+}
+
+// attempt returns nil if the shortlist proves too short.
+func (q *Query) attempt(ctx context.Context, shortlist int) (fastpath.Rows, error) {
+	r := &rows{Query: q, options: program.Options{Shortlist: shortlist, Traced: q.traced}}
+	if err := r.print(ctx); err != nil {
 		r.Close()
 		return nil, err
-	} else if q.traced {
-		return fastpath.Measure(r, &q.actual), nil
+	} else if r.program.Expects == 0 {
+		return r, nil
 	}
-	return r, nil
+	var found fastpath.Fixed
+	err := fastpath.Drain(ctx, r, func(row []pgtypes.Value) error {
+		found = append(found, slices.Clone(row))
+		return nil
+	})
+	if err != nil || len(found) < r.program.Expects {
+		return nil, err
+	}
+	return &found, nil
 }
 
 // Describe returns the plan, with the work done so far.
 func (q *Query) Describe(ctx context.Context) (_ *explain.Node, err error) {
 	if q.program == nil {
-		if q.program, err = program.Print(ctx, &q.run, q.plan, q.query, program.Options{Traced: true}); err != nil {
+		if q.program, err = program.Print(ctx, &q.run, q.plan, q.query, program.Options{Shortlist: shortlists[0], Traced: true}); err != nil {
 			return nil, err
 		}
 	}
@@ -62,6 +86,7 @@ func (q *Query) Describe(ctx context.Context) (_ *explain.Node, err error) {
 // rows streams a result. DuckDB runs only a little ahead of its reader.
 type rows struct {
 	*Query
+	options    program.Options
 	running    *running
 	database   duckdb.Database
 	connection duckdb.Connection
@@ -76,11 +101,11 @@ type rows struct {
 	ended error
 }
 
-func (r *rows) print(ctx context.Context, cautious bool) (err error) {
+func (r *rows) print(ctx context.Context) (err error) {
 	r.running = startRunning(ctx)
 	run := r.run
-	run.Env.Context = r.running.ctx
-	r.program, err = program.Print(ctx, &run, r.plan, r.query, program.Options{ID: r.running.id, Cautious: cautious, Traced: r.traced})
+	run.Env.Context, r.options.ID = r.running.ctx, r.running.id
+	r.program, err = program.Print(ctx, &run, r.plan, r.query, r.options)
 	r.running.parts, r.row = r.program.Parts, make([]pgtypes.Value, len(r.program.Output))
 	return err
 }
@@ -90,7 +115,8 @@ func (r *rows) Next(ctx context.Context) ([]pgtypes.Value, error) {
 		r.ended = r.fetch(ctx)
 		if overflowed(r.ended) && r.program.Optimistic && !r.delivered {
 			r.Close()
-			r.ended = r.print(ctx, true)
+			r.options.Cautious = true
+			r.ended = r.print(ctx)
 		}
 	}
 	if r.ended != nil {

@@ -195,7 +195,7 @@ const (
 )
 
 func (e *execution) has(s stage) bool {
-	return [...]bool{true, e.narrowed.Order != nil, e.Limit != nil || e.Offset != nil}[s]
+	return [...]bool{true, e.narrowed.Order != nil, (e.Limit != nil || e.Offset != nil) && !e.KeepsTies}[s]
 }
 
 // open builds the stages, and passes each through wrap.

@@ -124,17 +124,31 @@ type CopyTo struct {
 
 // Declare opens a cursor.
 type Declare struct {
-	Name   string
-	Query  *Select
-	Output []Output
-	Hold   bool
+	Name         string
+	Query        *Select
+	Output       []Output
+	Hold, Scroll bool
 }
 
-// Fetch returns, or with Move skips, up to Count rows of a cursor.
+// Direction says which rows a FETCH takes.
+type Direction uint8
+
+// The directions.
+const (
+	// Stepping takes Count rows, backwards if that is negative, and for 0 the current one.
+	Stepping Direction = iota
+	// Relative takes the row that is Count away.
+	Relative
+	// Absolute takes row Count, from the end if that is negative.
+	Absolute
+)
+
+// Fetch returns, or with Move skips, rows of a cursor.
 type Fetch struct {
-	Name  string
-	Count int64
-	Move  bool
+	Name      string
+	Direction Direction
+	Count     int64
+	Move      bool
 }
 
 // CloseCursor closes a cursor, or all if Name is empty.

@@ -131,6 +131,8 @@ type Simple struct {
 	Targets       []*expr.Node
 	Order         []SortKey
 	Limit, Offset *expr.Node
+	// KeepsTies lets a search go past its Limit for the rows that are as far as the last.
+	KeepsTies bool
 }
 
 // Local returns n with the table's columns counted from 0.

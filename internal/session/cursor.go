@@ -2,13 +2,10 @@ package session
 
 import (
 	"context"
-	"fmt"
-	"io"
 	"math"
 	"time"
 
 	"lancegate/internal/execute"
-	"lancegate/internal/fastpath"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
 	"lancegate/internal/sqlerr"
@@ -17,7 +14,7 @@ import (
 // maxCursors bounds a session's open cursors, each of which holds a few batches.
 const maxCursors = 1000
 
-// cursor is a query that is read a part at a time, forward only. Its tables are snapshots, so one
+// cursor is a query that is read a part at a time. Its tables are snapshots, so one
 // WITH HOLD needs no copy of its rows to outlive the transaction.
 type cursor struct {
 	*plan.Declare
@@ -29,21 +26,11 @@ type cursor struct {
 	failure error
 	// committed is set once a cursor WITH HOLD has outlived its transaction.
 	committed bool
-}
-
-func (c *cursor) next(ctx context.Context) ([]pgtypes.Value, error) {
-	if c.failure != nil {
-		return nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "cursor %q cannot be run after an error: %v", c.Name, c.failure)
-	} else if c.rows == nil {
-		return nil, io.EOF
-	}
-	row, err := c.rows.Next(ctx)
-	if err != nil {
-		if c.close(); err != io.EOF { //nolint:errorlint // Rows never wraps it, and a wrapped one is a failure
-			c.failure = err
-		}
-	}
-	return row, err
+	// position is 0 before the first row, and read + 1 after the last. read counts those taken from rows.
+	position, read int64
+	// kept holds all that were read, in keptBytes, if the cursor can scroll.
+	kept      [][]pgtypes.Value
+	keptBytes int
 }
 
 func (c *cursor) close() {
@@ -68,7 +55,7 @@ func (s *Session) ReadCursor(name string) (*Prepared, Result) {
 	if c == nil || s.status == Failed {
 		return nil, Result{}
 	}
-	return c.declared, Result{Rows: &fetched{cursor: c, left: math.MaxInt64}, Tag: "SELECT", Counted: true}
+	return c.declared, Result{Rows: &fetched{cursor: c, left: math.MaxInt64, step: 1}, Tag: "SELECT", Counted: true}
 }
 
 // CloseCursor closes the cursor of a name, if there is one.
@@ -91,38 +78,6 @@ func (s *Session) declare(ctx context.Context, run *execute.Run, command *plan.D
 		s.cursors[command.Name] = &cursor{Declare: command, rows: rows, declared: &declared, created: time.Now()}
 	}
 	return err
-}
-
-// fetched is the rows of one FETCH. Closing them leaves the cursor open.
-type fetched struct {
-	cursor *cursor
-	left   int64
-}
-
-func (f *fetched) Next(ctx context.Context) ([]pgtypes.Value, error) {
-	if f.left == 0 {
-		return nil, io.EOF
-	}
-	f.left--
-	return f.cursor.next(ctx)
-}
-
-func (f *fetched) Close() {}
-
-func (s *Session) fetch(ctx context.Context, command *plan.Fetch, described []plan.Output) (Result, error) {
-	c, err := s.cursor(command.Name)
-	if err != nil {
-		return Result{}, err
-	}
-	rows := &fetched{cursor: c, left: command.Count}
-	if !command.Move && !plan.SameOutput(c.Output, described) {
-		return Result{}, errResultChanged()
-	} else if !command.Move {
-		return Result{Rows: rows, Tag: "FETCH", Counted: true}, nil
-	}
-	moved := 0
-	err = fastpath.Drain(ctx, rows, func([]pgtypes.Value) error { moved++; return nil })
-	return Result{Tag: fmt.Sprintf("MOVE %d", moved)}, err
 }
 
 // closeCursors closes those for which a test holds.

@@ -83,6 +83,7 @@ const (
 	AmbiguousParameter              Code = "42P08"
 	AmbiguousAlias                  Code = "42P09"
 	InvalidColumnReference          Code = "42P10"
+	InvalidCursorDefinition         Code = "42P11"
 	IndeterminateDatatype           Code = "42P18"
 	InvalidRecursion                Code = "42P19"
 	WindowingError                  Code = "42P20"

@@ -89,7 +89,7 @@ func fillStatements(q *query) error {
 
 func fillCursors(q *query) error {
 	for _, c := range q.Session.Cursors {
-		q.add(row{"name": c.Name, "statement": c.Text, "is_holdable": c.Holdable, "is_binary": false, "is_scrollable": false, "creation_time": c.Created})
+		q.add(row{"name": c.Name, "statement": c.Text, "is_holdable": c.Holdable, "is_binary": false, "is_scrollable": c.Scrollable, "creation_time": c.Created})
 	}
 	return nil
 }

@@ -1,13 +1,10 @@
 package program
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"lancegate/internal/explain"
 	"lancegate/internal/expr"
-	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
 )
 
@@ -17,7 +14,11 @@ func (p *printer) from(item plan.From, conditions []*expr.Node) source {
 	var rows source
 	switch item := item.(type) {
 	case *plan.Table:
-		rows = p.table(item, pushed)
+		if list := p.shortlists[item]; list != nil {
+			rows = p.shortlisted(item, list, pushed)
+		} else {
+			rows = p.table(item, pushed)
+		}
 	case *plan.Derived:
 		rows = p.derive(*item, pushed)
 	case *plan.CTEUse:
@@ -53,66 +54,6 @@ func (p *printer) within(item plan.From, conditions []*expr.Node) (inside, other
 		}
 	}
 	return inside, others
-}
-
-func (p *printer) join(j *plan.Join, where []*expr.Node) source {
-	if p.joins++; !p.withinLimit(p.joins, maxJoins, "joins in one FROM") {
-		return p.oneRow()
-	}
-	var pushed [2][]*expr.Node
-	on, keeps := expr.Conjuncts(j.On), [2]bool{j.KeepsLeft, j.KeepsRight}
-	for side, item := range []plan.From{j.Left, j.Right} {
-		var fromOn, fromWhere []*expr.Node
-		if !keeps[side] {
-			fromOn, on = p.within(item, on)
-			fromOn = append(fromOn, p.implied(item, on)...)
-		}
-		if !keeps[1-side] {
-			fromWhere, where = p.within(item, where)
-			fromWhere = append(fromWhere, p.implied(item, where)...)
-		}
-		pushed[side] = append(fromOn, fromWhere...)
-	}
-	left := p.mark(p.from(j.Left, pushed[0]), j.Marks[0])
-	if functions, ok := j.Right.(*plan.Functions); ok && j.Lateral && j.Marks[1] == nil && (!j.KeepsLeft || pushed[1] == nil && p.allTrue(on)) {
-		return p.filter(p.expand(left, functions, j.KeepsLeft), slices.Concat(pushed[1], on, where))
-	}
-	right := p.mark(p.from(j.Right, pushed[1]), j.Marks[1])
-	kind := map[[2]bool]string{{false, false}: "Inner", {true, false}: "Left", {false, true}: "Right", {true, true}: "Full"}[keeps]
-	condition, rightItem := "true", right.item()
-	if on != nil {
-		condition = p.expression(expr.AllOf(on)).sql
-	}
-	if j.Lateral {
-		// DuckDB allows no subquery in the condition of a lateral join.
-		condition, rightItem = "true", "LATERAL (SELECT * FROM "+rightItem+" WHERE "+condition+")"
-	}
-	rows := source{from: p.checkSize(fmt.Sprintf("(%s %s JOIN %s ON %s)", left.item(), strings.ToUpper(kind), rightItem, condition))}
-	if left.order != nil && !j.KeepsRight {
-		rows.order = slices.Concat(left.order, right.order)
-	}
-	rows.step = above(func(sides []*explain.Node) *explain.Node {
-		size := max(sides[0].Rows, sides[1].Rows)
-		if j.Lateral || j.On == nil && where == nil {
-			size = sides[0].Rows * sides[1].Rows
-		}
-		title := map[bool]string{true: "Lateral "}[j.Lateral] + kind + " Join"
-		return explain.Above(title, size, sides...).With("Join Filter", explain.Expressions(&p.frame, expr.AllOf(on)))
-	}, left.step, right.step)
-	return p.filter(rows, where)
-}
-
-func (p *printer) allTrue(conditions []*expr.Node) bool {
-	return !slices.ContainsFunc(conditions, func(n *expr.Node) bool { return n.Kind != expr.Const || !n.Value.IsTrue() })
-}
-
-func (p *printer) mark(rows source, column *expr.Node) source {
-	if column != nil {
-		marked := &stage{printer: p}
-		p.columns[column.Index] = marked.add(literal(pgtypes.Bool, pgtypes.BoolValue(true)))
-		marked.extend(&rows)
-	}
-	return rows
 }
 
 // derive prints a subquery in FROM.

@@ -109,6 +109,9 @@ type Program struct {
 	Parts []any
 	// Optimistic is set if the SQL may overflow a decimal where PostgreSQL has no limit.
 	Optimistic bool
+	// Expects, unless 0, is the number of rows without which the result does not count, because it may
+	// lack some that lie outside a search's shortlist.
+	Expects int
 	// Describe returns the plan with the work done so far. It is nil unless the program is traced.
 	Describe func(ctx context.Context) (*explain.Node, error)
 }
@@ -152,7 +155,7 @@ type Column struct {
 	Name             string
 	Form             Form
 	Precision, Scale int
-	// Value is, with Batches, an expression over the table's columns. It is mostly just one of them.
+	// Value is, for a table of the lake, an expression over the table's columns. It is mostly just one of them.
 	Value *expr.Node
 	// IsPosition stands in place of Value for an Int64 that grows in the order of the table's rows.
 	IsPosition bool
@@ -164,7 +167,9 @@ type Options struct {
 	ID int64
 	// Cautious prints a program that is not Optimistic.
 	Cautious bool
-	Traced   bool
+	// Shortlist is how many rows a search in a join may take for each that is wanted. With 0, Expects is 0.
+	Shortlist int
+	Traced    bool
 }
 
 // Limits that keep DuckDB's planner, which cannot always be interrupted, within bounds.
@@ -183,9 +188,10 @@ type printer struct {
 	frame   expr.Frame
 	program Program
 	// columns holds what each column in reach is in SQL, and tables those that are added to a scan on first use.
-	columns map[int]operand
-	tables  map[int]*tableScan
-	ctes    map[*plan.CTE]*namedQuery
+	columns    map[int]operand
+	tables     map[int]*tableScan
+	shortlists map[*plan.Table]*shortlist
+	ctes       map[*plan.CTE]*namedQuery
 	// subplans holds the subqueries that have been printed for the query at hand.
 	subplans []step
 	// joins counts those of the query at hand.
@@ -202,7 +208,7 @@ type printer struct {
 func Print(ctx context.Context, run *fastpath.Run, p *plan.Plan, query *plan.Select, options Options) (*Program, error) {
 	printer := &printer{
 		Options: options, ctx: ctx, run: run, plan: p, frame: expr.Frame{Env: &run.Env},
-		columns: map[int]operand{}, tables: map[int]*tableScan{}, ctes: map[*plan.CTE]*namedQuery{},
+		columns: map[int]operand{}, tables: map[int]*tableScan{}, ctes: map[*plan.CTE]*namedQuery{}, shortlists: map[*plan.Table]*shortlist{},
 	}
 	result := printer.query(query)
 	program := &printer.program

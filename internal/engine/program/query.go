@@ -69,6 +69,7 @@ func (p *printer) input(s *plan.Select) (source, *plan.Select) {
 	} else if rows, rest := p.search(s); rest != nil {
 		return rows, rest
 	}
+	p.planShortlist(s)
 	rows := p.from(s.From, expr.Conjuncts(s.Filter))
 	if table, ok := s.From.(*plan.Table); ok && s.Order != nil && s.Grouping == nil && len(table.Columns) > 0 {
 		// Ties keep the table's order, as on the fast path, so that pages of a result do not overlap.

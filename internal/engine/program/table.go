@@ -43,19 +43,28 @@ func (p *printer) table(table *plan.Table, conditions []*expr.Node) source {
 		trace.Source().Loops.Add(1)
 		return &measuredStream{Stream: stream, into: trace.Source()}, nil
 	}
+	p.offer(table, scan)
+	return source{from: p.scanItem(scan), where: advertiseFilter(scan), step: func(ctx context.Context) (*explain.Node, error) {
+		return run.Describe(ctx, fastpath.Prepare(&plan.Simple{From: table.Relation, Filter: filter, Targets: scan.values()}), trace)
+	}}
+}
+
+// offer makes a scan the source of a table's columns.
+func (p *printer) offer(table *plan.Table, scan *Scan) {
 	scanned := &tableScan{Table: table, scan: scan}
 	for _, column := range table.Columns {
 		p.tables[column.Index] = scanned
 	}
-	return source{from: p.scanItem(scan), where: advertiseFilter(scan), step: func(ctx context.Context) (*explain.Node, error) {
-		query := &plan.Simple{From: table.Relation, Filter: filter}
-		for _, column := range scan.Columns {
-			if column.Value != nil {
-				query.Targets = append(query.Targets, column.Value)
-			}
+}
+
+// values returns what a scan takes from its table, once printing is done.
+func (s *Scan) values() (values []*expr.Node) {
+	for _, column := range s.Columns {
+		if column.Value != nil {
+			values = append(values, column.Value)
 		}
-		return run.Describe(ctx, fastpath.Prepare(query), trace)
-	}}
+	}
+	return values
 }
 
 // assumedShare is the share of rows that DuckDB expects any filter to pass.

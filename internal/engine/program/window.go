@@ -143,7 +143,7 @@ func (p *printer) timeUnits(key operand, offsets []*pgtypes.Value) (operand, fun
 	hasMonths, hasDays := has(func(i pgtypes.Interval) bool { return i.Months != 0 }), has(func(i pgtypes.Interval) bool { return i.Days != 0 })
 	if key.t.Is(pgtypes.IntervalType) || key.t.Is(pgtypes.Time) && (hasMonths || hasDays) {
 		p.fail(sqlerr.Unsupported("RANGE with this offset is not supported on type %s", key.t.Bare()))
-	} else if key.t.Is(pgtypes.Timestamptz) && (hasMonths && p.run.Env.Zone != time.UTC || hasDays && !isFixed(p.run.Env.Zone)) {
+	} else if key.t.Is(pgtypes.Timestamptz) && (hasMonths && p.run.Env.Zone != time.UTC || hasDays && !hasEvenDays(p.run.Env.Zone)) {
 		p.fail(sqlerr.Unsupported("RANGE with days or months is not supported on timestamptz in the time zone %s", p.run.Env.Zone).
 			WithHint("Sort by the value cast to timestamp, or give the offset in hours."))
 	}
@@ -158,8 +158,8 @@ func (p *printer) timeUnits(key operand, offsets []*pgtypes.Value) (operand, fun
 	}
 }
 
-// isFixed reports whether every day in a zone has 24 hours.
-func isFixed(zone *time.Location) bool {
+// hasEvenDays reports whether every day in a zone has 24 hours.
+func hasEvenDays(zone *time.Location) bool {
 	start, end := time.Unix(0, 0).In(zone).ZoneBounds()
 	return start.IsZero() && end.IsZero()
 }

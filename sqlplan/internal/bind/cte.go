@@ -13,9 +13,8 @@ import (
 type cteState uint8
 
 const (
-	cteUnbound cteState = iota
 	// cteStarting is binding a part in which the query cannot use itself, and cteStepping its recursive term.
-	cteStarting
+	cteStarting cteState = iota + 1
 	cteStepping
 	cteBound
 )

@@ -10,18 +10,21 @@ import (
 
 // The parser's options of DECLARE: PostgreSQL's CURSOR_OPT_ flags.
 const (
-	cursorBinary = 0x01
-	cursorScroll = 0x02
-	cursorHold   = 0x20
+	cursorBinary   = 0x01
+	cursorScroll   = 0x02
+	cursorNoScroll = 0x04
+	cursorHold     = 0x20
 )
 
 func (b *binder) declare(stmt *pg.DeclareCursorStmt) (*plan.Declare, error) {
 	options := stmt.GetOptions()
-	if err := refuse(feature{"a BINARY cursor", options&cursorBinary != 0}, feature{"a SCROLL cursor", options&cursorScroll != 0}); err != nil {
+	if err := refuse(feature{"a BINARY cursor", options&cursorBinary != 0}); err != nil {
 		return nil, err
+	} else if options&cursorScroll != 0 && options&cursorNoScroll != 0 {
+		return nil, sqlerr.New(sqlerr.InvalidCursorDefinition, "cannot specify both SCROLL and NO SCROLL")
 	}
 	query, output, err := b.statementQuery(stmt.GetQuery().GetSelectStmt())
-	return &plan.Declare{Name: stmt.GetPortalname(), Query: query, Output: output, Hold: options&cursorHold != 0}, err
+	return &plan.Declare{Name: stmt.GetPortalname(), Query: query, Output: output, Hold: options&cursorHold != 0, Scroll: options&cursorScroll != 0}, err
 }
 
 func (b *binder) fetch(stmt *pg.FetchStmt) (*plan.Fetch, error) {
@@ -29,13 +32,20 @@ func (b *binder) fetch(stmt *pg.FetchStmt) (*plan.Fetch, error) {
 	if err != nil {
 		return nil, err
 	}
-	if stmt.GetDirection() != pg.FetchDirection_FETCH_FORWARD || stmt.GetHowMany() < 1 {
-		return nil, sqlerr.Unsupported("a cursor can only go forward, by a number of rows")
-	}
 	if b.plan.Private = true; !stmt.GetIsmove() {
 		b.plan.Output = output
 	}
-	return &plan.Fetch{Name: stmt.GetPortalname(), Count: stmt.GetHowMany(), Move: stmt.GetIsmove()}, nil
+	command := &plan.Fetch{Name: stmt.GetPortalname(), Count: stmt.GetHowMany(), Move: stmt.GetIsmove()}
+	switch stmt.GetDirection() {
+	case pg.FetchDirection_FETCH_BACKWARD:
+		command.Count = -command.Count
+	case pg.FetchDirection_FETCH_RELATIVE:
+		command.Direction = plan.Relative
+	case pg.FetchDirection_FETCH_ABSOLUTE:
+		command.Direction = plan.Absolute
+	default:
+	}
+	return command, nil
 }
 
 // prepare leaves the inner statement unbound: it has parameters of its own, and is planned when PREPARE runs.

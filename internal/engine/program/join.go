@@ -1,0 +1,102 @@
+package program
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"lancegate/internal/explain"
+	"lancegate/internal/expr"
+	"lancegate/internal/pgtypes"
+	"lancegate/internal/plan"
+)
+
+func (p *printer) join(j *plan.Join, where []*expr.Node) source {
+	if p.joins++; !p.withinLimit(p.joins, maxJoins, "joins in one FROM") {
+		return p.oneRow()
+	}
+	var pushed [2][]*expr.Node
+	on, keeps := expr.Conjuncts(j.On), [2]bool{j.KeepsLeft, j.KeepsRight}
+	for side, item := range []plan.From{j.Left, j.Right} {
+		var fromOn, fromWhere []*expr.Node
+		if !keeps[side] {
+			fromOn, on = p.within(item, on)
+			fromOn = append(fromOn, p.implied(item, on)...)
+		}
+		if !keeps[1-side] {
+			fromWhere, where = p.within(item, where)
+			fromWhere = append(fromWhere, p.implied(item, where)...)
+		}
+		pushed[side] = append(fromOn, fromWhere...)
+	}
+	equalities := on
+	if !j.KeepsLeft && !j.KeepsRight {
+		equalities = slices.Concat(on, where)
+	}
+	for side, conditions := range pushed {
+		if !keeps[1-side] {
+			implied, _ := p.within([]plan.From{j.Right, j.Left}[side], transferred(conditions, equalities))
+			pushed[1-side] = append(pushed[1-side], implied...)
+		}
+	}
+	left := p.mark(p.from(j.Left, pushed[0]), j.Marks[0])
+	if functions, ok := j.Right.(*plan.Functions); ok && j.Lateral && j.Marks[1] == nil && (!j.KeepsLeft || pushed[1] == nil && allTrue(on)) {
+		return p.filter(p.expand(left, functions, j.KeepsLeft), slices.Concat(pushed[1], on, where))
+	}
+	right := p.mark(p.from(j.Right, pushed[1]), j.Marks[1])
+	kind := map[[2]bool]string{{false, false}: "Inner", {true, false}: "Left", {false, true}: "Right", {true, true}: "Full"}[keeps]
+	condition, rightItem := "true", right.item()
+	if on != nil {
+		condition = p.expression(expr.AllOf(on)).sql
+	}
+	if j.Lateral {
+		// DuckDB allows no subquery in the condition of a lateral join.
+		condition, rightItem = "true", "LATERAL (SELECT * FROM "+rightItem+" WHERE "+condition+")"
+	}
+	rows := source{from: p.checkSize(fmt.Sprintf("(%s %s JOIN %s ON %s)", left.item(), strings.ToUpper(kind), rightItem, condition))}
+	if left.order != nil && !j.KeepsRight {
+		rows.order = slices.Concat(left.order, right.order)
+	}
+	rows.step = above(func(sides []*explain.Node) *explain.Node {
+		size := max(sides[0].Rows, sides[1].Rows)
+		if j.Lateral || j.On == nil && where == nil {
+			size = sides[0].Rows * sides[1].Rows
+		}
+		title := map[bool]string{true: "Lateral "}[j.Lateral] + kind + " Join"
+		return explain.Above(title, size, sides...).With("Join Filter", explain.Expressions(&p.frame, expr.AllOf(on)))
+	}, left.step, right.step)
+	return p.filter(rows, where)
+}
+
+// transferred returns, for each comparison of a column with constants, the same for the columns that must equal it.
+func transferred(conditions, equalities []*expr.Node) (implied []*expr.Node) {
+	for _, condition := range conditions {
+		isList := condition.Kind == expr.Call && condition.Function.Name == "= ANY"
+		if !isList && (!isComparison(condition) || condition.Function.Name == "IS DISTINCT FROM") || condition.Args[0].Kind != expr.Column || !condition.Args[1].IsConstant() {
+			continue
+		}
+		for _, equality := range equalities {
+			for side, column := range equality.Args {
+				if !isComparison(equality) || equality.Function.Name != "=" || !expr.Equal(column, condition.Args[0]) {
+					continue
+				} else if other := equality.Args[1-side]; other.Kind == expr.Column && other.Type.Is(column.Type) {
+					implied = append(implied, condition.Function.Apply(other, condition.Args[1]))
+				}
+			}
+		}
+	}
+	return implied
+}
+
+func allTrue(conditions []*expr.Node) bool {
+	return !slices.ContainsFunc(conditions, func(n *expr.Node) bool { return n.Kind != expr.Const || !n.Value.IsTrue() })
+}
+
+func (p *printer) mark(rows source, column *expr.Node) source {
+	if column != nil {
+		marked := &stage{printer: p}
+		p.columns[column.Index] = marked.add(literal(pgtypes.Bool, pgtypes.BoolValue(true)))
+		marked.extend(&rows)
+	}
+	return rows
+}
