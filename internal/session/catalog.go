@@ -39,7 +39,7 @@ func (s *Session) showActivity(env *pgtypes.Env, p *Prepared) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.cursors)) {
 		c := s.cursors[name]
-		session.Cursors = append(session.Cursors, system.Cursor{Name: name, Text: c.declared.Text, Created: c.created, Holdable: c.Hold})
+		session.Cursors = append(session.Cursors, system.Cursor{Name: name, Text: c.declared.Text, Created: c.created, Holdable: c.Hold, Scrollable: c.Scroll})
 	}
 }
 

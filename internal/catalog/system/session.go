@@ -45,9 +45,9 @@ type Statement struct {
 
 // Cursor is an open cursor.
 type Cursor struct {
-	Name, Text string
-	Created    time.Time
-	Holdable   bool
+	Name, Text           string
+	Created              time.Time
+	Holdable, Scrollable bool
 }
 
 // Setting is a row of pg_settings. Its values count in Unit, if it has one.
