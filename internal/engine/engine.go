@@ -94,6 +94,7 @@ func (e *Engine) discard(broken duckdb.Database) {
 }
 
 func (e *Engine) open() (err error) {
+	parallel.ExpectCallbacks()
 	if e.tempFolder, err = os.MkdirTemp(e.options.TempFolder, "lancegate"); err != nil {
 		return err
 	}

@@ -11,8 +11,14 @@ import (
 	"lancegate/internal/sqlerr"
 )
 
+var workers = runtime.GOMAXPROCS(0)
+
 // Workers is the most goroutines that For runs at once.
-func Workers() int { return runtime.GOMAXPROCS(0) }
+func Workers() int { return workers }
+
+// ExpectCallbacks prepares for Workers threads of C code that keep calling into Go, by giving the scheduler a spare
+// processor. With none idle, its monitor wakes every 20 microseconds to take processors from threads that are in C.
+func ExpectCallbacks() { runtime.GOMAXPROCS(workers + 1) }
 
 // For runs job for every i below n, and stops at the first error or when ctx ends.
 // Calls with the same worker number never overlap. A single job starts no goroutine.

@@ -60,7 +60,10 @@ var families = []family{{
 }, {
 	declared:  []pgtypes.Type{pgtypes.Text, pgtypes.Varchar, pgtypes.Bpchar, pgtypes.Name},
 	constants: []pgtypes.Type{pgtypes.Text, pgtypes.Varchar, pgtypes.Bpchar},
-	values:    []string{"", " ", "a", "a ", "a  ", " a", "ab", "aba", "abab", "b", "é", "aé", "a\t", "a%", strings.Repeat("a", 65), strings.Repeat("a", 64)},
+	values: []string{
+		"", " ", "a", "a ", "a  ", " a", "ab", "aba", "abab", "b", "é", "aé", "a\t", "a%",
+		"aaaaaaa", "aaaaaaab", "aaaaaaac", "aaaaaaé", strings.Repeat("a", 256), strings.Repeat("a", 257),
+	},
 }, {
 	declared: []pgtypes.Type{pgtypes.Bytea}, constants: []pgtypes.Type{pgtypes.Bytea}, values: []string{"", `\x00`, `\x0000`, `\xff`, "a "},
 }, {

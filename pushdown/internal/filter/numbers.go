@@ -68,17 +68,22 @@ func extend(intervals []interval, next interval) []interval {
 	return append(intervals, next)
 }
 
+// union returns ascending intervals that neither overlap nor touch.
+func union(intervals []interval) (joined []interval) {
+	slices.SortFunc(intervals, func(a, b interval) int { return cmp.Compare(a.lo, b.lo) })
+	for _, next := range intervals {
+		joined = extend(joined, next)
+	}
+	return joined
+}
+
 // intervalsOfList returns, in order, the keys that equal one of some constants, or else none of them.
 func (x *number) intervalsOfList(constants []pgtypes.Value, inside bool) (kept []interval) {
 	var equal []interval
 	for _, constant := range constants {
 		equal = append(equal, x.intervalsOf(constant, comparisons["="])...)
 	}
-	slices.SortFunc(equal, func(a, b interval) int { return cmp.Compare(a.lo, b.lo) })
-	for _, next := range equal {
-		kept = extend(kept, next)
-	}
-	if inside {
+	if kept = union(equal); inside {
 		return kept
 	}
 	var gaps []interval

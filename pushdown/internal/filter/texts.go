@@ -1,6 +1,8 @@
 package filter
 
 import (
+	"encoding/binary"
+	"math"
 	"slices"
 	"strings"
 	"unsafe"
@@ -44,15 +46,18 @@ func (p *Program) textOf(node *expr.Node) *text {
 // textValues holds where each row's value starts and ends.
 type textValues struct {
 	starts, ends []int32
-	data         string
+	data         []byte
 }
 
-func (v *textValues) at(row int32) string { return v.data[v.starts[row]:v.ends[row]] }
+func (v *textValues) at(row int32) string {
+	value := v.data[v.starts[row]:v.ends[row]]
+	return unsafe.String(unsafe.SliceData(value), len(value))
+}
 
 // values serves the given rows, with or without their trailing spaces.
 func (x *text) values(in *input, rows []int32, trim bool) textValues {
 	offsets, data := columnar.VariableBytes(in.Columns[x.at])
-	v := textValues{starts: offsets, ends: offsets[1:], data: unsafe.String(unsafe.SliceData(data), len(data))}
+	v := textValues{starts: offsets, ends: offsets[1:], data: data}
 	if trim {
 		ends := columnar.Alloc[int32](in.scratch, in.Rows)
 		for _, row := range rows {
@@ -94,63 +99,79 @@ func (x *text) against(constant string, keep outcomes) kernel {
 
 // among keeps the rows that equal one of some constants, or else none of them.
 func (x *text) among(constants []pgtypes.Value, inside bool) kernel {
-	var set textSet
+	var (
+		members    []string
+		signatures []interval
+		longest    int
+	)
 	for _, constant := range constants {
-		set.add(x.constant(constant.Text))
+		member := x.constant(constant.Text)
+		key := signature(member)
+		members, signatures, longest = append(members, member), append(signatures, interval{key, key}), max(longest, len(member))
 	}
+	slices.Sort(members)
+	signatures = union(signatures)
 	return func(in *input, rows []int32) ([]int32, bool) {
 		values, rows := x.compared(in, rows)
-		found := columnar.Alloc[byte](in.scratch, in.Rows)
-		for _, row := range set.candidates(&values, rows, found, columnar.Alloc[int32](in.scratch, len(rows))) {
-			found[row] = byte(count(set.has(values.at(row))))
+		keys, found := columnar.Alloc[int64](in.scratch, in.Rows), rows
+		values.sign(keys, rows)
+		if !inside {
+			found = append(columnar.Alloc[int32](in.scratch, len(rows))[:0], rows...)
 		}
-		return keepMarked(rows, found, byte(count(inside))), true
+		if found = keepWithin(found, keys, signatures); longest > signedBytes {
+			found = values.keepAmong(found, members)
+		}
+		if inside {
+			return found, true
+		}
+		marks := columnar.Alloc[byte](in.scratch, in.Rows)
+		clear(marks)
+		for _, row := range found {
+			marks[row] = 1
+		}
+		return keepMarked(rows, marks, 0), true
 	}
 }
 
-// textSet rules out most strings by their length and first byte, in a loop without branches.
-type textSet struct {
-	// lengths holds, for each first byte, a bit for each length modulo 64.
-	lengths [256]uint64
-	members []string
+// A signature is a string's first signedBytes and its length. It rules out most strings, and tells short ones apart.
+const signedBytes = 7
+
+func signature(value string) int64 {
+	var head [8]byte
+	copy(head[:signedBytes], value)
+	return signatureOf(binary.LittleEndian.Uint64(head[:]), len(value))
 }
 
-func (s *textSet) add(member string) {
-	if at, found := slices.BinarySearch(s.members, member); !found {
-		s.members = slices.Insert(s.members, at, member)
-	}
-	if member != "" {
-		s.lengths[member[0]] |= 1 << (len(member) & 63)
-		return
-	}
-	// What candidates takes for an empty string's first byte belongs to a neighbour.
-	for first := range s.lengths {
-		s.lengths[first] |= 1
-	}
+func signatureOf(head uint64, length int) int64 {
+	return int64(head&headMasks[min(length, signedBytes)&7])<<8 | int64(min(length, math.MaxUint8))
 }
 
-// candidates clears the rows' marks, and fills into with those that may be members.
-func (s *textSet) candidates(values *textValues, rows []int32, marks []byte, into []int32) []int32 {
-	starts, ends, data := values.starts, values.ends, values.data
-	if data == "" {
-		return rows
+var headMasks = [8]uint64{0, 1<<8 - 1, 1<<16 - 1, 1<<24 - 1, 1<<32 - 1, 1<<40 - 1, 1<<48 - 1, 1<<56 - 1}
+
+// sign gives some ascending rows their signatures. All but the last few can be read eight bytes at a time.
+func (v *textValues) sign(keys []int64, rows []int32) {
+	for ; len(rows) > 0 && int(v.starts[rows[len(rows)-1]])+8 > len(v.data); rows = rows[:len(rows)-1] {
+		keys[rows[len(rows)-1]] = signature(v.at(rows[len(rows)-1]))
 	}
-	n, last := 0, int32(len(data)-1)
+	starts, ends, data := v.starts[:len(keys)], v.ends[:len(keys)], v.data
 	for _, row := range rows {
-		start := starts[row]
-		marks[row], into[n] = 0, row
-		n += int(s.lengths[data[min(start, last)]] >> ((ends[row] - start) & 63) & 1)
+		start := int(starts[row])
+		keys[row] = signatureOf(binary.LittleEndian.Uint64(data[start:start+8]), int(ends[row])-start)
 	}
-	return into[:n]
 }
 
-func (s *textSet) has(value string) bool {
-	const few = 8
-	if len(s.members) <= few {
-		return slices.Contains(s.members, value)
+// keepAmong keeps the rows whose values are among some that are sorted.
+func (v *textValues) keepAmong(rows []int32, members []string) []int32 {
+	n := 0
+	for _, row := range rows {
+		found := v.at(row) == members[0]
+		if !found {
+			_, found = slices.BinarySearch(members, v.at(row))
+		}
+		rows[n] = row
+		n += count(found)
 	}
-	_, found := slices.BinarySearch(s.members, value)
-	return found
+	return rows[:n]
 }
 
 // like takes the literal parts of a pattern, between which anything may stand. Padding counts here.
