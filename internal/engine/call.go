@@ -78,7 +78,7 @@ func engineCall(info, input, output unsafe.Pointer) {
 		} else if call.FloatOperator != 0 {
 			return computeFloats[float64](call.FloatOperator, body, chunk, duckdb.Vector{Ptr: output}, rows)
 		}
-		return writeVector(duckdb.Vector{Ptr: output}, program.Column{Form: call.Result}, 0, rows, func(row int) (pgtypes.Value, error) {
+		compute, done := memoised(call, chunk, func(row int) (pgtypes.Value, error) {
 			if row%16 == 0 && r.ctx.Err() != nil {
 				return pgtypes.Null, r.ctx.Err()
 			}
@@ -87,6 +87,8 @@ func engineCall(info, input, output unsafe.Pointer) {
 			}
 			return body(args)
 		})
+		defer done()
+		return writeVector(duckdb.Vector{Ptr: output}, program.Column{Form: call.Result}, 0, rows, compute)
 	}); message != "" {
 		duckdb.ScalarFunctionSetError(duckdb.FunctionInfo{Ptr: info}, message)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/cockroachdb/apd/v3"
 
@@ -113,6 +114,9 @@ func (p *printer) call(t pgtypes.Type, form Form, volatile bool, inputs []operan
 }
 
 func (p *printer) invoke(t pgtypes.Type, call *Call, volatile bool, inputs []operand) operand {
+	if !volatile && len(inputs) == 1 {
+		call.Memos = new(sync.Pool)
+	}
 	args := []string{p.refer(call)}
 	for _, input := range inputs {
 		call.Inputs, args = append(call.Inputs, input.form), append(args, input.sql)

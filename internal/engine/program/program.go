@@ -9,6 +9,7 @@ package program
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"lancegate/internal/explain"
 	"lancegate/internal/expr"
@@ -128,6 +129,8 @@ type Call struct {
 	// FloatOperator is + - * or / for that operation on two floats of the result's form. The body is then
 	// given no NULL, and is needed only where the plain result is zero or not finite.
 	FloatOperator byte
+	// Memos is set if the result depends on nothing but a single input. The engine keeps its threads' memos there.
+	Memos *sync.Pool
 }
 
 // Aggregate is an aggregate whose parts merge. Its result is Packed, or NULL if it was given no row.

@@ -13,7 +13,6 @@ import (
 
 	"lancegate/internal/columnar"
 	"lancegate/internal/expr"
-	"lancegate/internal/pgtypes"
 )
 
 // Program is a condition compiled for columns of certain Arrow types. It may be used concurrently.
@@ -27,7 +26,7 @@ type Program struct {
 // step narrows ascending rows in place.
 type step func(in *input, rows []int32) ([]int32, error)
 
-// kernel is a step that cannot fail. It may decline a batch, but only before it has changed rows.
+// kernel is a step that cannot fail. It may decline a batch, and then returns the rows that are still undecided.
 type kernel func(in *input, rows []int32) (kept []int32, ok bool)
 
 // input is one batch. What a step takes from scratch lasts until the next kernel starts.
@@ -83,8 +82,9 @@ func (p *Program) compile(node *expr.Node, wanted bool) step {
 	}
 	return func(in *input, rows []int32) ([]int32, error) {
 		in.scratch.Reset()
-		if kept, ok := fast(in, rows); ok {
-			return kept, nil
+		rows, ok := fast(in, rows)
+		if ok {
+			return rows, nil
 		}
 		return slow(in, rows)
 	}
@@ -92,33 +92,6 @@ func (p *Program) compile(node *expr.Node, wanted bool) step {
 
 func isCall(node *expr.Node, form expr.Form, args int) bool {
 	return node.Kind == expr.Call && node.Function.Form == form && len(node.Args) == args
-}
-
-func (p *Program) byRow(node *expr.Node, wanted bool) step {
-	var read []*expr.Node
-	width := 0
-	node.Find(func(n *expr.Node) bool {
-		if n.Kind == expr.Column && !slices.ContainsFunc(read, func(known *expr.Node) bool { return known.Index == n.Index }) {
-			read, width = append(read, n), max(width, n.Index+1)
-		}
-		return false
-	})
-	return func(in *input, rows []int32) ([]int32, error) {
-		frame := expr.Frame{Env: p.env, Readers: make([]pgtypes.Reader, width)}
-		for _, column := range read {
-			frame.Readers[column.Index] = pgtypes.NewReader(in.Columns[p.position(column)], column.Type)
-		}
-		kept := rows[:0]
-		for _, row := range rows {
-			frame.Row = int(row)
-			if v, err := frame.Eval(node); err != nil {
-				return nil, err
-			} else if !v.Null && v.IsTrue() == wanted {
-				kept = append(kept, row)
-			}
-		}
-		return kept, nil
-	}
 }
 
 // position returns the place of a column's node in a batch.

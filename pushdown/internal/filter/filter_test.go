@@ -128,6 +128,14 @@ func (d *drawer) addColumn() {
 
 func (d *drawer) operand() *expr.Node {
 	column := pick(d, d.columns...)
+	if pick(d, false, false, true) {
+		other := pick(d, d.operand, d.constant, func() *expr.Node { return expr.Constant(pgtypes.Int4, pgtypes.Value{Int: pick[int64](d, 1, 3, -1, 0)}) })()
+		sides := [2]*expr.Node{column, other}
+		first := pick(d, 0, 1)
+		if computed := operator(pick(d, "+", "-", "*", "/", "%"), sides[first], sides[1-first]); computed != nil {
+			return computed
+		}
+	}
 	if to := pick(d, d.constants...); pick(d, false, false, true) {
 		return expr.Cast(column, to, expr.Explicit)
 	}
@@ -215,15 +223,19 @@ func TestKernelsAgreeWithTheRowEvaluator(t *testing.T) {
 		}
 		condition := frame.Fold(d.condition(2))
 		// Rows in which the row evaluator fails are left out, so the kernels must not fail at all.
-		rows, want := []int32{}, []int32{}
+		program, rows, want := Compile(condition, env, []int{0, 2}, d.batch), []int32{}, []int32{}
 		for frame.Row = range d.batch.Rows {
-			if v, err := frame.Eval(condition); err == nil && frame.Row%7 != 3 {
-				if rows = append(rows, int32(frame.Row)); v.IsTrue() {
-					want = append(want, int32(frame.Row))
-				}
+			v, err := frame.Eval(condition)
+			if err != nil || frame.Row%7 == 3 {
+				continue
 			}
+			// Alone, a row meets the kernel even if another makes that decline the batch.
+			alone, err := program.Narrow(d.batch, []int32{int32(frame.Row)})
+			require.NoError(t, err)
+			require.Len(t, alone, count(v.IsTrue()), "%s in row %d of %v", condition, frame.Row, d.batch.Columns)
+			rows, want = append(rows, int32(frame.Row)), append(want, alone...)
 		}
-		got, err := Compile(condition, env, []int{0, 2}, d.batch).Narrow(d.batch, rows)
+		got, err := program.Narrow(d.batch, rows)
 		require.NoError(t, err)
 		require.Equal(t, want, got, "%s over %v", condition, d.batch.Columns)
 	})
@@ -265,6 +277,30 @@ func TestAGuardProtectsALaterCast(t *testing.T) {
 	require.Equal(t, "[2] <nil>", narrow(expr.And, guard, cast))
 	require.Equal(t, "[1 2] <nil>", narrow(expr.Or, expr.Not(guard), cast))
 	require.Contains(t, narrow(expr.And, cast, guard), "invalid input syntax")
+}
+
+func TestArithmeticFailsAsItDoesByRow(t *testing.T) {
+	for _, c := range []struct {
+		stored                  arrow.DataType
+		value, operator, reason string
+	}{
+		{arrow.PrimitiveTypes.Int16, "200", "*", "smallint out of range"},
+		{arrow.PrimitiveTypes.Int32, "2000000000", "+", "integer out of range"},
+		{arrow.PrimitiveTypes.Int64, "4000000000", "*", "bigint out of range"},
+		{arrow.PrimitiveTypes.Int64, "0", "%", "division by zero"},
+		{arrow.PrimitiveTypes.Float64, "0", "/", "division by zero"},
+		{arrow.PrimitiveTypes.Float64, "1e200", "*", "overflow"},
+		{arrow.PrimitiveTypes.Float64, "1e-200", "*", "underflow"},
+		{arrow.FixedWidthTypes.Date32, "2147483647", "-", "infinite dates"},
+	} {
+		batch, column := columnOf(t, c.stored, "[1, "+c.value+"]")
+		computed := operator(c.operator, column, column)
+		condition := operator("=", computed, computed)
+		program := Compile(condition, testEnv(t), []int{0}, batch)
+		require.NotNil(t, program.kernelFor(condition, true))
+		_, err := program.Narrow(batch, []int32{0, 1})
+		require.ErrorContains(t, err, c.reason)
+	}
 }
 
 // PostgreSQL compares a date with a timestamp even where it could not convert it.

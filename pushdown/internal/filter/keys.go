@@ -14,16 +14,33 @@ import (
 	"lancegate/internal/pgtypes"
 )
 
-// number is a column, perhaps under casts, whose values are ordered as their 64-bit keys are.
+// number is a column or arithmetic on columns, perhaps under casts, whose values are ordered as their 64-bit keys are.
 // Booleans, integers, floats, decimals, dates and timestamps so share the same few loops.
 type number struct {
-	at     int
+	// base is the node under the casts, and stored the type that gives its keys their meaning.
+	base   *expr.Node
 	stored arrow.DataType
-	column *expr.Node
 	casts  []*expr.Node
 	env    *expr.Env
 	domain interval
+	// reads holds the positions of the columns in a batch. A NULL in any makes the number NULL.
+	reads []int
+	// computed is nil for a column.
+	computed keySource
 }
+
+var (
+	smallints = interval{math.MinInt16, math.MaxInt16}
+	integers  = interval{math.MinInt32, math.MaxInt32}
+	bigints   = interval{math.MinInt64, math.MaxInt64}
+	floats    = interval{-infinityKey, nanKey}
+	// domains holds the keys that each type can have.
+	domains = map[arrow.Type]interval{
+		arrow.BOOL: {0, 1}, arrow.INT8: smallints, arrow.INT16: smallints, arrow.UINT8: smallints,
+		arrow.INT32: integers, arrow.UINT16: integers, arrow.DATE32: integers, arrow.FLOAT32: floats, arrow.FLOAT64: floats,
+		arrow.INT64: bigints, arrow.UINT32: bigints, arrow.DECIMAL128: bigints, arrow.TIMESTAMP: bigints,
+	}
+)
 
 // widenings lists types in chains. A cast along a chain never puts two values in the opposite order.
 // That does not hold from timestamp to timestamptz, where clocks skip an hour.
@@ -55,33 +72,44 @@ func floatKey(f float64) int64 {
 	return magnitude ^ sign - sign
 }
 
-// numberOf returns nil for a node that is no such column.
-func (p *Program) numberOf(node *expr.Node) *number {
-	column, casts := underCasts(node, keepsOrder)
-	if column == nil {
+func floatOf(key int64) float64 {
+	return math.Float64frombits(uint64(max(key, -key) | key&math.MinInt64))
+}
+
+// numberOf returns nil for a node that is no number.
+func (p *Program) numberOf(node *expr.Node) (x *number) {
+	base, casts := underCasts(node, keepsOrder)
+	if base.Kind == expr.Column {
+		x = &number{stored: p.types[p.position(base)], reads: []int{p.position(base)}}
+	} else if isCall(base, expr.OperatorForm, 2) && !base.Exceeds(maxArithmeticNodes) {
+		x = p.arithmetic(base)
+	}
+	if x == nil {
 		return nil
 	}
-	x := &number{at: p.position(column), column: column, casts: casts, env: p.env, domain: interval{math.MinInt64, math.MaxInt64}}
-	switch x.stored = p.types[x.at]; x.stored.ID() {
-	case arrow.BOOL:
-		x.domain = interval{0, 1}
-	case arrow.INT8, arrow.INT16, arrow.UINT8:
-		x.domain = interval{math.MinInt16, math.MaxInt16}
-	case arrow.INT32, arrow.UINT16, arrow.DATE32:
-		x.domain = interval{math.MinInt32, math.MaxInt32}
-	case arrow.FLOAT32, arrow.FLOAT64:
-		x.domain = interval{-infinityKey, nanKey}
-	case arrow.INT64, arrow.UINT32, arrow.DECIMAL128, arrow.TIMESTAMP:
-	default:
+	var hasKeys bool
+	if x.domain, hasKeys = domains[x.stored.ID()]; !hasKeys {
 		return nil
 	}
+	x.base, x.casts, x.env = base, casts, p.env
 	return x
+}
+
+// maxArithmeticNodes bounds the memory of a kernel, in which each node has keys for a whole batch.
+const maxArithmeticNodes = 32
+
+// present drops the rows in which the number is NULL.
+func (x *number) present(in *input, rows []int32) []int32 {
+	for _, at := range x.reads {
+		rows = keepNulls(in.Columns[at], rows, false)
+	}
+	return rows
 }
 
 // resultType is the type after the casts.
 func (x *number) resultType() pgtypes.Type {
 	if len(x.casts) == 0 {
-		return x.column.Type
+		return x.base.Type
 	}
 	return x.casts[len(x.casts)-1].Type
 }
@@ -91,7 +119,7 @@ func (x *number) valueOf(key int64) (_ pgtypes.Value, err error) {
 	v := []pgtypes.Value{{Int: key}}
 	switch t := x.stored.(type) {
 	case *arrow.Float32Type, *arrow.Float64Type:
-		v[0] = pgtypes.FloatValue(math.Copysign(math.Float64frombits(uint64(max(key, -key))), float64(key)))
+		v[0] = pgtypes.FloatValue(floatOf(key))
 	case *arrow.Decimal128Type:
 		v[0] = pgtypes.Value{Ref: apd.New(key, -t.Scale)}
 	case *arrow.Date32Type:
@@ -109,14 +137,19 @@ func (x *number) valueOf(key int64) (_ pgtypes.Value, err error) {
 
 // hasShortKeys reports whether the stored values are the keys, in 32 bits. Such columns are too common to be widened first.
 func (x *number) hasShortKeys() bool {
-	return x.stored.ID() == arrow.INT32 || x.stored.ID() == arrow.DATE32
+	return x.computed == nil && (x.stored.ID() == arrow.INT32 || x.stored.ID() == arrow.DATE32)
 }
 
-func shortKeys(column arrow.Array) []int32 { return columnar.View[int32](columnar.FixedBytes(column)) }
+func (x *number) shortKeys(in *input) []int32 {
+	return columnar.View[int32](columnar.FixedBytes(in.Columns[x.reads[0]]))
+}
 
 // keys returns a slice in which each of the rows has its key. It declines values that have none.
 func (x *number) keys(in *input, rows []int32) (_ []int64, ok bool) {
-	column := in.Columns[x.at]
+	if x.computed != nil {
+		return x.computed(in, rows)
+	}
+	column := in.Columns[x.reads[0]]
 	stamp, isStamp := x.stored.(*arrow.TimestampType)
 	if x.stored.ID() == arrow.INT64 || isStamp && stamp.Unit == arrow.Microsecond {
 		return columnar.View[int64](columnar.FixedBytes(column)), true

@@ -102,15 +102,14 @@ func (x *number) intervalsOfList(constants []pgtypes.Value, inside bool) (kept [
 // within keeps the rows whose keys lie in one of some ascending intervals.
 func (x *number) within(intervals []interval) kernel {
 	return func(in *input, rows []int32) ([]int32, bool) {
-		column := in.Columns[x.at]
-		if x.hasShortKeys() {
-			return keepWithin(keepNulls(column, rows, false), shortKeys(column), intervals), true
+		if rows = x.present(in, rows); x.hasShortKeys() {
+			return keepWithin(rows, x.shortKeys(in), intervals), true
 		}
 		keys, ok := x.keys(in, rows)
 		if !ok {
-			return nil, false
+			return rows, false
 		}
-		return keepWithin(keepNulls(column, rows, false), keys, intervals), true
+		return keepWithin(rows, keys, intervals), true
 	}
 }
 
@@ -141,7 +140,7 @@ func keepWithin[K int32 | int64](rows []int32, keys []K, intervals []interval) [
 // It is 0 where they do more than multiply.
 func (x *number) factor(decimals int32) int64 {
 	const maxDigits = 18
-	from, to := x.column.Type, x.resultType()
+	from, to := x.base.Type, x.resultType()
 	switch {
 	case slices.ContainsFunc(x.casts, func(cast *expr.Node) bool { return isFloat(cast.Type) }) && !isFloat(from),
 		from.Is(pgtypes.Date) && to.Is(pgtypes.Timestamptz), decimals-x.decimals() > maxDigits:
@@ -180,17 +179,15 @@ func compareNumbers(x, y *number, keep outcomes) kernel {
 	}
 	bothShort := xFactor == 1 && yFactor == 1 && x.hasShortKeys() && y.hasShortKeys()
 	return func(in *input, rows []int32) ([]int32, bool) {
-		a, b := in.Columns[x.at], in.Columns[y.at]
-		present := func() []int32 { return keepNulls(b, keepNulls(a, rows, false), false) }
-		if bothShort {
-			return keepCompared(present(), shortKeys(a), shortKeys(b), keep), true
+		if rows = y.present(in, x.present(in, rows)); bothShort {
+			return keepCompared(rows, x.shortKeys(in), y.shortKeys(in), keep), true
 		}
 		left, leftOK := x.scaledKeys(in, rows, xFactor)
 		right, rightOK := y.scaledKeys(in, rows, yFactor)
 		if !leftOK || !rightOK {
-			return nil, false
+			return rows, false
 		}
-		return keepCompared(present(), left, right, keep), true
+		return keepCompared(rows, left, right, keep), true
 	}
 }
 

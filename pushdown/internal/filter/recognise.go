@@ -132,14 +132,10 @@ func (p *Program) like(left, pattern *expr.Node, matching bool) kernel {
 	return x.like(strings.Split(pattern.Value.Text, "%"), matching)
 }
 
-// underCasts returns the column below some casts that the test allows, and those casts from the innermost.
-// The column is nil if the node is anything else.
-func underCasts(node *expr.Node, allows func(from, to pgtypes.Type) bool) (column *expr.Node, casts []*expr.Node) {
-	for ; node.Kind != expr.Column; node = node.Args[0] {
-		// A modifier may round or cut a value.
-		if !isCall(node, expr.CastForm, 1) || node.Type.Mod >= 0 || !allows(node.Args[0].Type, node.Type) {
-			return nil, nil
-		}
+// underCasts returns the node below the casts that a test allows, and those casts from the innermost.
+// A cast with a modifier may round or cut a value, and is never allowed.
+func underCasts(node *expr.Node, allows func(from, to pgtypes.Type) bool) (base *expr.Node, casts []*expr.Node) {
+	for ; isCall(node, expr.CastForm, 1) && node.Type.Mod < 0 && allows(node.Args[0].Type, node.Type); node = node.Args[0] {
 		casts = slices.Insert(casts, 0, node)
 	}
 	return node, casts

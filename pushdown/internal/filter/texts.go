@@ -30,7 +30,7 @@ func (p *Program) textOf(node *expr.Node) *text {
 	column, casts := underCasts(node, func(from, to pgtypes.Type) bool {
 		return (isCharacter(from) || from.Is(pgtypes.Name)) && isCharacter(to)
 	})
-	if column == nil || !isCharacter(column.Type) && !isOneOf(column.Type, pgtypes.Name, pgtypes.Bytea) {
+	if column.Kind != expr.Column || !isCharacter(column.Type) && !isOneOf(column.Type, pgtypes.Name, pgtypes.Bytea) {
 		return nil
 	}
 	x := &text{at: p.position(column), padded: node.Type.Is(pgtypes.Bpchar)}
