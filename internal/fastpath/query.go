@@ -204,10 +204,11 @@ func (e *execution) open(ctx context.Context, wrap func(stage, Rows) Rows) (Rows
 	if e.has(sortStage) {
 		outputs = sortInputs(outputs, e.narrowed.Order)
 	}
-	var rows Rows = newProjection(e, outputs)
-	rows = wrap(sourceStage, rows)
+	projected := newProjection(e, outputs)
+	rows := wrap(sourceStage, projected)
 	if e.has(sortStage) {
-		rows = wrap(sortStage, &blocking{input: rows, compute: e.sort})
+		projected.deferred = len(e.Targets)
+		rows = wrap(sortStage, &blocking{input: rows, compute: projected.sort})
 	}
 	if e.has(limitStage) {
 		rows = wrap(limitStage, &limited{Rows: rows, skip: e.offset, left: e.limit})

@@ -51,18 +51,21 @@ func rowSize(row []pgtypes.Value) int {
 	return size
 }
 
-// sort is stable. Under a limit it holds at most about twice the rows that are needed.
-func (e *execution) sort(ctx context.Context, input Rows) (Fixed, error) {
+// sort orders the projection's rows, which input yields, and reads most columns only of those that may be kept.
+// It is stable. Under a limit it holds at most about twice the rows that are needed.
+func (p *projection) sort(ctx context.Context, input Rows) (Fixed, error) {
 	var (
 		kept  Fixed
 		last  []pgtypes.Value
 		bytes int
 	)
-	width, needed := len(e.Targets), e.needed()
-	compare := rowOrder(e.narrowed.Order, width)
+	width, needed := len(p.Targets), p.needed()
+	compare := rowOrder(p.narrowed.Order, width)
 	err := Drain(ctx, input, func(row []pgtypes.Value) error {
 		if last != nil && compare(row, last) >= 0 {
 			return nil
+		} else if err := p.complete(); err != nil {
+			return err
 		}
 		row = slices.Clone(row)
 		for i, v := range row {

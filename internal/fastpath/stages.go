@@ -14,10 +14,12 @@ import (
 type projection struct {
 	*execution
 	outputs []*expr.Node
-	stream  pushdown.Stream
-	rows    int
-	started bool
-	row     []pgtypes.Value
+	// deferred counts the first outputs. Those of them that are just a column are read only by complete.
+	deferred int
+	stream   pushdown.Stream
+	rows     int
+	started  bool
+	row      []pgtypes.Value
 }
 
 func newProjection(e *execution, outputs []*expr.Node) *projection {
@@ -35,11 +37,23 @@ func (p *projection) Next(ctx context.Context) (_ []pgtypes.Value, err error) {
 		}
 	}
 	for i, output := range p.outputs {
-		if p.row[i], err = p.frame.Eval(output); err != nil {
+		if i < p.deferred && output.Kind == expr.Column {
+			continue
+		} else if p.row[i], err = p.frame.Eval(output); err != nil {
 			return nil, err
 		}
 	}
 	return p.row, nil
+}
+
+// complete fills in the deferred columns of the latest row.
+func (p *projection) complete() (err error) {
+	for i := 0; i < p.deferred && err == nil; i++ {
+		if p.outputs[i].Kind == expr.Column {
+			p.row[i], err = p.frame.Eval(p.outputs[i])
+		}
+	}
+	return err
 }
 
 func (p *projection) nextBatch(ctx context.Context) (rows int, err error) {

@@ -26,6 +26,10 @@ func (p *printer) aggregate(before *stage, call plan.Aggregate, order []sortTerm
 		a.suffix = fmt.Sprintf(" FILTER (WHERE %s)%s", before.compute(call.Filter), over)
 	}
 	p.summing = true
+	if result, ok := a.mixedSum(before); ok {
+		p.summing = false
+		return result
+	}
 	for _, arg := range call.Args {
 		if call.Filter != nil && arg.Kind != expr.Column && arg.Kind != expr.Const {
 			// The argument may fail on a row that the filter rejects.
