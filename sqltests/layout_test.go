@@ -14,7 +14,7 @@ import (
 // mayImport holds the packages of this module that each folder may import, apart from its own and
 // the two that serve all. It is the table in docs/architecture.md.
 var mayImport = map[string]string{
-	"cmd/lancegate":         "pgwire internal/session internal/engine internal/catalog internal/store internal/demo",
+	"cmd/lancegate":         "pgwire internal/session internal/engine internal/catalog internal/store internal/demo internal/console internal/load",
 	"pgwire":                "internal/session internal/pgtypes internal/plan",
 	"sqlplan":               "internal/plan internal/expr internal/pgtypes internal/tabledef knn",
 	"pushdown":              "internal/plan internal/expr internal/pgtypes internal/tabledef internal/columnar knn",
@@ -27,6 +27,8 @@ var mayImport = map[string]string{
 	"internal/engine":       "pushdown internal/fastpath internal/explain internal/plan internal/expr internal/pgtypes internal/columnar",
 	"internal/explain":      "internal/plan internal/expr internal/pgtypes",
 	"internal/write":        "pushdown internal/catalog internal/source internal/plan internal/expr internal/pgtypes internal/tabledef internal/columnar",
+	"internal/console":      "internal/session internal/fastpath internal/copyformat internal/plan internal/pgtypes",
+	"internal/load":         "internal/console internal/write internal/plan internal/expr internal/pgtypes internal/tabledef internal/columnar",
 	"internal/copyformat":   "internal/plan internal/expr internal/pgtypes internal/tabledef",
 	"internal/catalog":      "pushdown internal/source internal/store internal/expr internal/pgtypes internal/tabledef internal/columnar",
 	"internal/source/lance": "pushdown indexes lancefmt knn internal/store internal/expr internal/pgtypes internal/tabledef internal/columnar",
@@ -44,7 +46,7 @@ var mayImport = map[string]string{
 
 // onlyIn holds the outside packages that stay behind one door.
 var onlyIn = map[string]string{
-	"os":                               "cmd/lancegate internal/store internal/engine internal/damagetest",
+	"os":                               "cmd/lancegate internal/store internal/engine internal/load internal/damagetest",
 	"net":                              "cmd/lancegate pgwire",
 	"github.com/pganalyze/pg_query_go": "sqlplan",
 	"github.com/duckdb":                "internal/engine",
