@@ -39,6 +39,8 @@ type connection struct {
 	portalsOf uint64
 	// skipping is set from an error in the extended protocol until the next Sync.
 	skipping bool
+	// ahead is a message that was read before its turn, or nil.
+	ahead pgproto3.FrontendMessage
 	// idle is set from ReadyForQuery until the next message.
 	idle bool
 	// fatal ends the connection: the stream of messages cannot be followed any more.
@@ -102,6 +104,10 @@ func receiveFailure(err error) error {
 
 // receive returns a message that lasts until the next call, or nil once the connection must end.
 func (c *connection) receive() pgproto3.FrontendMessage {
+	if message := c.ahead; message != nil {
+		c.ahead = nil
+		return message
+	}
 	message, err := c.input.Receive()
 	if err != nil {
 		c.fatal = receiveFailure(err)

@@ -39,7 +39,7 @@ type portalRows struct {
 
 func (r portalRows) Next(ctx context.Context) ([]pgtypes.Value, error) {
 	if !r.portal.started {
-		if err := r.connection.start(ctx, r.portal); err != nil {
+		if err := r.connection.start(ctx, r.portal, false); err != nil {
 			return nil, err
 		}
 	}

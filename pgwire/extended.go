@@ -161,7 +161,7 @@ func (c *connection) execute(ctx context.Context, p *portal, limit uint32) error
 		c.send(&pgproto3.EmptyQueryResponse{})
 		return nil
 	case !p.started:
-		if err := c.start(ctx, p); err != nil {
+		if err := c.start(ctx, p, c.session.MayRetry(p.prepared) && c.syncFollows()); err != nil {
 			return err
 		}
 	case p.prepared.Output == nil:
@@ -174,4 +174,12 @@ func (c *connection) execute(ctx context.Context, p *portal, limit uint32) error
 		c.send(&pgproto3.CommandComplete{CommandTag: []byte(tag)})
 	}
 	return err
+}
+
+// syncFollows reads the next message early, which overwrites the current one. A client cannot be
+// waiting for an answer, since none is due before a Flush or a Sync.
+func (c *connection) syncFollows() bool {
+	c.ahead = c.receive()
+	_, isSync := c.ahead.(*pgproto3.Sync)
+	return isSync
 }

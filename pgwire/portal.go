@@ -50,8 +50,12 @@ func (c *connection) closeEndedPortals() {
 	}
 }
 
-func (c *connection) start(ctx context.Context, p *portal) (err error) {
-	result, err := c.session.Execute(ctx, p.prepared, p.params)
+func (c *connection) start(ctx context.Context, p *portal, endsTransaction bool) error {
+	execute := c.session.Execute
+	if endsTransaction {
+		execute = c.session.ExecuteAlone
+	}
+	result, err := execute(ctx, p.prepared, p.params)
 	if p.started = true; err == nil {
 		p.result = result
 	}
@@ -85,6 +89,9 @@ func (c *connection) sendRows(ctx context.Context, p *portal, limit uint32) (tag
 		if columns[i].Info = output.Type.Info(); formatAt(p.formats, i) == pgproto3.TextFormat {
 			columns[i].env = &env
 		}
+	}
+	if p.result.Committed {
+		ctx = context.WithoutCancel(ctx)
 	}
 	var sent uint64
 	for ; p.result.Rows != nil; sent++ {
@@ -141,7 +148,7 @@ func (c *connection) simpleStatement(ctx context.Context, text string, statement
 	}
 	p := &portal{prepared: prepared}
 	defer p.close()
-	if err := c.start(ctx, p); err != nil {
+	if err := c.start(ctx, p, isLast); err != nil {
 		return err
 	} else if prepared.Output != nil {
 		c.sendDescription(ctx, prepared.Output, nil)

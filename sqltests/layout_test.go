@@ -31,7 +31,7 @@ var mayImport = map[string]string{
 	"internal/load":         "internal/console internal/write internal/plan internal/expr internal/pgtypes internal/tabledef internal/columnar",
 	"internal/copyformat":   "internal/plan internal/expr internal/pgtypes internal/tabledef",
 	"internal/catalog":      "pushdown internal/source internal/store internal/expr internal/pgtypes internal/tabledef internal/columnar",
-	"internal/source/lance": "pushdown indexes lancefmt knn internal/store internal/expr internal/pgtypes internal/tabledef internal/columnar",
+	"internal/source/lance": "pushdown indexes lancefmt knn internal/plan internal/store internal/expr internal/pgtypes internal/tabledef internal/columnar",
 	"internal/plan":         "internal/expr internal/pgtypes internal/tabledef knn",
 	"internal/expr":         "internal/pgtypes internal/tabledef internal/columnar knn",
 	"internal/pgtypes":      "internal/columnar",

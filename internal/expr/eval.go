@@ -77,6 +77,14 @@ func (f *Frame) Eval(n *Node) (pgtypes.Value, error) {
 	}
 }
 
+// EvalAll puts the value of each expression into a slice.
+func (f *Frame) EvalAll(nodes []*Node, into []pgtypes.Value) (err error) {
+	for i := 0; i < len(nodes) && err == nil; i++ {
+		into[i], err = f.Eval(nodes[i])
+	}
+	return err
+}
+
 func (f *Frame) call(n *Node) (pgtypes.Value, error) {
 	base, sawNull := len(f.stack), false
 	for _, arg := range n.Args {

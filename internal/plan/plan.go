@@ -38,6 +38,10 @@ func (p *Plan) Query() *Select {
 		return command.Query
 	case *Declare:
 		return command.Query
+	case *Modify:
+		return command.Query
+	case *CreateTable:
+		return command.Query
 	}
 	return nil
 }
@@ -73,19 +77,22 @@ type Relation struct {
 	Location int32
 	// Written marks the table that the statement changes, whose rows it does not read.
 	Written bool
+	// Addressed marks a table whose Definition is that of WithAddress.
+	Addressed bool
+}
+
+// Fits reports whether the plan holds for a table as the lake now has it.
+func (r *Relation) Fits(current *tabledef.Table) bool {
+	if r.Addressed {
+		current = WithAddress(current)
+	}
+	return current.Equal(r.Definition)
 }
 
 // Explain shows the plan of a query.
 type Explain struct {
 	Query                           *Select
 	Analyze, Costs, Timing, Summary bool
-}
-
-// Insert adds rows. Each has an expression of the column's type for each of Columns.
-type Insert struct {
-	Into    *Relation
-	Columns []int
-	Rows    [][]*expr.Node
 }
 
 // CopyFormat is the FORMAT option of COPY.
@@ -169,10 +176,14 @@ type Execute struct {
 	Args   []*expr.Node
 }
 
-// CreateTable makes an empty table.
+// CreateTable makes a table.
 type CreateTable struct {
-	Name        tabledef.Name
-	Columns     []tabledef.Column
+	Name    tabledef.Name
+	Columns []tabledef.Column
+	// Tag is the command tag if there is no Query.
+	Tag string
+	// Query gives its rows, and may be nil.
+	Query       *Select
 	IfNotExists bool
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"lancegate/internal/copyformat"
 	"lancegate/internal/execute"
-	"lancegate/internal/expr"
+	"lancegate/internal/fastpath"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
 	"lancegate/internal/tabledef"
@@ -16,16 +16,13 @@ import (
 // change runs the statements that write to the lake.
 func (s *Session) change(ctx context.Context, run *execute.Run, bound *boundPlan) (tag string, err error) {
 	switch command := bound.Command.(type) {
-	case *plan.Insert:
-		if err := run.Subqueries(ctx); err != nil {
-			return "", err
-		}
-		return fmt.Sprintf("INSERT 0 %d", len(command.Rows)), s.insert(ctx, command, &run.Env)
+	case *plan.Truncate:
+		return "TRUNCATE TABLE", s.lake().Truncate(ctx, command)
 	case *plan.CopyFrom:
 		rows, err := s.copyFrom(ctx, command, &run.Env.Env)
 		return fmt.Sprintf("COPY %d", rows), err
 	case *plan.CreateTable:
-		return "CREATE TABLE", s.lake().CreateTable(ctx, command, s.notify)
+		return s.createTable(ctx, run, command)
 	case *plan.CreateIndex:
 		return "CREATE INDEX", s.lake().CreateIndex(ctx, command, s.notify)
 	case *plan.Drop:
@@ -36,23 +33,23 @@ func (s *Session) change(ctx context.Context, run *execute.Run, bound *boundPlan
 	return "", fmt.Errorf("no way to run %T", bound.Command)
 }
 
-func (s *Session) insert(ctx context.Context, command *plan.Insert, env *expr.Env) error {
-	inserter, err := s.lake().Insert(ctx, command.Into.Definition, command.Columns)
+func (s *Session) createTable(ctx context.Context, run *execute.Run, command *plan.CreateTable) (tag string, err error) {
+	created, err := s.lake().CreateTable(ctx, command, s.notify)
+	if err != nil || command.Query == nil {
+		return command.Tag, err
+	} else if created == nil {
+		return "CREATE TABLE AS", nil
+	}
+	count := 0
+	inserter, err := s.lake().Insert(ctx, created, created.All())
 	if err != nil {
-		return err
+		return "", err
 	}
-	frame, values := expr.Frame{Env: env}, make([]pgtypes.Value, len(command.Columns))
-	for _, row := range command.Rows {
-		for i, n := range row {
-			if values[i], err = frame.Eval(n); err != nil {
-				return err
-			}
-		}
-		if err := inserter.Add(ctx, values); err != nil {
-			return err
-		}
+	rows, err := run.Open(ctx)
+	if err == nil {
+		err = fastpath.Drain(ctx, rows, func(row []pgtypes.Value) error { count++; return inserter.Add(ctx, row) })
 	}
-	return ctx.Err()
+	return fmt.Sprintf("SELECT %d", count), err
 }
 
 func (s *Session) copyFrom(ctx context.Context, command *plan.CopyFrom, env *pgtypes.Env) (rows int, err error) {

@@ -11,6 +11,7 @@ import (
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
 	"lancegate/internal/sqlerr"
+	"lancegate/internal/write"
 	"lancegate/pushdown"
 )
 
@@ -24,6 +25,8 @@ type Result struct {
 	// Tag is the command tag. If Counted, the number of rows sent follows it.
 	Tag     string
 	Counted bool
+	// Committed is set if the statement can no longer fail.
+	Committed bool
 }
 
 // Execute runs a statement that is not empty. After an error, here or from its rows, the caller must call Fail.
@@ -66,6 +69,9 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params []pgtypes.Val
 	if s.queried = true; s.settings.now().isReadOnly() {
 		return Result{}, sqlerr.New(sqlerr.ReadOnlyTransaction, "cannot change the lake in a read-only transaction")
 	}
+	if command, ok := p.bound.Command.(*plan.Modify); ok {
+		return s.modify(ctx, run, command, p.Output != nil)
+	}
 	tag, err := s.change(ctx, run, p.bound)
 	return Result{Tag: tag}, err
 }
@@ -106,8 +112,15 @@ func (s *Session) openSources(ctx context.Context, bound *boundPlan, run *execut
 		}
 		if err != nil {
 			return false, sqlerr.From(err).At(relation.Location)
-		} else if !definition.Equal(relation.Definition) {
+		} else if !relation.Fits(definition) {
 			return false, nil
+		}
+	}
+	for i, relation := range bound.Relations {
+		if relation.Addressed {
+			if run.Sources[i], err = write.Addressed(run.Sources[i]); err != nil {
+				return false, err
+			}
 		}
 	}
 	return true, nil

@@ -125,7 +125,7 @@ func (s *Session) Prepare(ctx context.Context, text string, statement *Statement
 func (s *Session) isCurrent(ctx context.Context, bound *boundPlan) bool {
 	return !slices.ContainsFunc(bound.Relations, func(relation *plan.Relation) bool {
 		definition, err := s.lake().Definition(ctx, relation.Name)
-		return err != nil || !definition.Equal(relation.Definition)
+		return err != nil || !relation.Fits(definition)
 	})
 }
 

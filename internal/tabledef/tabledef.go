@@ -36,6 +36,15 @@ func (t *Table) Position(column string) int {
 	return slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == column })
 }
 
+// All returns the index of every column.
+func (t *Table) All() []int {
+	columns := make([]int, len(t.Columns))
+	for i := range columns {
+		columns[i] = i
+	}
+	return columns
+}
+
 // Equal reports whether a plan made for one table fits the other.
 func (t *Table) Equal(other *Table) bool {
 	return t == other || t.Name == other.Name && slices.Equal(t.Columns, other.Columns)

@@ -33,37 +33,38 @@ func errDuplicate(name string) *sqlerr.Error {
 }
 
 // CreateTable makes an empty table in the named schema, or in the first one of the search path that exists.
-func (t *Transaction) CreateTable(ctx context.Context, command *plan.CreateTable, notify Notify) error {
+// It returns nil if IF NOT EXISTS found one.
+func (t *Transaction) CreateTable(ctx context.Context, command *plan.CreateTable, notify Notify) (*tabledef.Table, error) {
 	name, err := t.qualifyNew(ctx, command.Name)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	location, err := t.Catalog.Place(name)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	table := t.find(name)
 	var replacing *lance.Source
 	if table != nil && table.change == nil {
 		if replacing, err = table.location.Open(ctx, ""); err != nil {
-			return sqlerr.From(fmt.Errorf("cannot replace table %q: %w", name.Table, err)).WithHint("Commit the DROP TABLE first.")
+			return nil, sqlerr.From(fmt.Errorf("cannot replace table %q: %w", name.Table, err)).WithHint("Commit the DROP TABLE first.")
 		}
 		location = table.location
 	} else if _, exists, err := t.Catalog.Locate(ctx, name); err != nil {
-		return err
+		return nil, err
 	} else if exists || table != nil {
-		return tolerate(errDuplicate(name.Table), command.IfNotExists, notify)
+		return nil, tolerate(errDuplicate(name.Table), command.IfNotExists, notify)
 	}
 	change, err := location.Create(command.Columns, replacing)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if table == nil {
 		table = &touchedTable{location: location}
 		t.touched = append(t.touched, table)
 	}
 	table.change, t.changes = change, append(t.changes, change)
-	return nil
+	return change.Definition, nil
 }
 
 func (t *Transaction) qualifyNew(ctx context.Context, name tabledef.Name) (tabledef.Name, error) {

@@ -7,6 +7,7 @@ import (
 	"lancegate/internal/columnar"
 	"lancegate/internal/expr"
 	"lancegate/internal/pgtypes"
+	"lancegate/internal/source/lance"
 	"lancegate/internal/sqlerr"
 	"lancegate/internal/tabledef"
 )
@@ -16,6 +17,7 @@ const bufferBytes = 8 << 20
 
 // rowBuffer turns rows into columns.
 type rowBuffer struct {
+	columns     []int
 	builders    []*pgtypes.Builder
 	rows, bytes int
 	// blankBytes is what a row takes even when all its values are NULL.
@@ -36,17 +38,8 @@ func (t *Transaction) Insert(ctx context.Context, into *tabledef.Table, columns 
 		return nil, err
 	}
 	if table.rows == nil {
-		stored, err := table.change.StoredTypes()
-		if err != nil {
+		if table.rows, err = newRowBuffer(table.change, into.All()); err != nil {
 			return nil, err
-		}
-		table.rows = &rowBuffer{}
-		for i, column := range into.Columns {
-			columnType := expr.TypeOf(column)
-			table.rows.builders = append(table.rows.builders, pgtypes.NewBuilder(stored[i], columnType))
-			if table.rows.blankBytes += 8; columnType.IsVector() {
-				table.rows.blankBytes += 4 * int(max(columnType.Mod, 0))
-			}
 		}
 	}
 	inserter := &Inserter{table: table, columns: columns, row: make([]pgtypes.Value, len(into.Columns))}
@@ -70,30 +63,58 @@ func (i *Inserter) Add(ctx context.Context, values []pgtypes.Value) error {
 	for at, column := range i.columns {
 		i.row[column] = values[at]
 	}
-	buffer, definition, size := i.table.rows, i.table.change.Definition, 0
-	for column, v := range i.row {
-		if name := definition.Columns[column].Name; v.Null && definition.Columns[column].NotNull {
-			return sqlerr.New(sqlerr.NotNullViolation, "null value in column %q of relation %q violates not-null constraint", name, definition.Name.Table)
-		} else if err := buffer.builders[column].Append(v); err != nil {
-			return fmt.Errorf("column %q: %w", name, err)
-		}
-		size += v.Size()
-	}
-	if buffer.rows, buffer.bytes = buffer.rows+1, buffer.bytes+max(size, buffer.blankBytes); buffer.bytes < bufferBytes {
-		return nil
+	buffer := i.table.rows
+	if err := buffer.add(i.table.change.Definition, i.row); err != nil || buffer.bytes < bufferBytes {
+		return err
 	}
 	return i.table.flush(ctx)
 }
 
-func (table *touchedTable) flush(ctx context.Context) error {
-	buffer := table.rows
-	if buffer == nil || buffer.rows == 0 {
-		return nil
+// newRowBuffer returns a buffer for some columns of a table.
+func newRowBuffer(change *lance.Change, columns []int) (*rowBuffer, error) {
+	stored, err := change.StoredTypes()
+	if err != nil {
+		return nil, err
 	}
-	batch := columnar.Batch{Rows: buffer.rows}
-	for _, builder := range buffer.builders {
+	buffer := &rowBuffer{columns: columns}
+	for _, column := range columns {
+		buffer.builders = append(buffer.builders, pgtypes.NewBuilder(stored[column], expr.TypeOf(change.Definition.Columns[column])))
+	}
+	for _, column := range change.Definition.Columns {
+		if buffer.blankBytes += 8; expr.TypeOf(column).IsVector() {
+			buffer.blankBytes += 4 * int(max(column.TypeMod, 0))
+		}
+	}
+	return buffer, nil
+}
+
+func (b *rowBuffer) add(definition *tabledef.Table, values []pgtypes.Value) error {
+	size := 0
+	for i, v := range values {
+		if column := &definition.Columns[b.columns[i]]; v.Null && column.NotNull {
+			return sqlerr.New(sqlerr.NotNullViolation, "null value in column %q of relation %q violates not-null constraint", column.Name, definition.Name.Table)
+		} else if err := b.builders[i].Append(v); err != nil {
+			return fmt.Errorf("column %q: %w", column.Name, err)
+		}
+		size += v.Size()
+	}
+	b.rows, b.bytes = b.rows+1, b.bytes+max(size, b.blankBytes)
+	return nil
+}
+
+// take empties the buffer.
+func (b *rowBuffer) take() columnar.Batch {
+	batch := columnar.Batch{Rows: b.rows}
+	for _, builder := range b.builders {
 		batch.Columns = append(batch.Columns, builder.Finish())
 	}
-	buffer.rows, buffer.bytes = 0, 0
-	return table.change.Append(ctx, batch)
+	b.rows, b.bytes = 0, 0
+	return batch
+}
+
+func (table *touchedTable) flush(ctx context.Context) error {
+	if table.rows == nil || table.rows.rows == 0 {
+		return nil
+	}
+	return table.change.Append(ctx, table.rows.take())
 }

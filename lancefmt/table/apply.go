@@ -1,6 +1,7 @@
 package table
 
 import (
+	"context"
 	"math"
 	"slices"
 	"time"
@@ -31,9 +32,9 @@ func successor(head *Snapshot) (contents, versionName) {
 	return next, name
 }
 
-// applyRows adds the draft's schema and fragments to next, and returns the operation that says so.
-func (d *Draft) applyRows(next *contents) (*pb.Transaction, error) {
-	operation := &pb.Transaction{Append: &pb.Transaction_Append{Fragments: d.fragments}}
+// applyRows puts the draft's schema, fragments and deletions into next, the successor of head. It
+// returns the operation that says so.
+func (d *Draft) applyRows(ctx context.Context, next *contents, head *Snapshot) (*pb.Transaction, error) {
 	nextID := nextFragmentID(next.manifest)
 	if old := next.manifest; d.defines {
 		// Fragment and row ids go on counting, so that none means two things in one folder.
@@ -43,25 +44,55 @@ func (d *Draft) applyRows(next *contents) (*pb.Transaction, error) {
 			Fields: schema.Flatten(d.fields), DataFormat: &pb.Manifest_Release{Name: "lance", Version: d.version.String()},
 			ReaderFlags: flagStableRowIDs, WriterFlags: flagStableRowIDs,
 		}}
-		operation = &pb.Transaction{Overwrite: &pb.Transaction_Overwrite{Fragments: d.fragments, Fields: next.manifest.GetFields()}}
+	} else if nextID > 0 {
+		next.manifest.MaxFragmentId = new(uint32(nextID - 1)) // which must outlast a fragment that is deleted whole
 	}
+	next.unwritten = map[uint32]*roaring.Bitmap{}
+	updated, removed, err := d.applyDeletions(ctx, next, head)
+	if err != nil {
+		return nil, err
+	}
+	var added []*pb.Fragment
 	m := next.manifest
 	for _, staged := range d.fragments {
 		if nextID > math.MaxUint32 {
 			return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "the table has used up its fragment ids")
+		} else if staged.liveRows() == 0 {
+			continue
 		}
-		fragment := proto.CloneOf(staged)
+		fragment := proto.CloneOf(staged.Fragment)
 		fragment.Id, m.MaxFragmentId = nextID, new(uint32(nextID))
 		nextID++
 		if m.GetReaderFlags()&flagStableRowIDs != 0 {
-			if err := stamp(fragment, m.GetNextRowId(), m.GetVersion()); err != nil {
+			if err := stamp(fragment, staged.origins, m); err != nil {
 				return nil, err
 			}
-			m.NextRowId += fragment.GetPhysicalRows()
 		}
-		m.Fragments = append(m.Fragments, fragment)
+		if staged.deleted != nil {
+			next.delete(fragment, staged.deleted)
+		}
+		m.Fragments, added = append(m.Fragments, fragment), append(added, fragment)
 	}
-	return operation, nil
+	next.setFlag(flagDeletions, slices.ContainsFunc(m.GetFragments(), func(f *pb.Fragment) bool { return f.GetDeletions() != nil }))
+	switch {
+	case d.defines:
+		return &pb.Transaction{Overwrite: &pb.Transaction_Overwrite{Fragments: added, Fields: m.GetFields()}}, nil
+	case len(d.deletions) == 0:
+		return &pb.Transaction{Append: &pb.Transaction_Append{Fragments: added}}, nil
+	case added == nil:
+		return &pb.Transaction{Delete: &pb.Transaction_Delete{Updated: updated, Removed: removed}}, nil
+	}
+	return &pb.Transaction{Update: &pb.Transaction_Update{Updated: updated, Removed: removed, Added: added}}, nil
+}
+
+// setFlag sets or clears a feature for both readers and writers.
+func (c *contents) setFlag(flag uint64, isUsed bool) {
+	c.manifest.ReaderFlags &^= flag
+	c.manifest.WriterFlags &^= flag
+	if isUsed {
+		c.manifest.ReaderFlags |= flag
+		c.manifest.WriterFlags |= flag
+	}
 }
 
 func nextFragmentID(m *pb.Manifest) uint64 {
@@ -100,12 +131,7 @@ func (d *Draft) applyIndexes(next *contents, head *Snapshot) (*pb.Transaction, e
 		operation.Added = append(operation.Added, entry)
 	}
 	next.indexes = append(next.indexes, operation.GetAdded()...)
-	next.manifest.ReaderFlags &^= flagCoveredIndexes
-	next.manifest.WriterFlags &^= flagCoveredIndexes
-	if slices.ContainsFunc(next.indexes, func(entry *pb.IndexEntry) bool { return len(entry.GetCoveringFields()) > 0 }) {
-		next.manifest.ReaderFlags |= flagCoveredIndexes
-		next.manifest.WriterFlags |= flagCoveredIndexes
-	}
+	next.setFlag(flagCoveredIndexes, slices.ContainsFunc(next.indexes, func(entry *pb.IndexEntry) bool { return len(entry.GetCoveringFields()) > 0 }))
 	return &pb.Transaction{CreateIndex: operation}, nil
 }
 

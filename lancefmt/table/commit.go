@@ -43,10 +43,13 @@ func (d *Draft) Commit(ctx context.Context) error {
 	if err := d.finishFragment(); err != nil {
 		return err
 	}
-	hasRows := d.defines || len(d.fragments) > 0
+	hasRows := d.defines || len(d.deletions) > 0 || slices.ContainsFunc(d.fragments, func(f stagedFragment) bool { return f.liveRows() > 0 })
 	if hasRows {
-		rows := func(next *contents, _ *Snapshot) (*pb.Transaction, error) { return d.applyRows(next) }
-		if err := d.commit(ctx, rows, func() { d.fragments, d.defines, d.indexesOwnRows = nil, false, false }); err != nil {
+		rows := func(next *contents, head *Snapshot) (*pb.Transaction, error) { return d.applyRows(ctx, next, head) }
+		if err := d.commit(ctx, rows, func() {
+			d.fragments = slices.DeleteFunc(d.fragments, func(f stagedFragment) bool { return f.liveRows() > 0 })
+			d.deletions, d.defines, d.indexesOwnRows = nil, false, false
+		}); err != nil {
 			return err
 		}
 	}
@@ -131,7 +134,18 @@ func (d *Draft) publish(ctx context.Context, next contents, name versionName, op
 	if err != nil {
 		return err
 	}
-	if err := store.WriteAll(ctx, lake, transactionKey, transaction); err != nil {
+	written, err := d.writeDeletions(ctx, next)
+	if written = append(written, transactionKey); err == nil {
+		err = store.WriteAll(ctx, lake, transactionKey, transaction)
+	}
+	defer func() {
+		if err != nil && !sqlerr.Is(err, sqlerr.TransactionResolutionUnknown) {
+			for _, key := range written {
+				_ = lake.Remove(ctx, key) // a failure only leaves garbage
+			}
+		}
+	}()
+	if err != nil {
 		return err
 	}
 	if err = lake.PutIfAbsent(ctx, manifestKey, manifest); err != nil {
@@ -139,12 +153,9 @@ func (d *Draft) publish(ctx context.Context, next contents, name versionName, op
 	} else if err = d.confirm(ctx, name.version, operation); errors.Is(err, errLostRace) {
 		_ = lake.Remove(ctx, manifestKey) // it sits in a gap, below the head
 	}
-	switch {
-	case err == nil:
+	if err == nil {
 		// Official readers start from this hint. It is only a hint, so failing to write it is harmless.
 		_ = lake.Replace(ctx, folder+"/_versions/latest_version_hint.json", fmt.Appendf(nil, `{"version":%d}`, name.version))
-	case !sqlerr.Is(err, sqlerr.TransactionResolutionUnknown):
-		_ = lake.Remove(ctx, transactionKey)
 	}
 	return err
 }
@@ -187,7 +198,7 @@ func (d *Draft) confirm(ctx context.Context, version uint64, operation *pb.Trans
 	if err != nil {
 		return unknownOutcome(err)
 	}
-	if following.reflects(operation) {
+	if following.reflects(operation) && (operation.GetDelete() == nil || d.areDeletedIn(ctx, following)) {
 		return nil
 	}
 	// The change is missing from a later version: either that never saw it, or undid it at once.
@@ -209,7 +220,7 @@ func (s *Snapshot) reflects(operation *pb.Transaction) bool {
 	if change := operation.GetCreateIndex(); change != nil {
 		return !slices.ContainsFunc(change.GetRemoved(), lists) && (len(change.GetAdded()) == 0 || lists(change.GetAdded()[0]))
 	}
-	fragments := slices.Concat(operation.GetAppend().GetFragments(), operation.GetOverwrite().GetFragments())
+	fragments := slices.Concat(operation.GetAppend().GetFragments(), operation.GetOverwrite().GetFragments(), operation.GetUpdate().GetAdded())
 	return len(fragments) == 0 || slices.ContainsFunc(s.Fragments, func(f *Fragment) bool {
 		return slices.ContainsFunc(f.message.GetFiles(), func(data *pb.DataFile) bool {
 			return data.GetPath() == fragments[0].GetFiles()[0].GetPath()

@@ -49,6 +49,9 @@ func (d *Draft) checkRebase(ctx context.Context, head *Snapshot) error {
 	if err := d.checkSchema(head); err != nil {
 		return err
 	}
+	if err := checkDeletions(ctx, d.deletions, head); err != nil {
+		return err
+	}
 	d.base = head
 	return nil
 }

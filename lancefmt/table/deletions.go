@@ -8,7 +8,20 @@ import (
 
 	"lancegate/internal/sqlerr"
 	"lancegate/internal/store"
+	"lancegate/lancefmt/internal/pb"
 )
+
+// The kinds of deletion file.
+const (
+	arrowDeletions  = 0
+	bitmapDeletions = 1
+)
+
+func deletionFileName(fragment *pb.Fragment) string {
+	message := fragment.GetDeletions()
+	extension := map[int32]string{arrowDeletions: "arrow", bitmapDeletions: "bin"}[message.GetKind()]
+	return fmt.Sprintf("%d-%d-%d.%s", fragment.GetId(), message.GetReadVersion(), message.GetId(), extension)
+}
 
 // DeletionMark changes whenever the fragment's deleted rows do, and is 0 while there are none.
 func (f *Fragment) DeletionMark() uint64 {
@@ -23,13 +36,13 @@ func (f *Fragment) Deleted(ctx context.Context) (*roaring.Bitmap, error) {
 	message := f.message.GetDeletions()
 	if message == nil {
 		return nil, nil
+	} else if deleted := f.snapshot.unwritten[f.ID]; deleted != nil {
+		return deleted, nil
 	}
-	decode, extension := decodeArrowDeletions, "arrow"
-	switch message.GetKind() {
-	case 0:
-	case 1:
-		decode, extension = decodeBitmap, "bin"
-	default:
+	decode := decodeArrowDeletions
+	if message.GetKind() == bitmapDeletions {
+		decode = decodeBitmap
+	} else if message.GetKind() != arrowDeletions {
 		return nil, sqlerr.Unsupported("Lance deletion file type %d is not supported", message.GetKind())
 	}
 	folder, err := f.snapshot.folder(message.BaseId, "_deletions")
@@ -37,7 +50,7 @@ func (f *Fragment) Deleted(ctx context.Context) (*roaring.Bitmap, error) {
 		return nil, err
 	}
 	// The name holds a random 64-bit id, so it is an identity by itself.
-	key := fmt.Sprintf("%s/%d-%d-%d.%s", folder, f.ID, message.GetReadVersion(), message.GetId(), extension)
+	key := folder + "/" + deletionFileName(f.message)
 	cacheKey := store.CacheKey{Object: store.Identity{Key: key}, Kind: "deletions"}
 	return store.Cached(f.snapshot.Table.Cache, cacheKey, func() (*roaring.Bitmap, int, error) {
 		data, err := store.ReadAll(ctx, f.snapshot.Table.Lake, key)

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/google/uuid"
 
 	"lancegate/internal/columnar"
@@ -28,9 +29,13 @@ type Draft struct {
 	fields  []*file.Field
 	version file.Version
 
-	fragments []*pb.Fragment
+	fragments []stagedFragment
 	writer    *file.Writer
 	writing   string
+	// origins describes the rows of the file being written.
+	origins []origin
+	// deletions holds the rows to delete from committed fragments, by their ids.
+	deletions map[uint32]deletion
 
 	added   []builtIndex
 	removed []uuid.UUID
@@ -38,6 +43,14 @@ type Draft struct {
 	indexFolders []string
 	// indexesOwnRows is set if a segment names the draft's new rows, whose ids hold only on top of base.
 	indexesOwnRows bool
+}
+
+// stagedFragment is a finished data file that no version lists yet.
+type stagedFragment struct {
+	*pb.Fragment
+	origins []origin
+	// deleted may be nil. Marks share it, so it is replaced and never changed.
+	deleted *roaring.Bitmap
 }
 
 // builtIndex is a new segment with the snapshot whose rows it holds.
@@ -89,6 +102,11 @@ func (d *Draft) CheckWritable() error {
 
 // Append writes rows to a data file that no version lists yet.
 func (d *Draft) Append(ctx context.Context, batch columnar.Batch) error {
+	return d.append(ctx, batch, nil)
+}
+
+// append takes the origin of each row, or nil if all are new.
+func (d *Draft) append(ctx context.Context, batch columnar.Batch, origins []origin) error {
 	for done := 0; done < batch.Rows; {
 		if d.writer == nil {
 			d.writing = uuid.NewString() + ".lance"
@@ -101,6 +119,11 @@ func (d *Draft) Append(ctx context.Context, batch columnar.Batch) error {
 		end := min(batch.Rows, done+fragmentRows-d.writer.Rows())
 		if err := d.writer.Write(batch.Slice(done, end)); err != nil {
 			return err
+		}
+		if origins == nil {
+			d.origins = extendOrigins(d.origins, origin{rows: end - done, isNew: true})
+		} else {
+			d.origins = extendOrigins(d.origins, origins[done:end]...)
 		}
 		if done = end; d.writer.Rows() == fragmentRows {
 			if err := d.finishFragment(); err != nil {
@@ -127,8 +150,8 @@ func (d *Draft) finishFragment() error {
 	for column := range data.GetFields() {
 		data.Columns = append(data.Columns, int32(column))
 	}
-	d.fragments = append(d.fragments, &pb.Fragment{Files: []*pb.DataFile{data}, PhysicalRows: uint64(d.writer.Rows())})
-	d.writer = nil
+	d.fragments = append(d.fragments, stagedFragment{Fragment: &pb.Fragment{Files: []*pb.DataFile{data}, PhysicalRows: uint64(d.writer.Rows())}, origins: d.origins})
+	d.writer, d.origins = nil, nil
 	return nil
 }
 
@@ -165,7 +188,7 @@ func (d *Draft) Preview(ctx context.Context, head *Snapshot) (*Snapshot, error) 
 		name.version--
 		next.manifest.Version--
 	}
-	if _, err := d.applyRows(&next); err != nil {
+	if _, err := d.applyRows(ctx, &next, head); err != nil {
 		return nil, err
 	}
 	preview, err := newSnapshot(d.table, next, name, store.Identity{Key: uuid.NewString()})

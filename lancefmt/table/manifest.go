@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/bits"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"google.golang.org/protobuf/proto"
 
 	"lancegate/internal/sqlerr"
@@ -56,6 +57,8 @@ type contents struct {
 	indexes  []*pb.IndexEntry
 	// transaction is nil if it is only in its own file.
 	transaction *pb.Transaction
+	// unwritten holds, by fragment, the deleted rows whose files do not exist yet.
+	unwritten map[uint32]*roaring.Bitmap
 }
 
 const manifestTrailer = "\x00\x00\x02\x00LANC"

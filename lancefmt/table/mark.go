@@ -3,6 +3,7 @@ package table
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 )
 
@@ -18,7 +19,7 @@ func (d *Draft) Mark() (Mark, error) {
 func (d *Draft) clone() Draft {
 	copied := *d
 	copied.fragments, copied.added, copied.removed = slices.Clone(d.fragments), slices.Clone(d.added), slices.Clone(d.removed)
-	copied.indexFolders = slices.Clone(d.indexFolders)
+	copied.indexFolders, copied.deletions = slices.Clone(d.indexFolders), maps.Clone(d.deletions)
 	return copied
 }
 
@@ -41,6 +42,6 @@ func (d *Draft) removeFiles(ctx context.Context, fragments, indexes int) error {
 	for _, folder := range d.indexFolders[indexes:] {
 		failures = append(failures, d.table.Lake.RemoveTree(ctx, folder))
 	}
-	d.writer, d.fragments, d.indexFolders = nil, d.fragments[:fragments], d.indexFolders[:indexes]
+	d.writer, d.origins, d.fragments, d.indexFolders = nil, nil, d.fragments[:fragments], d.indexFolders[:indexes]
 	return errors.Join(failures...)
 }

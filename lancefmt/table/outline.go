@@ -26,9 +26,11 @@ func (d *Draft) Outline() Outline {
 	if !d.defines {
 		outline = d.base.Outline()
 	}
-	outline.Bytes += dataBytes(d.fragments)
 	for _, fragment := range d.fragments {
-		outline.Rows += int64(fragment.GetPhysicalRows())
+		outline.Rows, outline.Bytes = outline.Rows+fragment.liveRows(), outline.Bytes+dataBytes([]*pb.Fragment{fragment.Fragment})
+	}
+	for _, deletion := range d.deletions {
+		outline.Rows -= int64(deletion.rows.GetCardinality())
 	}
 	if d.writer != nil {
 		outline.Rows += int64(d.writer.Rows())

@@ -33,23 +33,40 @@ func (f *Fragment) RowIDs() ([]IDRun, error) {
 }
 
 // ChangedSince returns the rows that were written after a version. If the fragment does not say, that is all of them.
-func (f *Fragment) ChangedSince(version uint64) []file.Range {
-	var (
-		sequence pb.VersionSequence
-		changed  []file.Range
-	)
+func (f *Fragment) ChangedSince(version uint64) (changed []file.Range) {
+	runs := f.versionRuns(f.message.GetUpdatedAt())
+	if runs == nil {
+		return []file.Range{{End: f.Rows}}
+	}
+	for _, run := range runs {
+		if run.version > version {
+			changed = extend(changed, run.Start, run.End-run.Start)
+		}
+	}
+	return changed
+}
+
+// versionRun is some rows that share a version.
+type versionRun struct {
+	file.Range
+	version uint64
+}
+
+// versionRuns decodes one of the fragment's version sequences. It returns nil unless that covers all rows.
+func (f *Fragment) versionRuns(encoded []byte) (runs []versionRun) {
+	var sequence pb.VersionSequence
 	spans := idRuns{limit: f.Rows}
-	valid := proto.Unmarshal(f.message.GetUpdatedAt(), &sequence) == nil
+	valid := proto.Unmarshal(encoded, &sequence) == nil
 	for _, run := range sequence.GetRuns() {
 		start := spans.rows
-		if valid = valid && spans.addSegment(run.GetSpan()); run.GetVersion() > version && spans.rows > start {
-			changed = extend(changed, start, spans.rows-start)
+		if valid = valid && spans.addSegment(run.GetSpan()); spans.rows > start {
+			runs = append(runs, versionRun{Range: file.Range{Start: start, End: spans.rows}, version: run.GetVersion()})
 		}
 	}
 	if !valid || spans.rows != f.Rows {
-		return []file.Range{{End: f.Rows}}
+		return nil
 	}
-	return changed
+	return runs
 }
 
 // idRuns expands segments. Its methods return false on damage, which includes passing the limit.
@@ -107,17 +124,4 @@ func eachID(ids *pb.IdArray, visit func(id uint64) bool) bool {
 		}
 	}
 	return true
-}
-
-// stamp gives a new fragment consecutive ids from first, all written in one version.
-func stamp(fragment *pb.Fragment, first, version uint64) (err error) {
-	span := func(start uint64) *pb.IdSegment {
-		return &pb.IdSegment{Range: &pb.IdSegment_Range{Start: start, End: start + fragment.GetPhysicalRows()}}
-	}
-	if fragment.RowIds, err = proto.Marshal(&pb.RowIdSequence{Segments: []*pb.IdSegment{span(first)}}); err != nil {
-		return err
-	}
-	fragment.CreatedAt, err = proto.Marshal(&pb.VersionSequence{Runs: []*pb.VersionSequence_Run{{Span: span(0), Version: version}}})
-	fragment.UpdatedAt = fragment.GetCreatedAt()
-	return err
 }

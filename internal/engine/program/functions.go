@@ -191,7 +191,7 @@ func results(frame *expr.Frame, call *expr.Node, yield func(pgtypes.Value) error
 		return yield(v)
 	}
 	args := make([]pgtypes.Value, len(call.Args))
-	if err := evaluateAll(frame, call.Args, args); err != nil || !call.Function.SeesNulls && HasNull(args) {
+	if err := frame.EvalAll(call.Args, args); err != nil || !call.Function.SeesNulls && HasNull(args) {
 		return err
 	}
 	return call.Function.Expand(frame.Env, args, yield)

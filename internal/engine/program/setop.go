@@ -99,7 +99,7 @@ func (p *printer) values(values *plan.Values) source {
 		rows, _ := p.feed(values.Columns, len(values.Rows), func(_ context.Context, _ []pgtypes.Value, yield func([]pgtypes.Value) error) (err error) {
 			frame, row := expr.Frame{Env: env}, make([]pgtypes.Value, len(values.Columns))
 			for i := 0; i < len(values.Rows) && err == nil; i++ {
-				if err = evaluateAll(&frame, values.Rows[i], row); err == nil {
+				if err = frame.EvalAll(values.Rows[i], row); err == nil {
 					err = yield(row)
 				}
 			}
@@ -117,11 +117,4 @@ func (p *printer) values(values *plan.Values) source {
 		texts[i] = "(" + list(row) + ")"
 	}
 	return source{from: fmt.Sprintf("(VALUES %s) AS %s(%s)", list(texts), p.name(), list(columns)), step: described}
-}
-
-func evaluateAll(frame *expr.Frame, nodes []*expr.Node, into []pgtypes.Value) (err error) {
-	for i := 0; i < len(nodes) && err == nil; i++ {
-		into[i], err = frame.Eval(nodes[i])
-	}
-	return err
 }

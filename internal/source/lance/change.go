@@ -82,6 +82,32 @@ func (c *Change) Append(ctx context.Context, batch columnar.Batch) error {
 	return c.draft.Append(ctx, batch)
 }
 
+// Delete removes the rows at some addresses of a version that the transaction sees.
+func (c *Change) Delete(ctx context.Context, seen *Source, addresses []uint64) error {
+	return c.draft.Delete(ctx, seen.snapshot, addresses)
+}
+
+// DeleteAll removes all rows of a version that the transaction sees.
+func (c *Change) DeleteAll(ctx context.Context, seen *Source) error {
+	return c.draft.DeleteAll(ctx, seen.snapshot)
+}
+
+// Update gives some columns new values in the rows at some addresses. The other columns are copied as
+// they are stored, so they keep what SQL's types cannot hold.
+func (c *Change) Update(ctx context.Context, seen *Source, addresses []uint64, columns []int, values columnar.Batch) error {
+	others := slices.DeleteFunc(seen.definition.All(), func(column int) bool { return slices.Contains(columns, column) })
+	kept, err := seen.Fetch(ctx, others, addresses)
+	if err != nil {
+		return err
+	}
+	whole := columnar.Batch{Rows: len(addresses), Columns: make([]arrow.Array, len(seen.definition.Columns))}
+	arrays := slices.Concat(values.Columns, kept.Columns)
+	for i, column := range slices.Concat(columns, others) {
+		whole.Columns[column] = arrays[i]
+	}
+	return c.draft.Replace(ctx, seen.snapshot, addresses, whole)
+}
+
 // Preview returns the table as the transaction sees it: its changes on top of a committed version,
 // which is nil for a new table.
 func (c *Change) Preview(ctx context.Context, committed *Source) (*Source, error) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
+	"google.golang.org/protobuf/proto"
 
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
@@ -44,6 +45,11 @@ func Statement(tree *pg.Node, declared []pgtypes.Type, env *pgtypes.Env, names p
 func (b *binder) command(tree *pg.Node) (any, error) {
 	switch node := tree.GetNode().(type) {
 	case *pg.Node_SelectStmt:
+		if into := node.SelectStmt.GetIntoClause(); into != nil {
+			query := proto.CloneOf(node.SelectStmt)
+			query.IntoClause = nil
+			return b.createFromQuery(into, query, false)
+		}
 		query, output, err := b.statementQuery(node.SelectStmt)
 		b.plan.Output = output
 		return query, err
@@ -51,6 +57,16 @@ func (b *binder) command(tree *pg.Node) (any, error) {
 		return b.explain(node.ExplainStmt)
 	case *pg.Node_InsertStmt:
 		return b.insert(node.InsertStmt)
+	case *pg.Node_UpdateStmt:
+		return b.update(node.UpdateStmt)
+	case *pg.Node_DeleteStmt:
+		return b.delete(node.DeleteStmt)
+	case *pg.Node_MergeStmt:
+		return b.merge(node.MergeStmt)
+	case *pg.Node_TruncateStmt:
+		return b.truncate(node.TruncateStmt)
+	case *pg.Node_CreateTableAsStmt:
+		return b.createTableAs(node.CreateTableAsStmt)
 	case *pg.Node_CopyStmt:
 		return b.copy(node.CopyStmt)
 	case *pg.Node_DeclareCursorStmt:
@@ -149,12 +165,10 @@ func (b *binder) target(table *pg.RangeVar) (*plan.Relation, error) {
 
 // columnsOf resolves a list of column names; none means all.
 func columnsOf(table *tabledef.Table, names []string) ([]int, error) {
-	var columns []int
-	for column := range table.Columns {
-		if len(names) == 0 {
-			columns = append(columns, column)
-		}
+	if len(names) == 0 {
+		return table.All(), nil
 	}
+	var columns []int
 	for _, name := range names {
 		column := table.Position(name)
 		if column < 0 {

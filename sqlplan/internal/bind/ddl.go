@@ -22,8 +22,11 @@ const (
 	maxLists = 32768
 )
 
-func createTable(stmt *pg.CreateStmt) (*plan.CreateTable, error) {
-	if err := refuse(
+func checkTableOptions(stmt *pg.CreateStmt, columns int) error {
+	if columns > maxColumns {
+		return sqlerr.New(sqlerr.TooManyColumns, "tables can have at most %d columns", maxColumns)
+	}
+	return refuse(
 		feature{"a temporary table", stmt.GetRelation().GetRelpersistence() == "t"},
 		feature{"INHERITS or PARTITION OF", stmt.GetInhRelations() != nil},
 		feature{"PARTITION BY", stmt.GetPartspec() != nil},
@@ -32,24 +35,34 @@ func createTable(stmt *pg.CreateStmt) (*plan.CreateTable, error) {
 		feature{"ON COMMIT", stmt.GetOncommit() != pg.OnCommitAction_ONCOMMIT_NOOP},
 		feature{"TABLESPACE", stmt.GetTablespacename() != ""},
 		feature{"table format " + stmt.GetAccessMethod(), stmt.GetAccessMethod() != "" && stmt.GetAccessMethod() != "lance"},
-		feature{"a table without columns", len(stmt.GetTableElts()) == 0},
-	); err != nil {
-		return nil, err
-	} else if len(stmt.GetTableElts()) > maxColumns {
-		return nil, sqlerr.New(sqlerr.TooManyColumns, "tables can have at most %d columns", maxColumns)
+		feature{"a table without columns", columns == 0},
+	)
+}
+
+func addColumn(command *plan.CreateTable, column tabledef.Column) error {
+	if slices.ContainsFunc(command.Columns, func(c tabledef.Column) bool { return c.Name == column.Name }) {
+		return sqlerr.New(sqlerr.DuplicateColumn, "column %q specified more than once", column.Name)
 	}
-	command := &plan.CreateTable{Name: nameOf(stmt.GetRelation()), IfNotExists: stmt.GetIfNotExists()}
+	command.Columns = append(command.Columns, column)
+	return nil
+}
+
+func createTable(stmt *pg.CreateStmt) (*plan.CreateTable, error) {
+	if err := checkTableOptions(stmt, len(stmt.GetTableElts())); err != nil {
+		return nil, err
+	}
+	command := &plan.CreateTable{Tag: "CREATE TABLE", Name: nameOf(stmt.GetRelation()), IfNotExists: stmt.GetIfNotExists()}
 	for _, element := range stmt.GetTableElts() {
 		if element.GetColumnDef() == nil {
 			return nil, unsupportedNode(element)
 		}
 		column, err := defineColumn(element.GetColumnDef())
+		if err == nil {
+			err = addColumn(command, column)
+		}
 		if err != nil {
 			return nil, err
-		} else if slices.ContainsFunc(command.Columns, func(c tabledef.Column) bool { return c.Name == column.Name }) {
-			return nil, sqlerr.New(sqlerr.DuplicateColumn, "column %q specified more than once", column.Name)
 		}
-		command.Columns = append(command.Columns, column)
 	}
 	return command, nil
 }

@@ -93,11 +93,15 @@ func (s *scope) fromItem(tree *pg.Node, before []*entry) (fromItem, error) {
 	if err != nil {
 		return fromItem{}, err
 	}
+	return s.register(from, e), nil
+}
+
+func (s *scope) register(from plan.From, e *entry) fromItem {
 	for _, c := range e.columns {
 		s.columns[c.value.Index].label = cmp.Or(e.alias, "unnamed_subquery") + "." + c.name
 	}
 	s.entries = append(s.entries, e)
-	return fromItem{From: from, entries: []*entry{e}}, nil
+	return fromItem{From: from, entries: []*entry{e}}
 }
 
 func (e *entry) rename(alias *pg.Alias) error {

@@ -12,73 +12,148 @@ import (
 	"lancegate/internal/tabledef"
 )
 
-func (b *binder) insert(stmt *pg.InsertStmt) (*plan.Insert, error) {
+func (b *binder) insert(stmt *pg.InsertStmt) (*plan.Modify, error) {
+	if err := refuse(feature{"ON CONFLICT", stmt.GetOnConflictClause() != nil}); err != nil {
+		return nil, err
+	}
+	m, err := b.modification("INSERT 0", stmt.GetWithClause(), stmt.GetRelation(), false)
+	if err != nil {
+		return nil, err
+	}
 	source := stmt.GetSelectStmt().GetSelectStmt()
+	if source == nil {
+		err = m.insertValues(nil, []*pg.Node{nil})
+	} else if source.GetValuesLists() != nil && source.GetWithClause() == nil && source.GetSortClause() == nil && source.GetLimitCount() == nil && source.GetLimitOffset() == nil {
+		err = m.insertValues(stmt.GetCols(), source.GetValuesLists())
+	} else {
+		err = m.insertQuery(stmt.GetCols(), source)
+	}
+	if err != nil {
+		return nil, err
+	}
+	m.visible = m.item.entries
+	return m.finish(stmt.GetReturningList())
+}
+
+// insertedColumns returns the columns that take the values of a row.
+func (m *modification) insertedColumns(named []*pg.Node, width int) ([]int, error) {
+	columns, err := m.targetColumns(named)
+	switch {
+	case err != nil:
+		return nil, err
+	case width > len(columns):
+		return nil, sqlerr.New(sqlerr.SyntaxError, "INSERT has more expressions than target columns")
+	case width < len(named):
+		return nil, sqlerr.New(sqlerr.SyntaxError, "INSERT has more target columns than expressions")
+	}
+	return columns[:width], nil
+}
+
+// insertedRow binds a list of VALUES.
+func (m *modification) insertedRow(columns []int, trees []*pg.Node) ([]*expr.Node, error) {
+	defer m.within("VALUES")()
+	if len(trees) != len(columns) {
+		return nil, sqlerr.New(sqlerr.SyntaxError, "VALUES lists must all be the same length")
+	}
+	row := make([]*expr.Node, len(trees))
+	for i, tree := range trees {
+		n, err := m.source(tree)
+		if err == nil {
+			row[i], err = m.assigned(n, columns[i])
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return row, nil
+}
+
+func (m *modification) insertValues(named, lists []*pg.Node) error {
+	columns, err := m.insertedColumns(named, len(lists[0].GetList().GetItems()))
+	if err != nil {
+		return err
+	}
+	values, needsEngine := &plan.Values{}, false
+	for _, list := range lists {
+		row, err := m.insertedRow(columns, list.GetList().GetItems())
+		if err != nil {
+			return err
+		}
+		values.Rows, needsEngine = append(values.Rows, row), needsEngine || slices.ContainsFunc(row, m.plan.NeedsEngine)
+	}
+	if !needsEngine {
+		for _, row := range values.Rows {
+			m.command.Rows = append(m.command.Rows, slices.Concat(m.query.Targets, row))
+		}
+		m.addAction(plan.InsertRow, columns, nil)
+		return nil
+	}
+	for _, n := range values.Rows[0] {
+		values.Columns = append(values.Columns, m.newColumn("column", n.Type, columnInfo{}))
+	}
+	m.query.From = values
+	m.addAction(plan.InsertRow, columns, values.Columns)
+	return nil
+}
+
+func (m *modification) insertQuery(named []*pg.Node, stmt *pg.SelectStmt) error {
+	query, err := m.inner().bindQuery(stmt)
+	if err != nil {
+		return err
+	}
+	columns, err := m.insertedColumns(named, len(query.Targets))
+	for i := 0; i < len(columns) && err == nil; i++ {
+		if query.Targets[i].Type.Is(pgtypes.Unknown) {
+			query.Targets[i], err = m.assigned(query.Targets[i], columns[i])
+		}
+	}
+	if err != nil {
+		return err
+	}
+	derived := &plan.Derived{Columns: m.defineAll(&entry{}, query), Query: m.flattened(query.Select)}
+	values := make([]*expr.Node, len(columns))
+	for i, column := range derived.Columns {
+		if values[i], err = m.assigned(locatedAt(column, query.Targets[i].Location), columns[i]); err != nil {
+			return err
+		}
+	}
+	m.query.From = derived
+	m.addAction(plan.InsertRow, columns, values)
+	return nil
+}
+
+func (b *binder) createTableAs(stmt *pg.CreateTableAsStmt) (*plan.CreateTable, error) {
 	if err := refuse(
-		feature{"WITH", stmt.GetWithClause() != nil || source.GetWithClause() != nil},
-		feature{"INSERT ... SELECT", source != nil && source.GetValuesLists() == nil},
-		feature{"ORDER BY or LIMIT after VALUES", source.GetSortClause() != nil || source.GetLimitCount() != nil || source.GetLimitOffset() != nil},
-		feature{"ON CONFLICT", stmt.GetOnConflictClause() != nil},
-		feature{"RETURNING", stmt.GetReturningList() != nil},
+		feature{"a materialized view", stmt.GetObjtype() == pg.ObjectType_OBJECT_MATVIEW},
+		feature{"CREATE TABLE AS EXECUTE", stmt.GetQuery().GetSelectStmt() == nil},
 	); err != nil {
 		return nil, err
 	}
-	into, err := b.target(stmt.GetRelation())
-	if err != nil {
-		return nil, err
-	}
-	var names []string
-	for _, column := range stmt.GetCols() {
-		if column.GetResTarget().GetIndirection() != nil {
-			return nil, sqlerr.Unsupported("inserting into a part of a column is not supported")
-		}
-		names = append(names, column.GetResTarget().GetName())
-	}
-	insert := &plan.Insert{Into: into}
-	if source == nil {
-		insert.Rows = [][]*expr.Node{nil}
-		return insert, nil
-	}
-	if insert.Columns, err = columnsOf(into.Definition, names); err != nil {
-		return nil, err
-	}
-	width := len(source.GetValuesLists()[0].GetList().GetItems())
-	if width > len(insert.Columns) {
-		return nil, sqlerr.New(sqlerr.SyntaxError, "INSERT has more expressions than target columns")
-	} else if width < len(names) {
-		return nil, sqlerr.New(sqlerr.SyntaxError, "INSERT has more target columns than expressions")
-	}
-	insert.Columns = insert.Columns[:width]
-	s := b.bareScope("VALUES")
-	for _, list := range source.GetValuesLists() {
-		items := list.GetList().GetItems()
-		if len(items) != width {
-			return nil, sqlerr.New(sqlerr.SyntaxError, "VALUES lists must all be the same length")
-		}
-		row := make([]*expr.Node, width)
-		for i, item := range items {
-			if row[i], err = s.assigned(item, into.Definition.Columns[insert.Columns[i]]); err != nil {
-				return nil, err
-			}
-		}
-		insert.Rows = append(insert.Rows, row)
-	}
-	return insert, refuse(feature{"IN, ANY or ALL over a subquery in VALUES", slices.ContainsFunc(insert.Rows, func(row []*expr.Node) bool {
-		return slices.ContainsFunc(row, b.plan.NeedsEngine)
-	})})
+	return b.createFromQuery(stmt.GetInto(), stmt.GetQuery().GetSelectStmt(), stmt.GetIfNotExists())
 }
 
-func (s *scope) assigned(tree *pg.Node, column tabledef.Column) (*expr.Node, error) {
-	t := expr.TypeOf(column)
-	if tree.GetSetToDefault() != nil {
-		return expr.Constant(t, pgtypes.Null), nil
-	}
-	n, err := s.expression(tree)
+func (b *binder) createFromQuery(into *pg.IntoClause, stmt *pg.SelectStmt, ifNotExists bool) (*plan.CreateTable, error) {
+	query, output, err := b.statementQuery(stmt)
 	if err != nil {
 		return nil, err
-	} else if !expr.CanCast(n.Type, t, expr.Assignment) {
-		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "column %q is of type %s but expression is of type %s", column.Name, t.Bare(), n.Type.Bare()).
-			WithHint("You will need to rewrite or cast the expression.").At(n.Location)
+	} else if err := checkTableOptions(&pg.CreateStmt{
+		Relation: into.GetRel(), Options: into.GetOptions(), Oncommit: into.GetOnCommit(), Tablespacename: into.GetTableSpaceName(), AccessMethod: into.GetAccessMethod(),
+	}, len(output)); err != nil {
+		return nil, err
+	} else if len(into.GetColNames()) > len(output) {
+		return nil, sqlerr.New(sqlerr.SyntaxError, "too many column names were specified")
 	}
-	return s.coerce(n, t, expr.Assignment)
+	command := &plan.CreateTable{Name: nameOf(into.GetRel()), IfNotExists: ifNotExists, Tag: "CREATE TABLE AS"}
+	if !into.GetSkipData() {
+		command.Query = query
+	}
+	for i, name := range stringsOf(into.GetColNames()) {
+		output[i].Name = name
+	}
+	for _, column := range output {
+		if err := addColumn(command, tabledef.Column{Name: column.Name, TypeOID: column.Type.OID, TypeMod: column.Type.Mod}); err != nil {
+			return nil, err
+		}
+	}
+	return command, nil
 }
