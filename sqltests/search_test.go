@@ -140,6 +140,9 @@ func TestAnIndexChangesNothingAtFullRecall(t *testing.T) {
 				check("Vector Search using")
 				l.add(60, true)
 				check("Unindexed Rows: 60")
+				l.query("UPDATE items SET title = 'changed', embedding = $1 WHERE id % 20 = 0 AND id <= 600", vectors[0])
+				l.query("DELETE FROM items WHERE id % 20 = 1 AND id <= 600")
+				check("Unindexed Rows: 90")
 			})
 		}
 	}

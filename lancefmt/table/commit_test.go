@@ -85,7 +85,13 @@ func valuesOf(tb testing.TB, snapshot *Snapshot) (values []int64) {
 	for _, fragment := range snapshot.Fragments {
 		batch, err := fragment.Read(tb.Context(), snapshot.Fields, []file.Range{{End: fragment.Rows}})
 		require.NoError(tb, err)
-		values = append(values, columnar.View[int64](columnar.FixedBytes(batch.Columns[0]))...)
+		deleted, err := fragment.Deleted(tb.Context())
+		require.NoError(tb, err)
+		for row, value := range columnar.View[int64](columnar.FixedBytes(batch.Columns[0])) {
+			if deleted == nil || !deleted.ContainsInt(row) {
+				values = append(values, value)
+			}
+		}
 	}
 	return values
 }
@@ -304,21 +310,57 @@ func (u faultyUpload) Write(data []byte) (int, error) {
 
 func (u faultyUpload) Finish() error { return u.faults.do(u.Upload.Finish) }
 
+// changeFirstRow replaces the first row by some values, which may be none.
+func changeFirstRow(ctx context.Context, table Table, values ...int64) error {
+	snapshot, err := table.Latest(ctx)
+	if err != nil {
+		return err
+	}
+	draft, err := snapshot.Edit()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = draft.Abort(ctx) }()
+	if values == nil {
+		err = draft.Delete(ctx, snapshot, []uint64{0})
+	} else {
+		err = draft.Replace(ctx, snapshot, []uint64{0}, batchOf(values...))
+	}
+	if err != nil {
+		return err
+	}
+	return draft.Commit(ctx)
+}
+
 func TestAFailedCallLeavesTheOldVersionOrTheNew(t *testing.T) {
+	t.Run("append", func(t *testing.T) {
+		failEachCall(t, []int64{0, 1, 2}, func(table Table) error { return appendTo(t.Context(), table, 2) })
+	})
+	t.Run("delete", func(t *testing.T) {
+		failEachCall(t, []int64{1}, func(table Table) error { return changeFirstRow(t.Context(), table) })
+	})
+	t.Run("update", func(t *testing.T) {
+		failEachCall(t, []int64{1, 2}, func(table Table) error { return changeFirstRow(t.Context(), table, 2) })
+	})
+}
+
+func failEachCall(t *testing.T, after []int64, write func(Table) error) {
+	t.Helper()
+	before := []int64{0, 1}
 	for _, mode := range []faulty{{}, {late: true}, {outage: true}, {late: true, outage: true}} {
 		outcomes := map[sqlerr.Code]int{}
 		for failAt := 1; ; failAt++ {
-			table, lake := created(t, 1), mode
+			table, lake := created(t, before...), mode
 			lake.Store, lake.failAt = table.Lake, failAt
-			err := appendTo(t.Context(), Table{Lake: &lake, Folder: table.Folder}, 2)
+			err := write(Table{Lake: &lake, Folder: table.Folder})
 			values, what := valuesOf(t, latest(t, table)), fmt.Sprintf("%+v: %v", lake, err)
 			switch {
 			case err == nil:
-				require.Equal(t, []int64{1, 2}, values, what)
+				require.Equal(t, after, values, what)
 			case sqlerr.Is(err, sqlerr.TransactionResolutionUnknown):
-				require.Contains(t, [][]int64{{1}, {1, 2}}, values, what)
+				require.Contains(t, [][]int64{before, after}, values, what)
 			default:
-				require.Equal(t, []int64{1}, values, what)
+				require.Equal(t, before, values, what)
 			}
 			if err != nil {
 				outcomes[sqlerr.From(err).Code]++

@@ -39,3 +39,8 @@ func TestLanceSharesIndexes(t *testing.T) {
 	t.Parallel()
 	lanceScript(t, "lance_index.py", t.TempDir())
 }
+
+func TestLanceChangesRowsBesideOfficialWriters(t *testing.T) {
+	t.Parallel()
+	lanceScript(t, "lance_change.py", t.TempDir())
+}
