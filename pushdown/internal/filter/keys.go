@@ -123,9 +123,10 @@ func (x *number) valueOf(key int64) (_ pgtypes.Value, err error) {
 	case *arrow.Decimal128Type:
 		v[0] = pgtypes.Value{Ref: apd.New(key, -t.Scale)}
 	case *arrow.Date32Type:
-		if key == math.MaxInt32 {
+		switch key {
+		case math.MaxInt32:
 			v[0].Int = pgtypes.Infinity
-		} else if key == math.MinInt32 {
+		case math.MinInt32:
 			v[0].Int = pgtypes.MinusInfinity
 		}
 	}
