@@ -45,7 +45,7 @@ generate:
 	GOBIN="$(PEERS)/bin" go install google.golang.org/protobuf/cmd/protoc-gen-go
 	PATH="$(PEERS)/bin:$$PATH" go generate ./...
 
-peers: $(PEERS)/python/done $(PEERS)/postgres/done $(PEERS)/node/done
+peers: $(PEERS)/python/done $(PEERS)/postgres/done $(PEERS)/node/done $(PEERS)/seaweedfs/done
 peers: $(PEERS)/postgres17/done $(PEERS)/clients/done $(PEERS)/odbc/done $(PEERS)/jdbc/postgresql.jar
 
 $(PEERS)/python/done: sqltests/peers/requirements.txt
@@ -61,7 +61,8 @@ $(PEERS)/postgres/done: PACKAGES := postgresql=18 pgvector=0.8.1
 $(PEERS)/shellcheck/done: PACKAGES := shellcheck
 $(PEERS)/postgres17/done: PACKAGES := postgresql=17 pgvector=0.8.1
 $(PEERS)/odbc/done: PACKAGES := psqlodbc=17 pyodbc=5 python=3.11
-$(PEERS)/postgres/done $(PEERS)/postgres17/done $(PEERS)/odbc/done $(PEERS)/shellcheck/done:
+$(PEERS)/seaweedfs/done: PACKAGES := seaweedfs=4.18
+$(PEERS)/postgres/done $(PEERS)/postgres17/done $(PEERS)/odbc/done $(PEERS)/shellcheck/done $(PEERS)/seaweedfs/done:
 	rm -rf "$(@D)"
 	"$(CONDA)" create --yes --quiet --prefix "$(@D)" --override-channels --channel conda-forge $(PACKAGES)
 	touch "$@"

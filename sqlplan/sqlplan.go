@@ -70,6 +70,9 @@ func (s Statement) EndsFailure() bool {
 		kind == pg.TransactionStmtKind_TRANS_STMT_ROLLBACK_TO
 }
 
+// IsQuery reports whether the statement is a SELECT or the like.
+func (s Statement) IsQuery() bool { return s.tree.GetSelectStmt() != nil }
+
 // Prepared returns the statement inside a PREPARE.
 func (s Statement) Prepared() Statement { return Statement{tree: s.tree.GetPrepareStmt().GetQuery()} }
 

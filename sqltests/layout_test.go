@@ -47,7 +47,8 @@ var mayImport = map[string]string{
 // onlyIn holds the outside packages that stay behind one door.
 var onlyIn = map[string]string{
 	"os":                               "cmd/lancegate internal/store internal/engine internal/load internal/damagetest",
-	"net":                              "cmd/lancegate pgwire",
+	"net":                              "cmd/lancegate pgwire internal/store",
+	"github.com/aws":                   "internal/store",
 	"github.com/pganalyze/pg_query_go": "sqlplan",
 	"github.com/duckdb":                "internal/engine",
 }

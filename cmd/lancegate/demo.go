@@ -17,10 +17,10 @@ func demoCommand() *cobra.Command {
 		Short: "Make a sample table in a folder, and show a covered search on it",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			if err := os.MkdirAll(args[0], 0o777); err != nil {
+			if err := makeLake(args[0]); err != nil {
 				return err
 			}
-			sessions, err := openLake(args[0], defaultResources)
+			sessions, err := openLake(command.Context(), args[0], defaultResources)
 			if err != nil {
 				return err
 			}

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"math"
 	"net"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -16,16 +15,16 @@ import (
 	"lancegate/internal/catalog"
 	"lancegate/internal/engine"
 	"lancegate/internal/session"
-	"lancegate/internal/store"
 	"lancegate/pgwire"
 )
 
 // resources holds the flags that say how much of the machine a lake may use.
 type resources struct {
 	cacheSize, queryMemory, tempFolder string
+	s3                                 s3Flags
 }
 
-var defaultResources = resources{cacheSize: "2GiB", queryMemory: "2GiB"}
+var defaultResources = resources{cacheSize: "2GiB", queryMemory: "2GiB", s3: defaultS3Flags}
 
 func serveCommand() *cobra.Command {
 	var (
@@ -35,12 +34,12 @@ func serveCommand() *cobra.Command {
 	)
 	command := &cobra.Command{
 		Use:   "serve LAKE",
-		Short: "Serve the tables in a folder to PostgreSQL clients",
-		Long: "Serve the Lance tables in the folder LAKE to PostgreSQL clients. LAKE/items.lance is the table items.\n" +
+		Short: "Serve the tables in a folder or on S3 to PostgreSQL clients",
+		Long: "Serve the Lance tables in LAKE, a folder or s3://bucket/prefix, to PostgreSQL clients. LAKE/items.lance is the table items.\n" +
 			"Without a password, anyone on this machine may connect. Each flag can also be set as LANCEGATE_<FLAG>.",
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			sessions, err := openLake(args[0], limits)
+			sessions, err := openLake(command.Context(), args[0], limits)
 			if err != nil {
 				return err
 			}
@@ -64,6 +63,7 @@ func serveCommand() *cobra.Command {
 	command.Flags().StringVar(&limits.cacheSize, "cache-size", defaultResources.cacheSize, "memory for cached indexes, vectors and metadata")
 	command.Flags().StringVar(&limits.queryMemory, "query-memory", defaultResources.queryMemory, "memory that all joins, groupings and sorts share before they spill to disk")
 	command.Flags().StringVar(&limits.tempFolder, "temp-dir", "", "folder in which large queries spill (default the system's)")
+	limits.s3.define(command.Flags())
 	return command
 }
 
@@ -75,7 +75,7 @@ func parseSize(flag, text string) (int64, error) {
 	return int64(size), nil
 }
 
-func openLake(location string, limits resources) (*session.Manager, error) {
+func openLake(ctx context.Context, location string, limits resources) (*session.Manager, error) {
 	cacheBytes, err := parseSize("cache-size", limits.cacheSize)
 	if err != nil {
 		return nil, err
@@ -86,14 +86,11 @@ func openLake(location string, limits resources) (*session.Manager, error) {
 	} else if err := options.Check(); err != nil {
 		return nil, err
 	}
-	if strings.Contains(location, "://") {
-		return nil, errors.New("a lake must be a folder; object stores are not supported")
-	}
-	lake, err := store.OpenLocal(location)
+	lake, cache, err := openStore(ctx, location, cacheBytes, limits.s3)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the lake: %w", err)
 	}
-	return session.NewManager(catalog.New(lake, store.NewCache(cacheBytes)), options), nil
+	return session.NewManager(catalog.New(lake, cache), options), nil
 }
 
 func loadTLS(certificate, key string) (*tls.Config, error) {

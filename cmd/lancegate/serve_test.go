@@ -26,7 +26,8 @@ func TestServeRefusesBadSettingsBeforeItListens(t *testing.T) {
 		"is not a size":             {lake, "--cache-size", "plenty"},
 		"a certificate and its key": {lake, "--tls-cert", "missing.pem"},
 		"cannot open the lake":      {filepath.Join(lake, "missing")},
-		"must be a folder":          {"s3://bucket/prefix"},
+		"must be a folder":          {"gs://bucket/prefix"},
+		"--s3-delay":                {lake, "--s3-delay", "-1s"},
 	} {
 		_, err := run(t, append([]string{"serve"}, args...)...)
 		require.ErrorContains(t, err, message)

@@ -57,11 +57,12 @@ func sqlCommand() *cobra.Command {
 	command.Flags().StringVar(&limits.cacheSize, "cache-size", limits.cacheSize, "memory for cached indexes, vectors and metadata")
 	command.Flags().StringVar(&limits.queryMemory, "query-memory", limits.queryMemory, "memory that joins, groupings and sorts share before they spill to disk")
 	command.Flags().StringVar(&limits.tempFolder, "temp-dir", "", "folder in which large queries spill (default the system's)")
+	limits.s3.define(command.Flags())
 	return command
 }
 
 func withConsole(ctx context.Context, lake string, limits resources, streams console.Streams, work func(*console.Console) error) error {
-	sessions, err := openLake(lake, limits)
+	sessions, err := openLake(ctx, lake, limits)
 	if err != nil {
 		return err
 	}

@@ -30,6 +30,9 @@ type Catalog struct {
 // New returns the catalog of a lake. The cache may be nil.
 func New(lake store.Store, cache *store.Cache) *Catalog { return &Catalog{lake: lake, cache: cache} }
 
+// AllowStale returns a context under which lookups may miss what others changed within the lake's delay.
+func (c *Catalog) AllowStale(ctx context.Context) context.Context { return store.AllowStale(ctx) }
+
 // isFolderName reports whether a name is one visible folder, and so cannot lead anywhere else.
 func isFolderName(name string) bool {
 	return name != "" && name[0] != '.' && !strings.Contains(name, "/") && pgtypes.CheckEncoding(name) == nil
@@ -149,8 +152,9 @@ func (c *Catalog) Names(ctx context.Context) (schemas []string, tables []tablede
 			// A folder that cannot be listed is passed over, so that it hides no other.
 			isTable, err := lance.At(tabledef.Name{}, c.lake, c.cache, entries[i].Name).Exists(ctx)
 			if isSchema[i] = !isTable && err == nil; isSchema[i] {
-				inside[i], _ = c.Candidates(ctx, entries[i].Name)
+				inside[i], err = c.Candidates(ctx, entries[i].Name)
 			}
+			return store.Outage(err)
 		}
 		return nil
 	})

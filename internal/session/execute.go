@@ -33,6 +33,8 @@ type Result struct {
 func (s *Session) Execute(ctx context.Context, p *Prepared, params []pgtypes.Value) (Result, error) {
 	if err := s.Admit(p); err != nil {
 		return Result{}, err
+	} else if p.IsQuery() {
+		ctx = s.lake().ForQuery(ctx)
 	}
 	run, err := s.start(ctx, p, params)
 	if err != nil {

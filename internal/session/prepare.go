@@ -111,6 +111,8 @@ func (s *Session) Prepare(ctx context.Context, text string, statement *Statement
 	}
 	if err := s.Admit(p); err != nil || statement == nil {
 		return p, err
+	} else if statement.parsed.IsQuery() {
+		ctx = s.lake().ForQuery(ctx)
 	}
 	if p.bound = statement.latest.Load(); p.bound == nil || !slices.Equal(p.bound.declared, p.Params) || !s.isCurrent(ctx, p.bound) {
 		if err := s.bind(ctx, p, p.Params); err != nil {

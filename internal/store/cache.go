@@ -42,16 +42,26 @@ func NewCache(bytes int64) *Cache {
 // Cached returns the value under key. On a miss it calls load, which also gives the value's size.
 // Concurrent misses each load, so that one caller's cancellation cannot fail another.
 func Cached[T any](c *Cache, key CacheKey, load func() (T, int, error)) (T, error) {
-	if c != nil {
-		if entry, found := c.entries.GetIfPresent(key); found {
-			if value, ok := entry.value.(T); ok {
-				return value, nil
-			}
-		}
+	if value, found := c.get(key).(T); found {
+		return value, nil
 	}
 	value, bytes, err := load()
-	if err == nil && c != nil {
-		c.entries.Set(key, cached{value: value, bytes: bytes})
+	if err == nil {
+		c.put(key, value, bytes)
 	}
 	return value, err
+}
+
+func (c *Cache) get(key CacheKey) any {
+	if c == nil {
+		return nil
+	}
+	entry, _ := c.entries.GetIfPresent(key)
+	return entry.value
+}
+
+func (c *Cache) put(key CacheKey, value any, bytes int) {
+	if c != nil {
+		c.entries.Set(key, cached{value: value, bytes: bytes})
+	}
 }

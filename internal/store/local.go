@@ -14,8 +14,6 @@ import (
 
 	"github.com/maypok86/otter/v2"
 	"golang.org/x/sys/unix"
-
-	"lancegate/internal/sqlerr"
 )
 
 // Local is a lake in a folder on disk.
@@ -55,8 +53,8 @@ func (l *Local) path(key string) (string, error) {
 	if key == "" {
 		return l.root, nil
 	}
-	if key == "." || !fs.ValidPath(key) || strings.IndexByte(key, 0) >= 0 {
-		return "", sqlerr.New(sqlerr.InsufficientPrivilege, "path %q is not inside the lake", key)
+	if err := checkKey(key); err != nil {
+		return "", err
 	}
 	return l.root + "/" + key, nil
 }

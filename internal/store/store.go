@@ -7,6 +7,10 @@ package store
 import (
 	"context"
 	"io"
+	"io/fs"
+	"strings"
+
+	"lancegate/internal/sqlerr"
 )
 
 // Store is a lake's storage. All methods may run concurrently.
@@ -26,7 +30,7 @@ type Store interface {
 	Replace(ctx context.Context, key string, data []byte) error
 	// Remove deletes an object or an empty folder. A missing one is no error.
 	Remove(ctx context.Context, key string) error
-	// RemoveTree deletes a folder with all that it holds.
+	// RemoveTree deletes a folder with all that it holds. Some S3 servers go on listing it, empty, for a while.
 	RemoveTree(ctx context.Context, folder string) error
 	// KeyOf returns the key of an absolute path or URI, if that lies inside the lake.
 	KeyOf(location string) (string, bool)
@@ -68,6 +72,34 @@ type Upload interface {
 	Finish() error
 	// Abort removes what was written. It does nothing after a successful Finish.
 	Abort()
+}
+
+func checkKey(key string) error {
+	if key != "" && (key == "." || !fs.ValidPath(key) || strings.IndexByte(key, 0) >= 0) {
+		return sqlerr.New(sqlerr.InsufficientPrivilege, "path %q is not inside the lake", key)
+	}
+	return nil
+}
+
+// ListFirst is List for a caller that needs only the first entries. It gives at least so many, or all.
+func ListFirst(ctx context.Context, s Store, folder string, atLeast int) ([]Entry, error) {
+	if remote, ok := s.(*S3); ok {
+		return remote.listFirst(ctx, folder, atLeast)
+	}
+	return s.List(ctx, folder)
+}
+
+// Remover deletes objects, starting with the first but several at a time.
+type Remover func(keys ...string) error
+
+// Dismantle is RemoveTree for a folder that must not be seen half gone. A store that cannot make it
+// vanish at once notes what it holds, has retire remove the objects that lead readers to the others,
+// and then removes the rest of what it noted.
+func Dismantle(ctx context.Context, s Store, folder string, retire func(Remover) error) error {
+	if remote, ok := s.(*S3); ok {
+		return remote.dismantle(ctx, folder, retire)
+	}
+	return s.RemoveTree(ctx, folder)
 }
 
 // ReadExtent returns the bytes of one extent.

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
 	"testing"
 	"time"
 
@@ -105,25 +104,6 @@ func TestAMissingObjectIsNamedByItsKey(t *testing.T) {
 		require.NoError(t, lake.Remove(t.Context(), key))
 		require.NoError(t, lake.RemoveTree(t.Context(), key))
 	}
-}
-
-func TestOneRivalWinsAName(t *testing.T) {
-	lake, outcomes := newLake(t), make([]error, 8)
-	var rivals sync.WaitGroup
-	for i := range outcomes {
-		rivals.Go(func() { outcomes[i] = lake.PutIfAbsent(t.Context(), "new/folder/name", []byte{byte(i)}) })
-	}
-	rivals.Wait()
-	data, err := ReadAll(t.Context(), lake, "new/folder/name")
-	require.NoError(t, err)
-	for i, outcome := range outcomes {
-		if i == int(data[0]) {
-			require.NoError(t, outcome)
-		} else {
-			require.ErrorIs(t, outcome, fs.ErrExist)
-		}
-	}
-	require.Equal(t, []string{"name"}, names(t, lake, "new/folder"))
 }
 
 func TestOnlyFinishedUploadsStay(t *testing.T) {

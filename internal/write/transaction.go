@@ -72,6 +72,15 @@ func errNoRelation(name tabledef.Name) *sqlerr.Error {
 	return sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", name)
 }
 
+// ForQuery returns the context for a statement that only reads. Until the transaction writes, such a
+// statement may see tables as they were within the lake's delay. All others see them as they are.
+func (t *Transaction) ForQuery(ctx context.Context) context.Context {
+	if len(t.touched) > 0 {
+		return ctx
+	}
+	return t.Catalog.AllowStale(ctx)
+}
+
 // Open returns a table with the transaction's own changes.
 func (t *Transaction) Open(ctx context.Context, name tabledef.Name) (pushdown.Source, error) {
 	for _, schema := range t.schemasFor(name) {

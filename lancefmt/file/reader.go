@@ -30,7 +30,7 @@ type Reader struct {
 
 // Open opens a file, whose metadata it keeps in the cache. The caller must close it.
 func Open(ctx context.Context, lake store.Store, cache *store.Cache, key string) (*Reader, error) {
-	object, err := lake.Open(ctx, key)
+	object, err := lake.Open(store.AllowStale(ctx), key) // a file is written once, under a name of its own
 	if err != nil {
 		return nil, err
 	}

@@ -64,10 +64,19 @@ func (n versionName) String() string {
 
 // head finds the newest version by listing. Probing for the next number would stop at a gap left by a cleanup.
 func (t Table) head(ctx context.Context) (name versionName, file string, err error) {
-	entries, err := t.Lake.List(ctx, t.Folder+"/_versions")
-	if err != nil {
-		return name, "", err
+	const firstEntries = 16
+	entries, err := store.ListFirst(ctx, t.Lake, t.Folder+"/_versions", firstEntries)
+	if name, file = newest(entries); !name.inverted && len(entries) >= firstEntries {
+		entries, err = t.Lake.List(ctx, t.Folder+"/_versions")
+		name, file = newest(entries)
 	}
+	if err == nil && file == "" {
+		err = ErrNoTable
+	}
+	return name, file, err
+}
+
+func newest(entries []store.Entry) (name versionName, file string) {
 	for _, entry := range entries {
 		if found, ok := parseVersionName(entry.Name); ok && (file == "" || found.version > name.version) {
 			if name, file = found, entry.Name; found.inverted {
@@ -75,10 +84,7 @@ func (t Table) head(ctx context.Context) (name versionName, file string, err err
 			}
 		}
 	}
-	if file == "" {
-		return name, "", ErrNoTable
-	}
-	return name, file, nil
+	return name, file
 }
 
 // Exists reports whether the table has any version, readable or not.
@@ -146,9 +152,6 @@ func (t Table) Tag(ctx context.Context, tag string) (*Snapshot, error) {
 	}
 	return t.Version(ctx, target.Version)
 }
-
-// Drop deletes the table with all its versions.
-func (t Table) Drop(ctx context.Context) error { return t.Lake.RemoveTree(ctx, t.Folder) }
 
 func (t Table) open(ctx context.Context, name versionName, file string) (*Snapshot, error) {
 	key := t.Folder + "/_versions/" + file

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"lancegate/internal/parallel"
+	"lancegate/internal/store"
 	"lancegate/internal/tabledef"
 )
 
@@ -125,7 +126,7 @@ func (s *Snapshot) listing(ctx context.Context) (*listing, error) {
 func (s *Snapshot) exists(ctx context.Context, r *relation) (bool, error) {
 	return r.exists.get(func() (bool, error) {
 		exists, err := s.Lake.Exists(ctx, r.name)
-		return exists || err != nil, ctx.Err()
+		return exists || err != nil, cmp.Or(ctx.Err(), store.Outage(err))
 	})
 }
 
@@ -134,7 +135,7 @@ func (s *Snapshot) summaryOf(ctx context.Context, r *relation) (*tabledef.Summar
 	return r.summary.get(func() (*tabledef.Summary, error) {
 		summary, err := s.Lake.Summary(ctx, r.name)
 		if summary == nil || err != nil {
-			return &tabledef.Summary{Table: &tabledef.Table{Name: r.name}, Rows: -1}, ctx.Err()
+			return &tabledef.Summary{Table: &tabledef.Table{Name: r.name}, Rows: -1}, cmp.Or(ctx.Err(), store.Outage(err))
 		}
 		return summary, nil
 	})

@@ -63,6 +63,12 @@ func StartGatewayWith(tb testing.TB, folder string, options Options) Server {
 	tb.Helper()
 	lake, err := store.OpenLocal(folder)
 	require.NoError(tb, err)
+	return StartGatewayOn(tb, lake, options)
+}
+
+// StartGatewayOn is StartGatewayWith for a lake in any store.
+func StartGatewayOn(tb testing.TB, lake store.Store, options Options) Server {
+	tb.Helper()
 	listener := listen(tb)
 	sessions, served := session.NewManager(catalog.New(lake, store.NewCache(cacheBytes)), options.Engine), make(chan error)
 	tb.Cleanup(sessions.Close)

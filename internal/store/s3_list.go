@@ -1,0 +1,94 @@
+package store
+
+import (
+	"context"
+	"math"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"lancegate/internal/sqlerr"
+)
+
+const pageKeys = 1000
+
+// List implements Store.
+func (s *S3) List(ctx context.Context, folder string) ([]Entry, error) {
+	return s.listFirst(ctx, folder, math.MaxInt)
+}
+
+func (s *S3) listFirst(ctx context.Context, folder string, atLeast int) ([]Entry, error) {
+	if err := checkKey(folder); err != nil {
+		return nil, err
+	} else if strings.HasSuffix(s.bucket, "--x-s3") {
+		atLeast = math.MaxInt // a directory bucket lists in no order
+	}
+	return recall(ctx, s.recent, question{key: folder, entries: atLeast}, func() (entries []Entry, err error) {
+		err = s.walk(ctx, folder, new("/"), min(atLeast, pageKeys), func(names []string) bool {
+			for _, name := range names {
+				// No key leads to a name such as "" or "..". The former is a marker that some tools make for a folder.
+				if name, isFolder := strings.CutSuffix(name, "/"); name != "" && checkKey(name) == nil {
+					entries = append(entries, Entry{Name: name, Folder: isFolder})
+				}
+			}
+			return len(entries) < atLeast
+		})
+		if err != nil {
+			return nil, err
+		}
+		slices.SortStableFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
+		return slices.Compact(entries), nil
+	})
+}
+
+// walk gives visit each page of names below a folder, until it returns false.
+func (s *S3) walk(ctx context.Context, folder string, delimiter *string, pageSize int, visit func(names []string) bool) error {
+	prefix := s.prefix + asFolder(folder)
+	// XML cannot carry every character of a key, so the names are asked for in URL encoding.
+	request := s3.ListObjectsV2Input{
+		Bucket: &s.bucket, Prefix: &prefix, Delimiter: delimiter, MaxKeys: new(int32(pageSize)), EncodingType: types.EncodingTypeUrl,
+	}
+	for {
+		var page *s3.ListObjectsV2Output
+		err := s.retry(ctx, func() (err error) {
+			page, err = s.client.ListObjectsV2(ctx, &request)
+			return err
+		})
+		if err != nil {
+			return s.explain(ctx, "list", folder, err)
+		}
+		names, ok := namesIn(page, prefix)
+		next, more := aws.ToString(page.NextContinuationToken), aws.ToBool(page.IsTruncated)
+		if !ok || page.IsTruncated == nil || more && (next == "" || next == aws.ToString(request.ContinuationToken)) {
+			return sqlerr.New(sqlerr.IOError, "list s3://%s/%s: the reply is not a valid listing", s.bucket, prefix).
+				WithHint("Check that the endpoint is that of an S3 API with ListObjectsV2.")
+		}
+		if request.ContinuationToken = &next; !visit(names) || !more {
+			return nil
+		}
+	}
+}
+
+// namesIn returns a page's keys and folders without their prefix.
+func namesIn(page *s3.ListObjectsV2Output, prefix string) (names []string, ok bool) {
+	for _, object := range page.Contents {
+		names = append(names, aws.ToString(object.Key))
+	}
+	for _, folder := range page.CommonPrefixes {
+		names = append(names, aws.ToString(folder.Prefix))
+	}
+	for i, name := range names {
+		var err error
+		if page.EncodingType == types.EncodingTypeUrl {
+			name, err = url.QueryUnescape(name)
+		}
+		if names[i], ok = strings.CutPrefix(name, prefix); !ok || err != nil {
+			return nil, false
+		}
+	}
+	return names, true
+}
