@@ -178,6 +178,8 @@ func TestEngineTakesLongAndDeepQueries(t *testing.T) {
 		"SELECT max(x) FROM " + nested(20, "(SELECT x + x AS x FROM ", "t", " GROUP BY x) s") + " WHERE x > 0": 1 << 20,
 		"SELECT " + nested(10, "(SELECT max(x) + o.x FROM t WHERE x <= ", "o.x", ")") + " FROM t o":            2,
 		"SELECT CASE" + strings.Repeat(" WHEN max(x) = 2 THEN 0", 600) + " ELSE 7 END FROM t":                  7,
+		"SELECT count(*) FROM t" + strings.Repeat(", LATERAL (SELECT x + 1)", 60):                              1,
+		"SELECT " + nested(40, "(SELECT count(*) OVER w * rank() OVER w WINDOW w AS (ORDER BY ", "1", "))"):    1,
 		"SELECT count(*) FROM t" + joins(40):                                                                   1,
 		ctes(30, "SELECT a.x FROM # a JOIN # b USING (x)"):                                                     1,
 	} {
@@ -187,11 +189,24 @@ func TestEngineTakesLongAndDeepQueries(t *testing.T) {
 		"SELECT max(x) FROM " + nested(300, "(SELECT x FROM ", "t", " GROUP BY x) s"),
 		"SELECT " + nested(200, "(SELECT o.x + ", "1", " FROM t)") + " FROM t o",
 		"SELECT count(*) FROM t" + joins(400),
+		"SELECT count(*) FROM t o" + strings.Repeat(", LATERAL (SELECT FROM t WHERE x = o.x)", 40),
+		"SELECT ARRAY[0" + numbered(200, ", (SELECT x + # FROM t WHERE x = o.x)") + "] FROM t o",
+		"SELECT ARRAY[0" + numbered(2000, ", sum(x + #)") + "] FROM t",
+		"SELECT ARRAY[0" + numbered(2000, ", generate_series(#, #)") + "]",
 		ctes(5000, "SELECT x FROM # GROUP BY x"),
 		ctes(5000, "SELECT a.x FROM # a JOIN # b USING (x)"),
 	} {
 		wireFailure(t, c, "54001", query)
 	}
+}
+
+// numbered repeats a text, with a new number in place of each #.
+func numbered(times int, text string) string {
+	var all strings.Builder
+	for i := range times {
+		all.WriteString(strings.ReplaceAll(text, "#", fmt.Sprint(i)))
+	}
+	return all.String()
 }
 
 func TestEngineTakesParameters(t *testing.T) {

@@ -97,6 +97,8 @@ func findCast(from, to pgtypes.Type) (conversion, Coercion) {
 		}, level
 	case from.IsVector() || to.IsVector():
 		return vectorCast(from, to)
+	case isBits(from) || isBits(to):
+		return bitCast(from, to)
 	case isTemporal(from) && isTemporal(to):
 		return timeCast(from, to)
 	}

@@ -105,6 +105,8 @@ func formatType(env *Env, oid uint32, modifier value) string {
 		return name
 	case modifier.Int < 0 && (t.Is(pgtypes.Bpchar) || t.Is(arrayOf(pgtypes.Bpchar))):
 		return strings.Replace(name, "character", "bpchar", 1) // "character" would read back as character(1)
+	case modifier.Int < 0 && (t.Is(pgtypes.Bit) || t.Is(arrayOf(pgtypes.Bit))):
+		return strings.Replace(name, "bit", `"bit"`, 1)
 	}
 	t.Mod = int32(modifier.Int)
 	return strings.TrimSuffix(name, t.Info().SQLName) + t.String()

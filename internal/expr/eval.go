@@ -48,6 +48,7 @@ type Frame struct {
 	Readers []pgtypes.Reader
 	Row     int
 	stack   []pgtypes.Value
+	subject pgtypes.Value
 }
 
 // Eval returns the value of an expression on the current row.
@@ -67,6 +68,10 @@ func (f *Frame) Eval(n *Node) (pgtypes.Value, error) {
 		return f.logic(n.Args, n.Kind == Or)
 	case Case:
 		return f.choose(n.Args)
+	case Let:
+		return f.let(n.Args[0], n.Args[1])
+	case Subject:
+		return f.subject, nil
 	default:
 		for _, arg := range n.Args {
 			if v, err := f.Eval(arg); err != nil || !v.Null {
@@ -127,10 +132,20 @@ func (f *Frame) choose(args []*Node) (pgtypes.Value, error) {
 	return f.Eval(args[0])
 }
 
+func (f *Frame) let(subject, body *Node) (v pgtypes.Value, err error) {
+	outer := f.subject
+	if v, err = f.Eval(subject); err == nil {
+		f.subject = v
+		v, err = f.Eval(body)
+	}
+	f.subject = outer
+	return v, err
+}
+
 // Fold replaces parameters and all that is constant with values, so that rows pay only for what
 // varies. A part that fails stays as it is, and fails only if a row needs it. n may be nil.
 func (f *Frame) Fold(n *Node) *Node {
-	if n == nil || n.Kind == Const || n.Kind == Column {
+	if n == nil || n.Kind == Const || n.Kind == Column || n.Kind == Subject {
 		return n
 	}
 	folded := *n

@@ -41,7 +41,7 @@ type Function struct {
 	Expand func(env *Env, args []value, yield func(value) error) error
 	// Accumulate stands in place of Body for an aggregate.
 	Accumulate func(env *Env) Accumulator
-	// WithinGroup marks an ordered-set aggregate. Its last argument is the one after ORDER BY, and rows arrive in that order.
+	// WithinGroup marks an ordered-set aggregate. Its last arguments are those after ORDER BY, and rows arrive in that order.
 	WithinGroup bool
 	// Window marks a function that only a window can run. It has no Body.
 	Window bool
@@ -70,7 +70,7 @@ var functions = sync.OnceValue(func() table {
 	t := table{}
 	for _, add := range []func(table){
 		addComparisons, addArithmetic, addNumerics, addStrings, addTimes, addJSON, addArrays, addVectors, addVectorMath, addAggregates, addSystem,
-		addWindows,
+		addWindows, addBits,
 	} {
 		add(t)
 	}

@@ -23,6 +23,8 @@ const (
 	Or
 	Case // pairs of a condition and a result, then the ELSE
 	Coalesce
+	Let     // the second of Args, in which Subject is the value of the first
+	Subject // what the nearest Let has computed
 )
 
 // Node is an expression. Nodes are shared between plans and never change.
@@ -73,7 +75,7 @@ func (n *Node) Find(test func(*Node) bool) *Node {
 // IsConstant reports whether the value is the same for all rows of a statement.
 func (n *Node) IsConstant() bool {
 	return n.Find(func(n *Node) bool {
-		return n.Kind == Column || n.Kind == Call && (n.Function.Volatile || n.Function.Body == nil)
+		return n.Kind == Column || n.Kind == Subject || n.Kind == Call && (n.Function.Volatile || n.Function.Body == nil)
 	}) == nil
 }
 

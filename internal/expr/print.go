@@ -21,7 +21,9 @@ func Print(n *Node, env *pgtypes.Env) string {
 		return fmt.Sprintf("$%d", n.Index+1)
 	case Subquery:
 		return cmp.Or(n.Name, fmt.Sprintf("(InitPlan %d).col1", n.Index+1))
-	case Column:
+	case Let:
+		return "(" + args[1] + " FOR " + args[0] + ")"
+	case Column, Subject:
 		return n.Name
 	case And:
 		return "(" + strings.Join(args, " AND ") + ")"

@@ -2,6 +2,7 @@ package expr
 
 import (
 	cryptorand "crypto/rand"
+	"crypto/sha256"
 	"math/big"
 	"math/rand/v2"
 
@@ -53,4 +54,30 @@ func randomBetween(low, high value) (value, error) {
 		return low, err
 	}
 	return pgtypes.NumericOf(offset.Add(offset, first), scale), nil
+}
+
+// Sample returns the filter of TABLESAMPLE. With a seed, a row's values decide, so that it is in every such sample or in none.
+func Sample(percent, seed *Node, row []*Node) *Node {
+	args := []*Node{percent}
+	if seed != nil {
+		args = append(append(args, seed), row...)
+	}
+	return (&Function{Name: "tablesample", Result: pgtypes.Bool, SeesNulls: true, Volatile: seed == nil, Body: func(_ *Env, args []value) (value, error) {
+		share := args[0].Float() / 100
+		if isValid := !args[0].Null && share >= 0 && share <= 1; !isValid {
+			return pgtypes.Null, sqlerr.New(sqlerr.InvalidTablesampleArgument, "sample percentage must be between 0 and 100")
+		} else if seed == nil {
+			return pgtypes.BoolValue(rand.Float64() < share), nil
+		} else if args[1].Null {
+			return pgtypes.Null, sqlerr.New(sqlerr.InvalidTablesampleRepeat, "TABLESAMPLE REPEATABLE parameter cannot be null")
+		}
+		key := pgtypes.Float8.AppendKey(nil, args[1])
+		for i, v := range args[2:] {
+			if key = append(key, 0); !v.Null {
+				key = row[i].Type.AppendKey(key, v)
+			}
+		}
+		digest := sha256.Sum256(key)
+		return pgtypes.BoolValue(rand.New(rand.NewChaCha8(digest)).Float64() < share), nil
+	}}).Apply(args...)
 }

@@ -2,6 +2,7 @@ package pgtypes
 
 import (
 	"github.com/apache/arrow-go/v18/arrow"
+	"slices"
 
 	"lancegate/internal/sqlerr"
 )
@@ -62,8 +63,8 @@ func (t Type) ArrowField(name string, nullable bool) (arrow.Field, error) {
 	switch {
 	case t.Is(Unknown), t.Is(Void), t.Is(Record), t.IsArray() && t.Elem().Is(Record):
 		return field, sqlerr.New(sqlerr.DatatypeMismatch, "column %q has pseudo-type %s", name, t)
-	case t.Info().OnlyNull, t.Is(Aclitem), t.IsArray() && t.Elem().Is(Aclitem):
-		return field, errMissingType(t.String())
+	case t.Info().OnlyNull, slices.ContainsFunc([]Type{Aclitem, Bit, Varbit}, func(item Type) bool { return t.Is(item) || t.IsArray() && t.Elem().Is(item) }):
+		return field, sqlerr.Unsupported("a column of type %s is not supported", t)
 	case t.Is(UUID):
 		// Arrow libraries write the empty key too, and Lance refuses their appends to a column without it.
 		field.Metadata = arrow.NewMetadata([]string{extensionKey, "ARROW:extension:metadata"}, []string{"arrow.uuid", ""})

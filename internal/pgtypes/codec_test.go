@@ -57,6 +57,8 @@ func drawValue(t *rapid.T, of Type) Value {
 		return NumericOf(n.Mul(n, big.NewInt(integer(-1, 1).Int)), int32(integer(-10, 50).Int))
 	case Text:
 		return Value{Text: rapid.StringMatching(`(null|NULL|[ \t\n"\\,{}aé])*`).Draw(t, "text")}
+	case Varbit:
+		return Value{Text: rapid.StringMatching(`[01]{0,20}`).Draw(t, "bits")}
 	case Bytea, UUID:
 		return Value{Text: string(rapid.SliceOfN(rapid.Byte(), max(int(of.Info().Size), 0), uuidSize).Draw(t, "bytes"))}
 	case Date:
@@ -87,7 +89,7 @@ func drawValue(t *rapid.T, of Type) Value {
 
 func TestValuesSurviveBothForms(t *testing.T) {
 	zones := rapid.SampledFrom([]string{"UTC", "America/New_York", "Australia/Lord_Howe", "Asia/Kathmandu"})
-	for _, scalar := range []Type{Int2, Int4, Int8, Float4, Float8, Numeric, Text, Bytea, UUID, Date, Time, Timetz, Timestamp, Timestamptz, IntervalType, Vector, Halfvec} {
+	for _, scalar := range []Type{Int2, Int4, Int8, Float4, Float8, Numeric, Text, Varbit, Bytea, UUID, Date, Time, Timetz, Timestamp, Timestamptz, IntervalType, Vector, Halfvec} {
 		array, _ := scalar.Array()
 		for _, of := range []Type{scalar, array} {
 			t.Run(of.Info().Name, rapid.MakeCheck(func(t *rapid.T) {

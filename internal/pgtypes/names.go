@@ -18,9 +18,10 @@ const (
 )
 
 // missingTypes exist in PostgreSQL or pgvector, so naming one is no mistake of the user's.
-var missingTypes = strings.Fields(`bit varbit money cidr macaddr macaddr8 point line lseg box path polygon
+var missingTypes = strings.Fields(`money cidr macaddr macaddr8 point line lseg box path polygon
 	circle xml tsvector tsquery int4range int8range numrange tsrange tstzrange daterange tid cid xid8
-	regconfig regdictionary sparsevec serial serial2 serial4 serial8 smallserial bigserial`)
+	int4multirange int8multirange nummultirange tsmultirange tstzmultirange datemultirange
+	refcursor cstring pg_snapshot txid_snapshot regconfig regdictionary sparsevec serial serial2 serial4 serial8 smallserial bigserial`)
 
 // standardDomains holds the base types of information_schema's domains, which stand for them.
 var standardDomains = map[string]string{
@@ -82,6 +83,8 @@ func modifierOf(t Type, numbers []int) (int32, error) {
 		return int32(min(n, 6)), nil
 	case n < 1 || n > maxStringLength:
 		return invalid("length for type %s must be between 1 and %d", name, maxStringLength)
+	case t.Info().Category == 'V':
+		return int32(n), nil
 	}
 	return int32(n + headerSize), nil
 }

@@ -39,6 +39,8 @@ var (
 	Name         = Type{pgtype.NameOID, -1}
 	Char         = Type{pgtype.QCharOID, -1}
 	Bytea        = Type{pgtype.ByteaOID, -1}
+	Bit          = Type{pgtype.BitOID, -1}
+	Varbit       = Type{pgtype.VarbitOID, -1}
 	UUID         = Type{pgtype.UUIDOID, -1}
 	JSON         = Type{pgtype.JSONOID, -1}
 	JSONB        = Type{pgtype.JSONBOID, -1}
@@ -114,6 +116,8 @@ func init() {
 		{OID: Timestamp.OID, ArrayOID: 1115, Name: "timestamp", SQLName: "timestamp without time zone", Size: 8, Category: 'D', codec: timestampCodec(false)},
 		{OID: Timestamptz.OID, ArrayOID: 1185, Name: "timestamptz", SQLName: "timestamp with time zone", Size: 8, Category: 'D', Preferred: true, codec: timestampCodec(true)},
 		{OID: IntervalType.OID, ArrayOID: 1187, Name: "interval", Size: 16, Category: 'T', Preferred: true, codec: intervalCodec},
+		{OID: Bit.OID, ArrayOID: 1561, Name: "bit", Size: -1, Category: 'V', codec: bitCodec(false)},
+		{OID: Varbit.OID, ArrayOID: 1563, Name: "varbit", SQLName: "bit varying", Size: -1, Category: 'V', Preferred: true, codec: bitCodec(true)},
 		{OID: Numeric.OID, ArrayOID: 1231, Name: "numeric", Size: -1, Category: 'N', codec: numericCodec},
 		{OID: UUID.OID, ArrayOID: 2951, Name: "uuid", Size: 16, Category: 'U', codec: uuidCodec},
 		{OID: JSONB.OID, ArrayOID: 3807, Name: "jsonb", Size: -1, Category: 'U', codec: jsonbCodec},
@@ -193,6 +197,8 @@ func (t Type) String() string {
 		return fmt.Sprintf("numeric(%d,%d)", precision, scale)
 	case info.Category == 'S':
 		return fmt.Sprintf("%s(%d)", info.SQLName, t.Mod-headerSize)
+	case info.Category == 'V':
+		return fmt.Sprintf("%s(%d)", info.SQLName, t.Mod)
 	}
 	first, rest, _ := strings.Cut(info.SQLName, " ")
 	return strings.TrimSpace(fmt.Sprintf("%s(%d) %s", first, t.Mod, rest))

@@ -114,6 +114,16 @@ func (s *Select) IsRowwise() bool {
 // IsLimited reports whether the query has a LIMIT or an OFFSET.
 func (s *Select) IsLimited() bool { return s.Limit != nil || s.Offset != nil }
 
+// OnlyComputes reports whether the query is a select list and nothing else.
+func (s *Select) OnlyComputes() bool {
+	return s.With == nil && s.From == nil && s.Filter == nil && s.IsRowwise() && !s.IsLimited()
+}
+
+// HasOneRowAtMost reports whether the query aggregates all its rows into one.
+func (s *Select) HasOneRowAtMost() bool {
+	return s.Grouping != nil && s.Grouping.Keys == nil && s.Grouping.Sets == nil && s.Expansions == nil
+}
+
 // Substitute returns n with each of some columns replaced by the value in the same position.
 func (c Columns) Substitute(n *expr.Node, values []*expr.Node) *expr.Node {
 	return n.Replace(func(n *expr.Node) *expr.Node {

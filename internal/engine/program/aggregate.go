@@ -31,9 +31,9 @@ func (p *printer) aggregate(before *stage, call plan.Aggregate, order []sortTerm
 		return result
 	}
 	for _, arg := range call.Args {
-		if call.Filter != nil && arg.Kind != expr.Column && arg.Kind != expr.Const {
+		if call.Filter != nil && !call.Filter.IsVolatile() && arg.Kind != expr.Column && arg.Kind != expr.Const {
 			// The argument may fail on a row that the filter rejects.
-			arg = &expr.Node{Kind: expr.Case, Type: arg.Type, Args: []*expr.Node{call.Filter, arg, expr.Constant(arg.Type, pgtypes.Null)}}
+			arg = onlyIf(call.Filter, arg)
 		}
 		a.args = append(a.args, before.compute(arg))
 	}
@@ -46,10 +46,7 @@ func (p *printer) aggregate(before *stage, call plan.Aggregate, order []sortTerm
 	if call.Order != nil || call.Distinct {
 		sorted := before.sortTerms(call.Order)
 		if call.Distinct {
-			order = nil
-			for _, key := range p.eachKey(a.args) {
-				order = append(order, sortTerm{key: key})
-			}
+			order = ascending(p.eachKey(a.args))
 		}
 		order = slices.Concat(sorted, order)
 	}

@@ -13,7 +13,7 @@ import (
 const maxNativeDepth = 50
 
 // expression prints a whole expression.
-func (p *printer) expression(n *expr.Node) operand { return p.node(p.frame.Fold(n)) }
+func (p *printer) expression(n *expr.Node) operand { return p.node(p.prepared(n)) }
 
 func (p *printer) expressions(nodes []*expr.Node) []operand {
 	operands := make([]operand, len(nodes))
@@ -36,15 +36,16 @@ func (p *printer) node(n *expr.Node) operand {
 	if n.Kind == expr.Const {
 		return literal(n.Type, n.Value)
 	}
-	p.depth++
+	branching := p.branching
+	p.depth, p.branching = p.depth+1, branching || n.Kind == expr.Case || n.Kind == expr.Coalesce
 	o, ok := p.leaf(n)
-	if !ok && p.depth < maxNativeDepth {
+	if !ok && p.depth < maxNativeDepth && !n.IsVolatile() { // DuckDB may compute an operand twice
 		o, ok = p.native(n)
 	}
 	if !ok {
 		o = p.inGo(n)
 	}
-	p.depth--
+	p.depth, p.branching = p.depth-1, branching
 	o.sql, o.t = p.checkSize(o.sql), n.Type
 	return o
 }
@@ -59,7 +60,7 @@ func (p *printer) leaf(n *expr.Node) (operand, bool) {
 	case n.Kind == expr.Column:
 		return p.column(n), true
 	case p.isCorrelated(n):
-		return p.subquery(n), true
+		return p.subquery(n, false), true
 	case n.Kind == expr.Call && n.Function.Distance != nil:
 		return p.scannedDistance(n)
 	}
@@ -150,11 +151,10 @@ func newArgumentFrame(env *expr.Env, arguments int) *argumentFrame {
 func (p *printer) native(n *expr.Node) (operand, bool) {
 	switch n.Kind {
 	case expr.And, expr.Or:
-		texts := make([]string, len(n.Args))
-		for i, arg := range p.nodes(n.Args) {
-			texts[i] = arg.sql
+		if slices.ContainsFunc(n.Args[1:], func(arg *expr.Node) bool { return arg.Find(mayFail) != nil }) {
+			return operand{}, false
 		}
-		return computed(n.Type, "%s", strings.Join(texts, map[expr.Kind]string{expr.And: " AND ", expr.Or: " OR "}[n.Kind])), true
+		return connective(n, p.node), true
 	case expr.Coalesce:
 		args, common := p.alike(n.Type, p.nodes(n.Args))
 		return common.spelled("COALESCE(%s)", list(args)), true
@@ -169,11 +169,11 @@ func (p *printer) native(n *expr.Node) (operand, bool) {
 
 func (p *printer) choice(n *expr.Node) operand {
 	var conditions, results []operand
-	for i, arg := range p.nodes(n.Args) {
+	for i, arg := range n.Args {
 		if i%2 == 0 && i < len(n.Args)-1 {
-			conditions = append(conditions, arg)
+			conditions = append(conditions, p.condition(arg))
 		} else {
-			results = append(results, arg)
+			results = append(results, p.node(arg))
 		}
 	}
 	results, common := p.alike(n.Type, results)

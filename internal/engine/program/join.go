@@ -40,16 +40,30 @@ func (p *printer) join(j *plan.Join, where []*expr.Node) source {
 		}
 	}
 	left := p.mark(p.from(j.Left, pushed[0]), j.Marks[0])
-	if functions, ok := j.Right.(*plan.Functions); ok && j.Lateral && j.Marks[1] == nil && (!j.KeepsLeft || pushed[1] == nil && allTrue(on)) {
+	extendsLeft := j.Lateral && j.Marks[1] == nil && (!j.KeepsLeft || pushed[1] == nil && allTrue(on))
+	if functions, ok := j.Right.(*plan.Functions); ok && extendsLeft {
 		return p.filter(p.expand(left, functions, j.KeepsLeft), slices.Concat(pushed[1], on, where))
 	}
+	if derived, ok := j.Right.(*plan.Derived); ok && extendsLeft && derived.Query.OnlyComputes() {
+		// LATERAL (SELECT a + b AS c) only names values, and needs no join.
+		named := &stage{printer: p}
+		p.define(derived.Columns, named.computeAll(derived.Query.Targets))
+		named.extend(&left)
+		return p.filter(left, slices.Concat(pushed[1], on, where))
+	}
 	right := p.mark(p.from(j.Right, pushed[1]), j.Marks[1])
+	if j.Lateral && left.order == nil && right.order != nil {
+		// The rows that belong to one on the left stay together, in their order.
+		left.order = []sortTerm{{key: p.number(&left, "row_number", "")}}
+	}
 	kind := map[[2]bool]string{{false, false}: "Inner", {true, false}: "Left", {false, true}: "Right", {true, true}: "Full"}[keeps]
 	condition, rightItem := "true", right.item()
 	if on != nil {
-		condition = p.expression(expr.AllOf(on)).sql
+		condition = p.condition(p.prepared(expr.AllOf(on))).sql
 	}
 	if j.Lateral {
+		p.laterals++
+		p.withinLimit(p.laterals, maxLaterals, "lateral subqueries")
 		// DuckDB allows no subquery in the condition of a lateral join.
 		condition, rightItem = "true", "LATERAL (SELECT * FROM "+rightItem+" WHERE "+condition+")"
 	}

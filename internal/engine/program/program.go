@@ -180,7 +180,10 @@ const (
 	maxSQLBytes = 16 << 20
 	maxNesting  = 100
 	maxJoins    = 100
+	maxSubplans = 100
 	maxCTEs     = 100
+	// The time to plan lateral joins grows with the fourth power of their number.
+	maxLaterals = 30
 )
 
 type printer struct {
@@ -201,8 +204,12 @@ type printer struct {
 	names, joins int
 	// depth counts the expressions, and nesting the queries, that are being printed.
 	depth, nesting int
+	// laterals counts the lateral joins of the whole program.
+	laterals int
 	// summing is set within the argument of an aggregate.
 	summing bool
+	// branching is set within CASE and COALESCE, which some rows do not need all of.
+	branching bool
 	// err is the first failure. Printing goes on after it, to no effect.
 	err error
 }

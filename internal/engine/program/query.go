@@ -38,7 +38,7 @@ func (p *printer) query(s *plan.Select) result {
 		rows = p.filter(p.group(rows, s.Grouping), expr.Conjuncts(s.Having))
 	}
 	if s.Windows != nil {
-		rows = p.windows(rows, s.Windows)
+		rows = p.windows(rows, s.Windows, s.Order == nil)
 	}
 	if s.Expansions != nil && s.Order != nil && rows.order == nil {
 		// Rows with the same sort key must stay together, each with its items in order.

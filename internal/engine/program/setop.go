@@ -38,6 +38,9 @@ func (p *printer) setOperation(operation *plan.SetOperation, conditions []*expr.
 	for _, arm := range operation.Arms {
 		rows := p.derive(plan.Derived{Columns: operation.Columns, Query: arm}, conditions)
 		arms, cells, steps = append(arms, rows), append(cells, p.nodes(operation.Columns)), append(steps, rows.step)
+		if operation.Operator == "EXCEPT" {
+			conditions = nil // the rows come from the left, and a condition may tell them from their equals, as 1.0 from 1.00
+		}
 	}
 	columns := p.share(operation.Columns, cells)
 	operator := operation.Operator + map[bool]string{true: " ALL"}[operation.All]

@@ -42,6 +42,13 @@ func (t sortTerm) String() string {
 	return t.key.sql + map[bool]string{true: " DESC", false: " ASC"}[t.descending] + map[bool]string{true: " NULLS FIRST", false: " NULLS LAST"}[t.nullsFirst]
 }
 
+func ascending(keys []operand) (terms []sortTerm) {
+	for _, key := range keys {
+		terms = append(terms, sortTerm{key: key})
+	}
+	return terms
+}
+
 // clause returns a keyword and its list, or nothing for an empty one.
 func clause[T any](keyword string, items []T) string {
 	if len(items) == 0 {
@@ -101,8 +108,8 @@ func (p *printer) filter(s source, conditions []*expr.Node) source {
 		return s
 	}
 	s.where = slices.Clone(s.where)
-	for _, condition := range p.expressions(conditions) {
-		s.where = append(s.where, condition.sql)
+	for _, condition := range conditions {
+		s.where = append(s.where, p.condition(p.prepared(condition)).sql)
 	}
 	s.step = s.step.then(func(child *explain.Node) *explain.Node {
 		return explain.Above("Result", child.Rows*explain.Selectivity, child).With("Filter", explain.Expressions(&p.frame, expr.AllOf(conditions)))

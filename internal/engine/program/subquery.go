@@ -10,18 +10,31 @@ import (
 	"lancegate/internal/plan"
 )
 
-// subquery prints one that is not independent.
-func (p *printer) subquery(n *expr.Node) operand {
+// subquery prints one that is not independent. With selects, false may stand for NULL.
+func (p *printer) subquery(n *expr.Node, selects bool) operand {
 	sub := p.plan.Subqueries[n.Index]
 	defer p.bind(sub.Inputs, p.nodes(n.Args))()
+	if sub.Kind == plan.Scalar && sub.Query.OnlyComputes() && !sub.Query.Targets[0].IsVolatile() {
+		return p.expression(sub.Query.Targets[0])
+	}
+	p.withinLimit(len(p.subplans)+1, maxSubplans, "correlated subqueries at one level")
 	rows := p.derive(sub.Derived, nil)
 	p.subplans = append(p.subplans, rows.step.then(func(node *explain.Node) *explain.Node {
 		node.Label = fmt.Sprintf("SubPlan %d", n.Index+1)
 		return node
 	}))
-	switch sub.Kind {
+	kind := sub.Kind
+	if readsOuterRow := len(sub.Inputs) > len(sub.Columns); selects && kind == plan.Any && readsOuterRow {
+		// Inside the subquery, the test narrows the rows that DuckDB pairs with each outer one.
+		kind, rows = plan.Exists, p.filter(rows, expr.Conjuncts(sub.Test))
+	}
+	switch kind {
 	case plan.Scalar:
 		value := p.column(sub.Columns[0])
+		if p.branching && !sub.Query.HasOneRowAtMost() {
+			// DuckDB would complain of several rows even where the branch is not taken.
+			return p.pure(n.Type, onlyValue, operand{form: List}.spelled("SELECT list(%s) FROM %s", p.packRow(value), rows.body()))
+		}
 		return value.spelled("SELECT %s FROM %s", value, rows.body())
 	case plan.Exists:
 		return computed(n.Type, "EXISTS (SELECT 1 FROM %s)", rows.body())
@@ -37,6 +50,16 @@ func (p *printer) subquery(n *expr.Node) operand {
 	default:
 		return p.quantified(sub, rows)
 	}
+}
+
+func onlyValue(args []pgtypes.Value) (pgtypes.Value, error) {
+	switch rows := gatheredRows(args[0]); len(rows) {
+	case 0:
+		return pgtypes.Null, nil
+	case 1:
+		return rows[0].Items()[0], nil
+	}
+	return pgtypes.Null, expr.ErrSeveralRows()
 }
 
 // bind gives some columns values for a time.

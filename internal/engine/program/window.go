@@ -4,7 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/cockroachdb/apd/v3"
 
 	"lancegate/internal/explain"
 	"lancegate/internal/expr"
@@ -13,11 +16,18 @@ import (
 	"lancegate/internal/sqlerr"
 )
 
-func (p *printer) windows(rows source, windows []plan.Window) source {
+// windows computes some windows. With sorts, the rows take the order of the last, as they do in PostgreSQL.
+func (p *printer) windows(rows source, windows []plan.Window, sorts bool) source {
 	before, after := &stage{printer: p}, &stage{printer: p}
-	var calls []*expr.Node
+	var (
+		calls  []*expr.Node
+		sorted []sortTerm
+	)
 	for _, w := range windows {
 		partition, order := p.eachKey(before.computeAll(w.Partition)), before.sortTerms(w.Order)
+		if sorts && len(partition)+len(order) > 0 {
+			sorted = append(ascending(partition), order...)
+		}
 		frame := p.windowFrame(before, w, order)
 		if w.Frame.Unit == "ROWS" && w.Frame.Exclude == "" || slices.Contains([]string{"row_number", "ntile", "lag", "lead"}, w.Call.Function.Name) {
 			// These know nothing of peers, and take them in the order in which they come.
@@ -36,7 +46,7 @@ func (p *printer) windows(rows source, windows []plan.Window) source {
 	}
 	before.extend(&rows)
 	after.extend(&rows)
-	rows.step = rows.step.then(func(child *explain.Node) *explain.Node {
+	rows.order, rows.step = append(sorted, rows.order...), rows.step.then(func(child *explain.Node) *explain.Node {
 		return explain.Blocking("WindowAgg", child.Rows, child).With("Functions", explain.Expressions(&p.frame, calls...))
 	})
 	return rows
@@ -123,17 +133,46 @@ func (p *printer) rangeUnits(key operand, offsets []*pgtypes.Value) (operand, fu
 	case isFloat(key.t):
 		return key.spelled("CAST(%s AS DOUBLE)", key), func(v pgtypes.Value) string { return literal(pgtypes.Float8, v).sql }
 	case isNumeric(key.t):
-		scale, fits := key.scale, key.form == Decimal
+		if key.form != Decimal {
+			key = p.fixedScale(key)
+		}
+		scale := key.scale
 		for _, offset := range offsets {
 			o := literal(key.t, *offset)
-			scale, fits = max(scale, o.scale), fits && o.form == Decimal
-		}
-		if !fits {
-			p.fail(sqlerr.Unsupported("RANGE with an offset is not supported on a numeric of varying scale").WithHint("Cast the sort key to double precision."))
+			if scale = max(scale, o.scale); o.form != Decimal {
+				p.fail(errRangeDigits())
+			}
 		}
 		return decimal(key.sql, wideDigits, scale), func(v pgtypes.Value) string { return decimal(literal(key.t, v).sql, wideDigits, scale).sql }
 	}
 	return p.timeUnits(key, offsets)
+}
+
+// The digits that a numeric of varying scale may have in a RANGE frame: a quotient's 20 after the point, and room for one carry.
+const (
+	rangeScale       = 20
+	rangeWholeDigits = wideDigits - rangeScale - 1
+)
+
+func errRangeDigits() error {
+	return sqlerr.Unsupported("RANGE with an offset needs finite numerics of at most %d digits before the point and %d after it", rangeWholeDigits, rangeScale).
+		WithHint("Cast the sort key to double precision.")
+}
+
+// fixedScale turns a numeric of varying scale into a Decimal, and fails on a value that this would change.
+func (p *printer) fixedScale(key operand) operand {
+	text := p.pure(pgtypes.Text, func(args []pgtypes.Value) (pgtypes.Value, error) {
+		if args[0].Null {
+			return args[0], nil
+		}
+		digits := args[0].Numeric().Text('f')
+		whole, fraction, _ := strings.Cut(strings.TrimPrefix(digits, "-"), ".")
+		if args[0].Numeric().Form != apd.Finite || len(whole) > rangeWholeDigits || len(strings.TrimRight(fraction, "0")) > rangeScale {
+			return args[0], errRangeDigits()
+		}
+		return pgtypes.Value{Text: digits}, nil
+	}, key)
+	return decimal(text.sql, wideDigits, rangeScale)
 }
 
 func (p *printer) timeUnits(key operand, offsets []*pgtypes.Value) (operand, func(pgtypes.Value) string) {

@@ -34,6 +34,9 @@ func (s *scope) aggregate(call *expr.Node, node *pg.FuncCall) (*expr.Node, error
 			return nil, sqlerr.Unsupported("aggregate function calls cannot contain set-returning function calls").At(set.Location)
 		}
 	}
+	if call.Function.WithinGroup {
+		owner.perGroup = append(owner.perGroup, call.Args[:len(call.Args)-len(aggregate.Order)]...)
+	}
 	grouping := owner.grouping()
 	for _, earlier := range grouping.Aggregates {
 		if sameCall(earlier, aggregate) {
@@ -42,7 +45,26 @@ func (s *scope) aggregate(call *expr.Node, node *pg.FuncCall) (*expr.Node, error
 	}
 	aggregate.Column = owner.newColumn(s.callName(call), call.Type, columnInfo{role: aggregateRole, fields: s.fieldsOf(call)})
 	grouping.Aggregates = append(grouping.Aggregates, aggregate)
-	return locatedAt(aggregate.Column, node.GetLocation()), nil
+	return locatedAt(aggregate.Column, node.GetLocation()), checkCount(len(grouping.Aggregates), "aggregates")
+}
+
+// hypothetical binds a ranking function whose first arguments are a row to rank among those of WITHIN GROUP.
+func (s *scope) hypothetical(name string, node *pg.FuncCall, args []*expr.Node) (*expr.Node, error) {
+	width := len(node.GetAggOrder())
+	if len(args) != 2*width {
+		return nil, sqlerr.New(sqlerr.UndefinedFunction, "%s needs as many arguments as WITHIN GROUP has ordering columns", name).At(node.GetLocation())
+	}
+	orders := make([]expr.Ordering, width)
+	for i, item := range node.GetAggOrder() {
+		pair, t, err := s.unify("WITHIN GROUP", []*expr.Node{args[width+i], args[i]})
+		if err != nil {
+			return nil, err
+		}
+		args[width+i], args[i] = pair[0], pair[1]
+		key := direction(item.GetSortBy())
+		orders[i] = expr.Ordering{Type: t, Descending: key.Descending, NullsFirst: key.NullsFirst}
+	}
+	return expr.Hypothetical(name, orders).Apply(args...), nil
 }
 
 // callName is what EXPLAIN shows for the result of an aggregate or a window function.
@@ -60,7 +82,8 @@ func (s *scope) aggregateParts(call *expr.Node, node *pg.FuncCall) (aggregate pl
 	aggregate = plan.Aggregate{Function: call.Function, Args: call.Args, Distinct: node.GetAggDistinct()}
 	bindKey := s.typed
 	if call.Function.WithinGroup {
-		bindKey = func(*pg.Node) (*expr.Node, error) { return call.Args[len(call.Args)-1], nil }
+		next := len(call.Args) - len(node.GetAggOrder())
+		bindKey = func(*pg.Node) (*expr.Node, error) { next++; return call.Args[next-1], nil }
 	}
 	if aggregate.Order, err = s.sortKeys(node.GetAggOrder(), bindKey); err != nil {
 		return aggregate, err
@@ -69,7 +92,8 @@ func (s *scope) aggregateParts(call *expr.Node, node *pg.FuncCall) (aggregate pl
 		for _, key := range aggregate.Order {
 			// An argument may have gained an implicit cast that the sort key lacks.
 			if !slices.ContainsFunc(call.Args, func(arg *expr.Node) bool {
-				return expr.Equal(arg, key.Value) || arg.Kind == expr.Call && arg.Function.Form == expr.CastForm && expr.Equal(arg.Args[0], key.Value)
+				return expr.Equal(arg, key.Value) || arg.Kind == expr.Call && arg.Function.Form == expr.CastForm &&
+					expr.Equal(arg.Args[0], key.Value) && expr.CanCast(key.Value.Type, arg.Type, expr.Implicit)
 			}) {
 				return aggregate, sqlerr.New(sqlerr.InvalidColumnReference, "in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list").At(key.Value.Location)
 			}

@@ -9,6 +9,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 	"google.golang.org/protobuf/proto"
 
+	"lancegate/internal/expr"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
 	"lancegate/internal/sqlerr"
@@ -24,11 +25,18 @@ type binder struct {
 	used map[int]bool
 	// columns describes every column of every query, by its number.
 	columns []columnInfo
+	// sublinks holds the subqueries that are bound so far.
+	sublinks map[sublink][]*expr.Node
+	// sublinkNames holds the name that each subquery gives to an output column.
+	sublinkNames map[*pg.SubLink]string
 }
 
 // Statement binds one statement.
 func Statement(tree *pg.Node, declared []pgtypes.Type, env *pgtypes.Env, names plan.Names) (_ *plan.Plan, err error) {
-	b := &binder{plan: plan.Plan{Params: slices.Clone(declared)}, env: env, names: names, used: map[int]bool{}}
+	b := &binder{
+		plan: plan.Plan{Params: slices.Clone(declared)}, env: env, names: names,
+		used: map[int]bool{}, sublinks: map[sublink][]*expr.Node{}, sublinkNames: map[*pg.SubLink]string{},
+	}
 	if b.plan.Command, err = b.command(tree); err != nil {
 		return nil, err
 	}
@@ -90,9 +98,10 @@ var wordStart = regexp.MustCompile(`([a-z])([A-Z])`)
 
 // syntaxNames gives users' names to the nodes whose own would mean nothing to them.
 var syntaxNames = map[string]string{
-	"RangeTableSample": "TABLESAMPLE", "RangeTableFunc": "XMLTABLE", "SetToDefault": "DEFAULT in an expression",
+	"RangeTableFunc": "XMLTABLE", "SetToDefault": "DEFAULT in an expression",
 	"ViewStmt": "CREATE VIEW", "RenameStmt": "RENAME", "TableLikeClause": "LIKE in CREATE TABLE",
-	"Constraint": "a table constraint",
+	"Constraint": "a table constraint", "JsonTable": "JSON_TABLE", "JsonSerializeExpr": "JSON_SERIALIZE", "JsonScalarExpr": "JSON_SCALAR",
+	"JsonArrayQueryConstructor": "JSON_ARRAY of a query", "JsonParseExpr": "JSON with UNIQUE KEYS",
 }
 
 // unsupportedNode refuses a kind of syntax by name.

@@ -16,16 +16,28 @@ const maxArguments = 100
 
 func (s *scope) call(node *pg.FuncCall) (*expr.Node, error) {
 	schema, name := splitName(node.GetFuncname())
-	if err := refuse(
-		feature{"VARIADIC", node.GetFuncVariadic()},
-		feature{"function " + schema + "." + name, !slices.Contains([]string{"", "pg_catalog", "public", "information_schema"}, schema)},
-	); err != nil {
+	if err := s.checkSchema(schema, name); err != nil {
 		return nil, sqlerr.From(err).At(node.GetLocation())
 	}
 	call, err := s.plainCall(name, node)
 	if err != nil {
 		return nil, err
 	}
+	return s.qualifiedCall(name, call, node)
+}
+
+// checkSchema checks the qualifier of a function or an operator. The schemas of the lake hold none.
+func (b *binder) checkSchema(schema, name string) error {
+	if slices.Contains([]string{"", "pg_catalog", "public", "information_schema"}, schema) {
+		return nil
+	} else if _, err := pgtypes.Regnamespace.Info().Parse(expr.Identifier(schema), b.env); err != nil {
+		return err
+	}
+	return sqlerr.New(sqlerr.UndefinedFunction, "%s.%s does not exist", schema, name)
+}
+
+// qualifiedCall applies what follows a call's arguments, such as FILTER and OVER.
+func (s *scope) qualifiedCall(name string, call *expr.Node, node *pg.FuncCall) (*expr.Node, error) {
 	wrong := func(format string) (*expr.Node, error) {
 		return nil, sqlerr.New(sqlerr.WrongObjectType, format, name).At(node.GetLocation())
 	}
@@ -46,6 +58,9 @@ func (s *scope) call(node *pg.FuncCall) (*expr.Node, error) {
 		return wrong("OVER specified, but %s is not a window function nor an aggregate function")
 	case isSet(call) && s.clause != "" && s.clause != groupClause && s.clause != functionClause:
 		return nil, sqlerr.Unsupported("set-returning functions are not allowed in %s", s.clause).At(node.GetLocation())
+	case isSet(call):
+		s.setCalls++
+		return call, checkCount(s.setCalls, "set-returning functions")
 	}
 	return call, nil
 }
@@ -58,6 +73,9 @@ func (s *scope) plainCall(name string, node *pg.FuncCall) (*expr.Node, error) {
 	)
 	for _, arg := range node.GetArgs() {
 		if named := arg.GetNamedArgExpr(); named != nil {
+			if slices.Contains(names, named.GetName()) {
+				return nil, sqlerr.New(sqlerr.SyntaxError, "argument name %q used more than once", named.GetName()).At(named.GetLocation())
+			}
 			arg, names = named.GetArg(), append(names, named.GetName())
 		} else if names != nil {
 			return nil, sqlerr.New(sqlerr.SyntaxError, "positional argument cannot follow named argument").At(node.GetLocation())
@@ -65,9 +83,6 @@ func (s *scope) plainCall(name string, node *pg.FuncCall) (*expr.Node, error) {
 		trees = append(trees, arg)
 	}
 	if node.GetAggWithinGroup() {
-		if len(expr.Overloads(name, expr.FunctionForm)) > 0 && expr.Overloads(name, expr.FunctionForm)[0].Window {
-			return nil, sqlerr.Unsupported("%s with WITHIN GROUP is not supported", name).At(node.GetLocation())
-		}
 		for _, item := range node.GetAggOrder() {
 			trees = append(trees, item.GetSortBy().GetNode())
 		}
@@ -80,6 +95,12 @@ func (s *scope) plainCall(name string, node *pg.FuncCall) (*expr.Node, error) {
 		return nil, sqlerr.New(sqlerr.TooManyArguments, "cannot pass more than %d arguments to a function", maxArguments).At(node.GetLocation())
 	case names != nil:
 		return s.namedCall(name, node.GetLocation(), args, names)
+	case node.GetFuncVariadic():
+		return s.variadicCall(name, node.GetLocation(), args)
+	case expr.IsHypothetical(name) && len(args) > 0 && !node.GetAggWithinGroup():
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "WITHIN GROUP is required for ordered-set aggregate %s", name).At(node.GetLocation())
+	case expr.IsHypothetical(name) && len(args) > 0:
+		return s.hypothetical(name, node, args)
 	case name == "pg_typeof" && len(args) == 1:
 		return expr.TypeName(args[0]), nil
 	case name == expr.Count.Name && len(args) == 0 && !node.GetAggStar():
@@ -94,6 +115,17 @@ func (s *scope) plainCall(name string, node *pg.FuncCall) (*expr.Node, error) {
 		return s.coerce(args[0], t, expr.Explicit) // a type's name also serves as a function
 	}
 	return call, err
+}
+
+// variadicCall binds a call whose last argument is an array of arguments.
+func (s *scope) variadicCall(name string, location int32, args []*expr.Node) (*expr.Node, error) {
+	f, err := expr.Variadic(name, typesOf(args))
+	if err != nil {
+		return nil, sqlerr.From(err).At(location)
+	} else if f == nil {
+		return s.function(name, location, args...)
+	}
+	return s.apply(f, args)
 }
 
 // namedCall binds a call whose last arguments have names.

@@ -8,6 +8,7 @@ import (
 	"lancegate/internal/expr"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/sqlerr"
+	"lancegate/internal/tabledef"
 )
 
 func typeOf(name *pg.TypeName) (pgtypes.Type, error) {
@@ -21,8 +22,10 @@ func typeOf(name *pg.TypeName) (pgtypes.Type, error) {
 	}
 	schema, base := splitName(name.GetNames())
 	if name.GetArrayBounds() != nil {
-		if _, err := pgtypes.Lookup(schema, base, nil); err == nil {
-			base = "_" + base
+		if item, err := pgtypes.Lookup(schema, base, nil); err == nil && item.Info().OnlyNull {
+			return item, sqlerr.Unsupported("type %s[] is not supported", base).At(name.GetLocation())
+		} else if err == nil {
+			schema, base = item.Info().Schema(), "_"+item.Info().Name
 		}
 	}
 	t, err := pgtypes.Lookup(schema, base, modifiers)
@@ -35,6 +38,10 @@ func typeOf(name *pg.TypeName) (pgtypes.Type, error) {
 func (s *scope) cast(node *pg.TypeCast) (*expr.Node, error) {
 	t, err := typeOf(node.GetTypeName())
 	if err != nil {
+		schema, name := splitName(node.GetTypeName().GetNames())
+		if _, noTable := s.names.Table(tabledef.Name{Schema: schema, Table: name}); noTable == nil && sqlerr.From(err).Code == sqlerr.UndefinedObject {
+			return nil, sqlerr.Unsupported("the row type of table %s is not supported", name).At(node.GetTypeName().GetLocation())
+		}
 		return nil, err
 	}
 	convert := func(tree *pg.Node, to pgtypes.Type) (*expr.Node, error) {

@@ -61,19 +61,29 @@ func (s *scope) booleanTest(node *pg.BooleanTest) (*expr.Node, error) {
 }
 
 func (s *scope) conditional(node *pg.CaseExpr) (*expr.Node, error) {
-	var (
-		conditions, results []*expr.Node
-		subject             *expr.Node
-		err                 error
-	)
-	if node.GetArg() != nil {
-		if subject, err = s.repeatable(node.GetArg()); err == nil && subject.Type.Is(pgtypes.Unknown) {
-			subject, err = s.coerce(subject, pgtypes.Text, expr.Implicit)
-		}
-		if err != nil {
-			return nil, err
-		}
+	if node.GetArg() == nil {
+		return s.branches(node, nil)
 	}
+	subject, err := s.repeatable(node.GetArg())
+	if err == nil {
+		subject, err = s.settled(subject)
+	}
+	if err != nil {
+		return nil, err
+	} else if !subject.IsVolatile() {
+		return s.branches(node, subject)
+	}
+	// Every WHEN must see the same value.
+	n, err := s.branches(node, &expr.Node{Kind: expr.Subject, Type: subject.Type, Name: "?", Location: subject.Location})
+	if err != nil {
+		return nil, err
+	}
+	return withoutSets("CASE", &expr.Node{Kind: expr.Let, Type: n.Type, Args: []*expr.Node{subject, n}, Location: n.Location})
+}
+
+// branches binds a CASE whose subject, if it has one, is bound.
+func (s *scope) branches(node *pg.CaseExpr, subject *expr.Node) (_ *expr.Node, err error) {
+	var conditions, results []*expr.Node
 	for _, item := range node.GetArgs() {
 		condition, err := s.condition(subject, item.GetCaseWhen())
 		if err != nil {

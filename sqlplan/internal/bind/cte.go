@@ -29,19 +29,22 @@ type cte struct {
 	result boundQuery
 	// selfUse is the use in its own recursive term.
 	selfUse *plan.CTEUse
+	// trackers holds its SEARCH and CYCLE clauses, and width is the number of columns before theirs.
+	trackers []tracker
+	width    int
 }
 
 func (s *scope) with(clause *pg.WithClause) error {
+	if err := checkCount(len(clause.GetCtes()), "queries in WITH"); err != nil {
+		return err
+	}
 	var all []*cte
 	for _, item := range clause.GetCtes() {
 		tree := item.GetCommonTableExpr()
 		if slices.ContainsFunc(all, func(c *cte) bool { return c.Name == tree.GetCtename() }) {
 			return sqlerr.New(sqlerr.DuplicateAlias, "WITH query name %q specified more than once", tree.GetCtename()).At(tree.GetLocation())
-		} else if err := refuse(
-			feature{"a statement that changes data in WITH", tree.GetCtequery().GetSelectStmt() == nil},
-			feature{"SEARCH or CYCLE in WITH", tree.GetSearchClause() != nil || tree.GetCycleClause() != nil},
-		); err != nil {
-			return err
+		} else if tree.GetCtequery().GetSelectStmt() == nil {
+			return sqlerr.Unsupported("a statement that changes data in WITH is not supported")
 		}
 		all = append(all, &cte{CTE: &plan.CTE{Name: tree.GetCtename()}, tree: tree, owner: s})
 	}
@@ -63,18 +66,24 @@ func (c *cte) bind(recursive bool) (err error) {
 	}
 	c.state = cteStarting
 	stmt, s := c.tree.GetCtequery().GetSelectStmt(), c.owner.inner()
-	if recursive && stmt.GetOp() == pg.SetOperation_SETOP_UNION && stmt.GetSortClause() == nil && stmt.GetLimitCount() == nil && stmt.GetLimitOffset() == nil {
+	if recursive && isPlainUnion(stmt) {
 		err = c.bindUnion(s, stmt)
 	} else if c.result, err = s.typedQuery(stmt); err == nil {
 		err = c.applyNames()
 	}
 	if err != nil {
 		return err
+	} else if c.Step == nil && (c.tree.GetSearchClause() != nil || c.tree.GetCycleClause() != nil) {
+		return sqlerr.New(sqlerr.SyntaxError, "WITH query is not recursive").At(c.tree.GetLocation())
 	}
 	c.state, c.Query, c.owner.query.With = cteBound, s.flattened(c.result.Select), append(c.owner.query.With, c.CTE)
 	c.Materialized = c.tree.GetCtematerialized() == pg.CTEMaterialize_CTEMaterializeAlways
 	c.Query.Visit(func(n *expr.Node) { c.Materialized = c.Materialized || n.IsVolatile() })
 	return nil
+}
+
+func isPlainUnion(stmt *pg.SelectStmt) bool {
+	return stmt.GetOp() == pg.SetOperation_SETOP_UNION && stmt.GetSortClause() == nil && stmt.GetLimitCount() == nil && stmt.GetLimitOffset() == nil
 }
 
 func (c *cte) applyNames() error {
@@ -96,10 +105,17 @@ func (c *cte) bindUnion(s *scope, stmt *pg.SelectStmt) error {
 	if c.result, c.state = start, cteStepping; err == nil {
 		err = c.applyNames()
 	}
+	if err == nil {
+		err = c.startTracking(s)
+	}
 	if err != nil {
 		return err
 	}
+	start = c.result
 	step, err := s.inner().bindQuery(stmt.GetRarg())
+	if err == nil {
+		err = c.continueTracking(s, step.Select)
+	}
 	if err != nil {
 		return err
 	}
@@ -157,7 +173,9 @@ func (s *scope) useCTE(c *cte, location int32) (plan.From, *entry, error) {
 		level.borrowsCTE = true
 	}
 	use, e := &plan.CTEUse{CTE: c.CTE}, &entry{alias: c.Name}
-	switch {
+	switch stmt := c.tree.GetCtequery().GetSelectStmt(); {
+	case c.state == cteStarting && stmt.GetOp() == pg.SetOperation_SETOP_UNION && !isPlainUnion(stmt):
+		return nil, nil, sqlerr.Unsupported("ORDER BY, LIMIT or OFFSET in a recursive query is not supported").At(location)
 	case c.state == cteStarting:
 		return nil, nil, sqlerr.New(sqlerr.InvalidRecursion, "recursive query %q does not have the form non-recursive-term UNION [ALL] recursive-term", c.Name).At(location)
 	case c.state == cteStepping && c.selfUse != nil:
@@ -171,5 +189,8 @@ func (s *scope) useCTE(c *cte, location int32) (plan.From, *entry, error) {
 		c.Uses++
 	}
 	use.Columns = s.defineAll(e, c.result)
+	for i := c.width; i < len(e.columns) && use == c.selfUse; i++ {
+		e.columns[i].hidden = true
+	}
 	return use, e, nil
 }

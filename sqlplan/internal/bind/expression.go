@@ -60,7 +60,7 @@ func (s *scope) expression(tree *pg.Node) (*expr.Node, error) {
 	case *pg.Node_SubLink:
 		return s.subquery(node.SubLink, false)
 	}
-	return nil, unsupportedNode(tree)
+	return s.jsonSyntax(tree)
 }
 
 func (s *scope) expressions(trees []*pg.Node) ([]*expr.Node, error) {
@@ -92,6 +92,8 @@ func literalText(constant *pg.A_Const) (string, []pgtypes.Type) {
 		return itoa(value.Ival.GetIval()), []pgtypes.Type{pgtypes.Int4}
 	case *pg.A_Const_Fval:
 		return value.Fval.GetFval(), []pgtypes.Type{pgtypes.Int4, pgtypes.Int8, pgtypes.Numeric}
+	case *pg.A_Const_Bsval:
+		return value.Bsval.GetBsval(), []pgtypes.Type{pgtypes.Bit}
 	case *pg.A_Const_Boolval:
 		return strconv.FormatBool(value.Boolval.GetBoolval()), []pgtypes.Type{pgtypes.Bool}
 	}
@@ -99,9 +101,6 @@ func literalText(constant *pg.A_Const) (string, []pgtypes.Type) {
 }
 
 func literal(constant *pg.A_Const) (*expr.Node, error) {
-	if constant.GetBsval() != nil {
-		return nil, sqlerr.Unsupported("bit strings are not supported").At(constant.GetLocation())
-	}
 	text, candidates := literalText(constant)
 	if slices.Contains([]byte(text), '.') {
 		candidates = candidates[len(candidates)-1:]

@@ -12,8 +12,6 @@ import (
 	"lancegate/internal/sqlerr"
 )
 
-const functionClause = "functions in FROM"
-
 // fromItem is a bound item of FROM.
 type fromItem struct {
 	plan.From
@@ -84,6 +82,9 @@ func (s *scope) fromItem(tree *pg.Node, before []*entry) (fromItem, error) {
 	case *pg.Node_RangeFunction:
 		from, e, err = s.functions(node.RangeFunction)
 		alias = node.RangeFunction.GetAlias()
+	case *pg.Node_RangeTableSample:
+		from, e, err = s.sample(node.RangeTableSample)
+		alias = node.RangeTableSample.GetRelation().GetRangeVar().GetAlias()
 	default:
 		err = unsupportedNode(tree)
 	}
@@ -93,7 +94,7 @@ func (s *scope) fromItem(tree *pg.Node, before []*entry) (fromItem, error) {
 	if err != nil {
 		return fromItem{}, err
 	}
-	return s.register(from, e), nil
+	return s.register(from, e), checkCount(len(s.entries), "items in FROM")
 }
 
 func (s *scope) register(from plan.From, e *entry) fromItem {
@@ -167,95 +168,32 @@ func (s *scope) derived(node *pg.RangeSubselect) (plan.From, *entry, error) {
 	return &plan.Derived{Columns: s.defineAll(e, query), Query: s.flattened(query.Select)}, e, nil
 }
 
-func (s *scope) functions(node *pg.RangeFunction) (plan.From, *entry, error) {
-	defer s.within(functionClause)()
-	var trees []*pg.Node
-	for _, item := range node.GetFunctions() {
-		parts := item.GetList().GetItems()
-		if parts[1].GetList() != nil {
-			return nil, nil, sqlerr.Unsupported("a column definition list in ROWS FROM is not supported")
-		}
-		trees = append(trees, splitUnnest(parts[0])...)
+// sample binds TABLESAMPLE as a subquery that filters the table.
+func (s *scope) sample(node *pg.RangeTableSample) (plan.From, *entry, error) {
+	method, name := lastName(node.GetMethod()), node.GetRelation().GetRangeVar()
+	switch {
+	case s.findCTE(name) != nil:
+		return nil, nil, sqlerr.Unsupported("TABLESAMPLE clause can only be applied to tables").At(name.GetLocation())
+	case method != "bernoulli" && method != "system":
+		return nil, nil, sqlerr.New(sqlerr.UndefinedObject, "tablesample method %s does not exist", method).At(node.GetLocation())
+	case len(node.GetArgs()) != 1:
+		return nil, nil, sqlerr.New(sqlerr.InvalidTablesampleArgument, "tablesample method %s requires 1 argument", method).At(node.GetLocation())
 	}
-	calls, err := s.expressions(trees)
-	if err == nil {
-		err = s.settleAll(calls)
-	}
-	if err == nil && node.GetColdeflist() != nil {
-		err = defineColumns(calls, node.GetColdeflist())
-	}
+	relation, err := s.relation(name)
 	if err != nil {
 		return nil, nil, err
 	}
-	from, e := &plan.Functions{Calls: calls, Ordinality: node.GetOrdinality()}, &entry{}
-	for i, call := range calls {
-		name, _ := outputName(trees[i])
-		e.alias = cmp.Or(e.alias, name)
-		if len(calls) == 1 {
-			name = cmp.Or(node.GetAlias().GetAliasname(), name)
-		}
-		fields, err := s.functionColumns(call, name)
-		if err != nil {
-			return nil, nil, err
-		}
-		for _, field := range fields {
-			from.Columns = append(from.Columns, s.define(e, field.Name, field.Type, columnInfo{}))
-		}
-		if from.Widths = append(from.Widths, 0); call.Type.Is(pgtypes.Record) {
-			from.Widths[i] = len(fields)
-		}
+	s.visible = nil
+	percent, err := s.clauseOf("TABLESAMPLE", node.GetArgs()[0], pgtypes.Float4)
+	if err != nil {
+		return nil, nil, err
 	}
-	if from.Ordinality {
-		from.Columns = append(from.Columns, s.define(e, "ordinality", pgtypes.Int8, columnInfo{}))
+	seed, err := s.clauseOf("REPEATABLE", node.GetRepeatable(), pgtypes.Float8)
+	if err != nil {
+		return nil, nil, err
 	}
-	e.scalar = len(from.Columns) == 1 && from.Widths[0] == 0
-	return from, e, nil
-}
-
-// defineColumns gives the one call of a FROM item its column definition list.
-func defineColumns(calls []*expr.Node, definitions []*pg.Node) error {
-	var fields []pgtypes.Field
-	for _, definition := range definitions {
-		column := definition.GetColumnDef()
-		t, err := typeOf(column.GetTypeName())
-		if err != nil {
-			return err
-		} else if slices.ContainsFunc(fields, func(f pgtypes.Field) bool { return f.Name == column.GetColname() }) {
-			return sqlerr.New(sqlerr.DuplicateColumn, "column name %q specified more than once", column.GetColname())
-		}
-		fields = append(fields, pgtypes.Field{Name: column.GetColname(), Type: t})
-	}
-	if calls[0] = expr.WithColumns(calls[0], fields); calls[0] == nil || len(calls) > 1 {
-		return sqlerr.New(sqlerr.SyntaxError, `a column definition list is only allowed for one function returning "record"`)
-	}
-	return nil
-}
-
-func (s *scope) functionColumns(call *expr.Node, name string) ([]pgtypes.Field, error) {
-	for _, arg := range call.Args {
-		if nested := arg.Find(isSet); nested != nil {
-			return nil, sqlerr.Unsupported("set-returning functions must appear at top level of FROM").At(nested.Location)
-		}
-	}
-	if call.Type.Is(pgtypes.Record) {
-		if call.Kind != expr.Call || call.Function.Fields == nil {
-			return nil, sqlerr.New(sqlerr.SyntaxError, `a column definition list is required for functions returning "record"`).At(call.Location)
-		}
-		return call.Function.Fields, nil
-	} else if call.Kind == expr.Call && len(call.Function.Fields) == 1 {
-		name = call.Function.Fields[0].Name
-	}
-	return []pgtypes.Field{{Name: name, Type: call.Type}}, nil
-}
-
-// splitUnnest turns unnest of several arrays into a call for each.
-func splitUnnest(tree *pg.Node) (trees []*pg.Node) {
-	call := tree.GetFuncCall()
-	if lastName(call.GetFuncname()) != "unnest" || len(call.GetArgs()) < 2 {
-		return []*pg.Node{tree}
-	}
-	for _, arg := range call.GetArgs() {
-		trees = append(trees, pg.MakeFuncCallNode(call.GetFuncname(), []*pg.Node{arg}, call.GetLocation()))
-	}
-	return trees
+	table, _ := s.inner().tableEntry(relation)
+	sampled, e := s.tableEntry(relation)
+	query := &plan.Select{From: table, Filter: expr.Sample(percent, seed, table.Columns), Targets: table.Columns}
+	return &plan.Derived{Columns: sampled.Columns, Query: query}, e, nil
 }

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -71,6 +72,9 @@ func (s *scope) groupBy(stmt *pg.SelectStmt, names []string) error {
 	if len(sets) > 1 {
 		g.Sets = sets
 	}
+	if g.Aggregates != nil && slices.ContainsFunc(g.Sets, func(set []int) bool { return len(set) == 0 }) && s.readsOuterRow() {
+		return sqlerr.Unsupported("a grand total among the grouping sets of a correlated subquery is not supported").WithHint("Add the total with UNION ALL.")
+	}
 	for _, call := range s.masks {
 		mask := plan.Mask{Column: call.column}
 		for _, arg := range call.args {
@@ -88,7 +92,19 @@ func (s *scope) groupBy(stmt *pg.SelectStmt, names []string) error {
 		}
 		return rewritten[n]
 	})
+	for _, n := range s.perGroup {
+		n.Replace(g.overGroups)
+	}
 	return g.ungrouped
+}
+
+// readsOuterRow reports whether the rows that this level groups depend on an outer query.
+func (s *scope) readsOuterRow() (found bool) {
+	input := plan.Select{With: s.query.With, From: s.query.From, Filter: s.query.Filter, Grouping: s.query.Grouping}
+	input.Visit(func(n *expr.Node) {
+		found = found || s.findColumn(n, func(c columnInfo) bool { return c.depth < s.depth }) != nil
+	})
+	return found
 }
 
 type grouper struct {
@@ -202,5 +218,5 @@ func (g *grouper) key(tree *pg.Node) (_ int, err error) {
 	info := g.describe(n)
 	info.role = groupRole
 	g.Keys = append(g.Keys, plan.Key{Column: g.newColumn(expr.Print(n, g.env), n.Type, info), Value: n})
-	return len(g.Keys) - 1, checkComparable("equality", n)
+	return len(g.Keys) - 1, cmp.Or(checkComparable("equality", n), checkCount(len(g.Keys), "keys in GROUP BY"))
 }

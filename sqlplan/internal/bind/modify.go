@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"cmp"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -217,15 +216,13 @@ func (m *modification) finish(returning []*pg.Node) (*plan.Modify, error) {
 func (m *modification) returning(items []*pg.Node) error {
 	defer m.within("RETURNING")()
 	for _, item := range items {
-		columns, err := m.expand(item.GetResTarget().GetVal())
+		columns, err := m.outputs(item.GetResTarget())
 		if err != nil {
 			return err
 		}
 		for _, c := range columns {
 			if c.value, err = m.settled(c.value); err != nil {
 				return err
-			} else if len(columns) == 1 {
-				c.name = cmp.Or(item.GetResTarget().GetName(), c.name, "?column?")
 			}
 			info := m.describe(c.value)
 			m.plan.Output = append(m.plan.Output, plan.Output{Name: c.name, Type: c.value.Type, Table: info.table, Attribute: info.attribute})

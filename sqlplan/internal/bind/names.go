@@ -6,10 +6,22 @@ import (
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"lancegate/internal/plan"
 )
 
-// outputName is PostgreSQL's FigureColname. A firm name survives a cast.
-func outputName(node *pg.Node) (name string, firm bool) {
+// outputs binds an item of a select list, and names its columns. Those of a star ignore AS.
+func (s *scope) outputs(item *pg.ResTarget) ([]column, error) {
+	columns, err := s.expand(item.GetVal())
+	if err == nil && len(columns) == 1 && columns[0].name == "" {
+		name, _ := s.outputName(item.GetVal())
+		columns[0].name = cmp.Or(item.GetName(), name, "?column?")
+	}
+	return columns, err
+}
+
+// outputName is PostgreSQL's FigureColname, for a node that is bound. A firm name survives a cast.
+func (b *binder) outputName(node *pg.Node) (name string, firm bool) {
 	switch node := node.GetNode().(type) {
 	case *pg.Node_ColumnRef:
 		name = lastName(node.ColumnRef.GetFields())
@@ -17,21 +29,21 @@ func outputName(node *pg.Node) (name string, firm bool) {
 		name = lastName(node.FuncCall.GetFuncname())
 	case *pg.Node_AIndirection:
 		if name = lastName(node.AIndirection.GetIndirection()); name == "" {
-			return outputName(node.AIndirection.GetArg())
+			return b.outputName(node.AIndirection.GetArg())
 		}
 	case *pg.Node_CollateClause:
-		return outputName(node.CollateClause.GetArg())
+		return b.outputName(node.CollateClause.GetArg())
 	case *pg.Node_TypeCast:
-		if name, firm = outputName(node.TypeCast.GetArg()); !firm {
+		if name, firm = b.outputName(node.TypeCast.GetArg()); !firm {
 			name = lastName(node.TypeCast.GetTypeName().GetNames())
 		}
 		return name, firm
 	case *pg.Node_CaseExpr:
-		if name, firm = outputName(node.CaseExpr.GetDefresult()); !firm {
+		if name, firm = b.outputName(node.CaseExpr.GetDefresult()); !firm {
 			return "case", false
 		}
 	case *pg.Node_SubLink:
-		name = sublinkName(node.SubLink)
+		name = b.sublinkNames[node.SubLink]
 	case *pg.Node_AArrayExpr:
 		name = "array"
 	case *pg.Node_RowExpr:
@@ -48,6 +60,8 @@ func outputName(node *pg.Node) (name string, firm bool) {
 		if node.AExpr.GetKind() == pg.A_Expr_Kind_AEXPR_NULLIF {
 			name = "nullif"
 		}
+	default:
+		name = jsonSyntaxName(node)
 	}
 	return name, name != ""
 }
@@ -62,24 +76,9 @@ func lastName(parts []*pg.Node) string {
 	return ""
 }
 
-func sublinkName(link *pg.SubLink) string {
-	switch link.GetSubLinkType() {
-	case pg.SubLinkType_EXISTS_SUBLINK:
-		return "exists"
-	case pg.SubLinkType_ARRAY_SUBLINK:
-		return "array"
-	case pg.SubLinkType_EXPR_SUBLINK:
-		first := link.GetSubselect().GetSelectStmt()
-		for first.GetLarg() != nil {
-			first = first.GetLarg()
-		}
-		if len(first.GetTargetList()) == 0 {
-			return "column1"
-		}
-		target := first.GetTargetList()[0].GetResTarget()
-		name, _ := outputName(target.GetVal())
-		return cmp.Or(target.GetName(), name, "?column?")
-	default:
-		return ""
+func sublinkName(kind plan.SubqueryKind, columns []string) string {
+	if kind == plan.Scalar && len(columns) > 0 {
+		return columns[0]
 	}
+	return map[plan.SubqueryKind]string{plan.Exists: "exists", plan.Array: "array"}[kind]
 }

@@ -12,7 +12,10 @@ import (
 )
 
 func (s *scope) operatorSyntax(node *pg.A_Expr) (*expr.Node, error) {
-	_, name := splitName(node.GetName())
+	schema, name := splitName(node.GetName())
+	if err := s.checkSchema(schema, name); err != nil {
+		return nil, sqlerr.From(err).At(node.GetLocation())
+	}
 	switch node.GetKind() {
 	case pg.A_Expr_Kind_AEXPR_IN:
 		return s.in(name, node)
@@ -68,7 +71,7 @@ func (s *scope) operator(name string, location int32, args ...*expr.Node) (*expr
 func stringify(args []*expr.Node) {
 	isText := func(t pgtypes.Type) bool { return t.Info().Category == 'S' || t.Is(pgtypes.Unknown) }
 	for side, arg := range args {
-		hasOwnOperator := arg.Type.Info().Category == 'U' && args[1-side].Type.Is(pgtypes.Unknown) && !arg.Type.Is(pgtypes.UUID)
+		hasOwnOperator := strings.ContainsRune("UV", rune(arg.Type.Info().Category)) && args[1-side].Type.Is(pgtypes.Unknown) && !arg.Type.Is(pgtypes.UUID)
 		if isText(args[1-side].Type) && !isText(arg.Type) && !arg.Type.IsArray() && !hasOwnOperator {
 			args[side] = expr.Cast(arg, pgtypes.Text, expr.Explicit)
 		}
@@ -142,7 +145,7 @@ func (s *scope) quantified(name string, location int32, left, array *expr.Node, 
 	return s.apply(quantified, []*expr.Node{left, array})
 }
 
-// in makes one array of the list if all can share a type, and otherwise compares one by one.
+// in makes one array of the items that read no column of this level, if they can share a type, and compares the others one by one.
 func (s *scope) in(name string, node *pg.A_Expr) (*expr.Node, error) {
 	left, err := s.repeatable(node.GetLexpr())
 	if err != nil {
@@ -152,23 +155,45 @@ func (s *scope) in(name string, node *pg.A_Expr) (*expr.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	types := append(typesOf([]*expr.Node{left}), typesOf(items)...)
-	common, _, ok := expr.CommonType(types)
-	arrayType, hasArray := common.Bare().Array()
-	if ok && hasArray && len(items) > 1 && !common.Is(pgtypes.Record) && !slices.ContainsFunc(types, func(t pgtypes.Type) bool { return !expr.CanCast(t, common, expr.Implicit) }) {
-		for i, item := range items {
-			if items[i], err = s.coerce(item, common.Bare(), expr.Implicit); err != nil {
-				return nil, err
-			}
-		}
-		return s.quantified(name, node.GetLocation(), left, expr.Array(arrayType, items), name == "<>")
+	varies := func(n *expr.Node) bool {
+		return s.findColumn(n, func(c columnInfo) bool { return c.depth == s.depth }) != nil
 	}
-	for i, item := range items {
-		if items[i], err = s.operator(name, node.GetLocation(), left, item); err != nil {
+	var tests []*expr.Node
+	if array, err := s.listAsArray(left.Type, slices.DeleteFunc(slices.Clone(items), varies)); err != nil {
+		return nil, err
+	} else if array != nil {
+		test, err := s.quantified(name, node.GetLocation(), left, array, name == "<>")
+		if items = slices.DeleteFunc(items, func(n *expr.Node) bool { return !varies(n) }); err != nil || len(items) == 0 {
+			return test, err
+		}
+		tests = append(tests, test)
+	}
+	for _, item := range items {
+		test, err := s.operator(name, node.GetLocation(), left, item)
+		if err != nil {
 			return nil, err
 		}
+		tests = append(tests, test)
 	}
-	return connect(name == "<>", items...), nil
+	return connect(name == "<>", tests...), nil
+}
+
+// listAsArray returns nil unless there are several items, which can share a type with the one that is sought.
+func (s *scope) listAsArray(sought pgtypes.Type, items []*expr.Node) (_ *expr.Node, err error) {
+	types := append([]pgtypes.Type{sought}, typesOf(items)...)
+	common, _, ok := expr.CommonType(types)
+	arrayType, hasArray := common.Bare().Array()
+	if !ok || !hasArray || len(items) < 2 || common.Is(pgtypes.Record) ||
+		slices.ContainsFunc(types, func(t pgtypes.Type) bool { return !expr.CanCast(t, common, expr.Implicit) }) {
+		return nil, nil
+	}
+	for i := 0; i < len(items) && err == nil; i++ {
+		items[i], err = s.coerce(items[i], common.Bare(), expr.Implicit)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return expr.Array(arrayType, items), nil
 }
 
 func (s *scope) between(name string, node *pg.A_Expr) (*expr.Node, error) {

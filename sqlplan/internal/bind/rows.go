@@ -33,20 +33,28 @@ func wholeRow(e *entry, location int32) *expr.Node {
 }
 
 func (s *scope) row(node *pg.RowExpr) (*expr.Node, error) {
-	var columns []column
+	var values []*expr.Node
 	for _, arg := range node.GetArgs() {
 		parts, err := s.expand(arg)
 		if err != nil {
 			return nil, err
 		}
 		for _, part := range parts {
-			columns = append(columns, column{name: fmt.Sprintf("f%d", len(columns)+1), value: part.value})
+			values = append(values, part.value)
 		}
 	}
-	return recordOf(expr.RowName, columns, node.GetLocation()), nil
+	return locatedAt(anonymousRow(values), node.GetLocation()), nil
 }
 
-// expand binds an item of a list in which name.* and (record).* stand for several.
+func anonymousRow(values []*expr.Node) *expr.Node {
+	columns := make([]column, len(values))
+	for i, value := range values {
+		columns[i] = column{name: fmt.Sprintf("f%d", i+1), value: value}
+	}
+	return recordOf(expr.RowName, columns, -1)
+}
+
+// expand binds an item of a list in which name.* and (record).* stand for several. Only those come with names.
 func (s *scope) expand(tree *pg.Node) ([]column, error) {
 	if ref := tree.GetColumnRef(); isStar(ref.GetFields()) {
 		return s.star(ref)
@@ -54,8 +62,7 @@ func (s *scope) expand(tree *pg.Node) ([]column, error) {
 	steps := tree.GetAIndirection().GetIndirection()
 	if !isStar(steps) {
 		n, err := s.expression(tree)
-		name, _ := outputName(tree)
-		return []column{{name: name, value: n}}, err
+		return []column{{value: n}}, err
 	}
 	record, err := s.indirection(tree.GetAIndirection().GetArg(), steps[:len(steps)-1])
 	if err != nil {

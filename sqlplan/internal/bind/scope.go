@@ -25,9 +25,14 @@ type scope struct {
 	// clause names the part being bound if aggregates and windows are not allowed there.
 	clause  string
 	windows []*pg.Node
-	masks   []maskCall
-	// sublinks holds the subqueries of this level's expressions.
-	sublinks []sublink
+	// boundWindows keeps a window that is named many times from being bound as often.
+	boundWindows map[*pg.WindowDef]plan.Window
+	masks        []maskCall
+	// perGroup holds expressions outside the query's outputs that may read only what is grouped.
+	perGroup []*expr.Node
+	// volatile holds the targets that equal no other node, and that ORDER BY or GROUP BY may still repeat.
+	volatile []writtenTarget
+	setCalls int
 	// borrowsCTE is set if this level, or one inside it, reads a CTE from further out.
 	borrowsCTE bool
 }
@@ -92,6 +97,8 @@ func (b *binder) findColumn(n *expr.Node, test func(columnInfo) bool) *expr.Node
 type column struct {
 	name  string
 	value *expr.Node
+	// hidden keeps the column out of *.
+	hidden bool
 }
 
 // entry is a FROM item as names see it.
@@ -147,6 +154,9 @@ func (s *scope) entryNamed(schema, alias string, location int32) (found *entry, 
 
 // qualifier resolves all but the last part of a dotted name.
 func (s *scope) qualifier(ref *pg.ColumnRef) (*entry, error) {
+	if len(ref.GetFields()) > 4 {
+		return nil, sqlerr.New(sqlerr.SyntaxError, "improper qualified name (too many dotted names)").At(ref.GetLocation())
+	}
 	schema, alias := splitName(ref.GetFields()[:len(ref.GetFields())-1])
 	if e, err := s.entryNamed(schema, alias, ref.GetLocation()); e != nil || err != nil {
 		return e, err
@@ -255,5 +265,5 @@ func (s *scope) star(ref *pg.ColumnRef) (columns []column, err error) {
 	for i := range columns {
 		columns[i].value = locatedAt(columns[i].value, ref.GetLocation())
 	}
-	return columns, nil
+	return slices.DeleteFunc(columns, func(c column) bool { return c.hidden }), nil
 }

@@ -1,7 +1,7 @@
 package bind
 
 import (
-	"cmp"
+	"crypto/sha256"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -15,10 +15,24 @@ import (
 // maxTargets is PostgreSQL's MaxTupleAttributeNumber.
 const maxTargets = 1664
 
+// checkCount bounds a list in which each item is compared with those before it.
+func checkCount(count int, what string) error {
+	if count > maxTargets {
+		return sqlerr.New(sqlerr.StatementTooComplex, "a query can have at most %d %s", maxTargets, what)
+	}
+	return nil
+}
+
 // boundQuery is a query with the names of its targets.
 type boundQuery struct {
 	*plan.Select
 	names []string
+}
+
+// writtenTarget is an item of the select list, with its position.
+type writtenTarget struct {
+	shape [sha256.Size]byte
+	at    int
 }
 
 // statementQuery binds the outermost query of a statement.
@@ -83,7 +97,7 @@ func (s *scope) bindQuery(stmt *pg.SelectStmt) (query boundQuery, err error) {
 	if err != nil {
 		return query, err
 	}
-	for _, step := range []func(*pg.SelectStmt, []string) error{s.orderBy, s.distinct, s.limit, s.groupBy, s.checkWindows} {
+	for _, step := range []func(*pg.SelectStmt, []string) error{s.orderBy, s.distinct, s.limit, s.checkWindows, s.groupBy} {
 		if err := step(stmt, names); err != nil {
 			return query, err
 		}
@@ -97,13 +111,13 @@ func (s *scope) selectList(stmt *pg.SelectStmt) (names []string, err error) {
 		return nil, err
 	}
 	for _, item := range stmt.GetTargetList() {
-		columns, err := s.expand(item.GetResTarget().GetVal())
+		columns, err := s.outputs(item.GetResTarget())
 		if err != nil {
 			return nil, err
 		}
 		for _, c := range columns {
-			if len(columns) == 1 {
-				c.name = cmp.Or(item.GetResTarget().GetName(), c.name, "?column?")
+			if len(columns) == 1 && c.value.IsVolatile() {
+				s.volatile = append(s.volatile, writtenTarget{shape: shapeOf(item.GetResTarget().GetVal()), at: len(names)})
 			}
 			s.query.Targets, names = append(s.query.Targets, c.value), append(names, c.name)
 		}
@@ -133,10 +147,17 @@ func (s *scope) clauseOf(clause string, node *pg.Node, t pgtypes.Type) (*expr.No
 // constantClause is clauseOf where the query's own columns are not allowed either.
 func (s *scope) constantClause(clause string, node *pg.Node, t pgtypes.Type) (*expr.Node, error) {
 	n, err := s.clauseOf(clause, node, t)
-	if column := s.findColumn(n, func(c columnInfo) bool { return c.depth == s.depth }); column != nil {
-		return nil, sqlerr.New(sqlerr.InvalidColumnReference, "argument of %s must not contain variables", clause).At(column.Location)
+	if err != nil {
+		return nil, err
 	}
-	return n, err
+	return n, s.checkConstant(clause, n)
+}
+
+func (s *scope) checkConstant(clause string, n *expr.Node) error {
+	if column := s.findColumn(n, func(c columnInfo) bool { return c.depth == s.depth }); column != nil {
+		return sqlerr.New(sqlerr.InvalidColumnReference, "argument of %s must not contain variables", clause).At(column.Location)
+	}
+	return nil
 }
 
 func (s *scope) limit(stmt *pg.SelectStmt, _ []string) (err error) {
@@ -177,11 +198,18 @@ func (s *scope) sortKeys(items []*pg.Node, bind func(*pg.Node) (*expr.Node, erro
 		if err != nil {
 			return nil, err
 		}
-		key := plan.SortKey{Value: n, Descending: by.GetSortbyDir() == pg.SortByDir_SORTBY_DESC || using == ">"}
-		key.NullsFirst = by.GetSortbyNulls() == pg.SortByNulls_SORTBY_NULLS_FIRST || key.Descending && by.GetSortbyNulls() != pg.SortByNulls_SORTBY_NULLS_LAST
+		key := direction(by)
+		key.Value = n
 		keys = append(keys, key)
 	}
-	return keys, nil
+	return keys, checkCount(len(keys), "sort keys")
+}
+
+// direction returns a key without its value.
+func direction(by *pg.SortBy) (key plan.SortKey) {
+	key.Descending = by.GetSortbyDir() == pg.SortByDir_SORTBY_DESC || lastName(by.GetUseOp()) == ">"
+	key.NullsFirst = by.GetSortbyNulls() == pg.SortByNulls_SORTBY_NULLS_FIRST || key.Descending && by.GetSortbyNulls() != pg.SortByNulls_SORTBY_NULLS_LAST
+	return key
 }
 
 func checkComparable(kind string, nodes ...*expr.Node) error {
@@ -211,6 +239,12 @@ func (s *scope) targetOrExpression(clause string, node *pg.Node, names []string)
 			}
 		}
 	}
+	if at < 0 && s.volatile != nil {
+		shape := shapeOf(node)
+		if i := slices.IndexFunc(s.volatile, func(target writtenTarget) bool { return target.shape == shape }); i >= 0 {
+			at = s.volatile[i].at
+		}
+	}
 	if at < 0 {
 		return s.typed(node)
 	}
@@ -237,6 +271,9 @@ func (s *scope) distinct(stmt *pg.SelectStmt, names []string) error {
 		}
 		query.Distinct = slices.Clone(query.Targets)
 		return checkComparable("equality", query.Distinct...)
+	}
+	if err := checkCount(len(items), "keys in DISTINCT ON"); err != nil {
+		return err
 	}
 	for _, item := range items {
 		n, err := s.targetOrExpression("DISTINCT ON", item, names)

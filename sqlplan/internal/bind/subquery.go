@@ -2,10 +2,13 @@ package bind
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strconv"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"lancegate/internal/expr"
@@ -14,10 +17,10 @@ import (
 	"lancegate/internal/sqlerr"
 )
 
-// sublink is a subquery that a level has bound.
+// sublink is the text of a subquery in the expressions of one level.
 type sublink struct {
-	tree *pg.SubLink
-	node *expr.Node
+	level *scope
+	shape [sha256.Size]byte
 }
 
 var subqueryKinds = map[pg.SubLinkType]plan.SubqueryKind{
@@ -40,6 +43,7 @@ func (s *scope) subquery(link *pg.SubLink, asRecord bool) (*expr.Node, error) {
 		query.Targets = []*expr.Node{recordOf(expr.RowName, columns, link.GetLocation())}
 	}
 	sub := &plan.Subquery{Kind: subqueryKinds[link.GetSubLinkType()]}
+	s.sublinkNames[link] = sublinkName(sub.Kind, query.names)
 	sub.Columns, sub.Query = inner.defineAll(&entry{}, query), s.flattened(query.Select)
 	n := &expr.Node{Kind: expr.Subquery, Type: pgtypes.Bool, Location: link.GetLocation()}
 	switch sub.Kind {
@@ -63,10 +67,11 @@ func (s *scope) subquery(link *pg.SubLink, asRecord bool) (*expr.Node, error) {
 		})
 	})
 	// A subquery that is written twice runs once, which also lets a repeated distance or group key be recognised.
-	for _, other := range s.sublinks {
-		if !volatile && n.Type == other.node.Type && slices.EqualFunc(n.Args, other.node.Args, expr.Equal) && sameTree(link.ProtoReflect(), other.tree.ProtoReflect()) {
+	key := sublink{level: s, shape: shapeOf(link)}
+	for _, other := range s.sublinks[key] {
+		if !volatile && n.Type == other.Type && slices.EqualFunc(n.Args, other.Args, expr.Equal) {
 			s.plan.Subqueries = s.plan.Subqueries[:earlier]
-			return locatedAt(other.node, link.GetLocation()), nil
+			return locatedAt(other, link.GetLocation()), nil
 		}
 	}
 	sub.Independent = n.Args == nil && !inner.borrowsCTE
@@ -74,7 +79,7 @@ func (s *scope) subquery(link *pg.SubLink, asRecord bool) (*expr.Node, error) {
 	if !sub.Independent {
 		n.Name = fmt.Sprintf("(SubPlan %d)", n.Index+1)
 	}
-	s.sublinks = append(s.sublinks, sublink{tree: link, node: n})
+	s.sublinks[key] = append(s.sublinks[key], n)
 	return n, nil
 }
 
@@ -117,32 +122,32 @@ func (s *scope) quantifiedSubquery(link *pg.SubLink, inner *scope, sub *plan.Sub
 	return err
 }
 
-// sameTree reports whether two parse trees differ only in where they stand in the text.
-func sameTree(a, b protoreflect.Message) bool {
-	same := true
-	compare := func(field protoreflect.FieldDescriptor, _ protoreflect.Value) bool {
-		x, y := a.Get(field), b.Get(field)
-		switch {
-		case field.Name() == "location":
-		case a.Has(field) != b.Has(field):
-			same = false
+// shapeOf returns a digest that is the same for two parse trees if they differ only in where they stand in the statement.
+func shapeOf(tree proto.Message) [sha256.Size]byte {
+	return sha256.Sum256(appendShape(nil, tree.ProtoReflect()))
+}
+
+func appendShape(dst []byte, message protoreflect.Message) []byte {
+	var fields []protoreflect.FieldDescriptor
+	message.Range(func(field protoreflect.FieldDescriptor, _ protoreflect.Value) bool {
+		if field.Name() != "location" {
+			fields = append(fields, field)
+		}
+		return true
+	})
+	slices.SortFunc(fields, func(a, b protoreflect.FieldDescriptor) int { return cmp.Compare(a.Number(), b.Number()) })
+	for _, field := range fields {
+		value := message.Get(field)
+		switch dst = strconv.AppendInt(dst, int64(field.Number()), 10); {
 		case field.Message() == nil:
-			same = x.Equal(y)
+			dst = strconv.AppendQuote(dst, value.String())
 		case field.IsList():
-			same = x.List().Len() == y.List().Len()
-			for i := 0; same && i < x.List().Len(); i++ {
-				same = sameTree(x.List().Get(i).Message(), y.List().Get(i).Message())
+			for i := range value.List().Len() {
+				dst = appendShape(append(dst, '('), value.List().Get(i).Message())
 			}
 		default:
-			same = sameTree(x.Message(), y.Message())
+			dst = appendShape(append(dst, '('), value.Message())
 		}
-		return same
 	}
-	if a.Range(compare); same {
-		b.Range(func(field protoreflect.FieldDescriptor, _ protoreflect.Value) bool {
-			same = field.Name() == "location" || a.Has(field)
-			return same
-		})
-	}
-	return same
+	return append(dst, ')')
 }

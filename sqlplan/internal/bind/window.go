@@ -81,7 +81,7 @@ func (s *scope) window(call *expr.Node, node *pg.FuncCall) (*expr.Node, error) {
 		window.Call.Column = s.newColumn(s.callName(call)+" OVER (?)", call.Type, columnInfo{role: windowRole, fields: s.fieldsOf(call)})
 		at, s.query.Windows = len(s.query.Windows), append(s.query.Windows, window)
 	}
-	return locatedAt(s.query.Windows[at].Call.Column, node.GetLocation()), nil
+	return locatedAt(s.query.Windows[at].Call.Column, node.GetLocation()), checkCount(len(s.query.Windows), "window functions")
 }
 
 func sameWindow(a, b plan.Window) bool {
@@ -103,17 +103,41 @@ func errNoWindow(name string, location int32) error {
 	return sqlerr.New(sqlerr.UndefinedObject, "window %q does not exist", name).At(location)
 }
 
-// checkWindows checks the names in the WINDOW clause.
+// checkWindows checks the WINDOW clause, whose windows need not be used.
 func (s *scope) checkWindows(*pg.SelectStmt, []string) error {
+	if err := checkCount(len(s.windows), "named windows"); err != nil {
+		return err
+	}
 	for i, item := range s.windows {
-		if definition := item.GetWindowDef(); namedWindow(s.windows[:i], definition.GetName()) != nil {
+		definition := item.GetWindowDef()
+		if namedWindow(s.windows[:i], definition.GetName()) != nil {
 			return sqlerr.New(sqlerr.WindowingError, "window %q is already defined", definition.GetName()).At(definition.GetLocation())
+		}
+		window, err := s.windowOf(definition)
+		if err != nil {
+			return err
+		}
+		s.perGroup = append(s.perGroup, window.Partition...)
+		for _, key := range window.Order {
+			s.perGroup = append(s.perGroup, key.Value)
 		}
 	}
 	return nil
 }
 
 func (s *scope) windowOf(definition *pg.WindowDef) (window plan.Window, err error) {
+	window, isBound := s.boundWindows[definition]
+	if isBound {
+		return window, nil
+	} else if s.boundWindows == nil {
+		s.boundWindows = map[*pg.WindowDef]plan.Window{}
+	}
+	window, err = s.bindWindow(definition)
+	s.boundWindows[definition] = window
+	return window, err
+}
+
+func (s *scope) bindWindow(definition *pg.WindowDef) (window plan.Window, err error) {
 	if name := definition.GetRefname(); name != "" {
 		earlier := s.windows
 		if at := slices.IndexFunc(earlier, func(item *pg.Node) bool { return item.GetWindowDef() == definition }); at >= 0 {
@@ -134,6 +158,9 @@ func (s *scope) windowOf(definition *pg.WindowDef) (window plan.Window, err erro
 			return nil, err
 		}
 		return n, s.checkScalar("window definitions", n)
+	}
+	if err := checkCount(len(definition.GetPartitionClause()), "keys in PARTITION BY"); err != nil {
+		return window, err
 	}
 	for _, item := range definition.GetPartitionClause() {
 		n, err := bind(item)
@@ -184,11 +211,17 @@ func (s *scope) rangeOffset(tree *pg.Node, sorted pgtypes.Type) (*expr.Node, err
 		pgtypes.Float4: pgtypes.Float8, pgtypes.Float8: pgtypes.Float8, pgtypes.IntervalType: pgtypes.IntervalType,
 		pgtypes.Date: pgtypes.IntervalType, pgtypes.Time: pgtypes.IntervalType, pgtypes.Timestamp: pgtypes.IntervalType, pgtypes.Timestamptz: pgtypes.IntervalType,
 	}[sorted.Bare()]
+	defer s.within("RANGE")()
 	given, err := s.expression(tree)
+	if err == nil && offsetType.Is(pgtypes.Int8) && given.Type.Is(pgtypes.Unknown) {
+		given, err = s.coerce(given, sorted, expr.Implicit)
+	}
 	if err != nil {
 		return nil, err
 	} else if !ok || !expr.CanCast(given.Type, offsetType, expr.Implicit) {
 		return nil, sqlerr.Unsupported("RANGE with offset PRECEDING/FOLLOWING is not supported for column type %s and offset type %s", sorted.Bare(), given.Type.Bare()).At(given.Location)
+	} else if err := s.checkConstant("RANGE", given); err != nil {
+		return nil, err
 	}
-	return s.constantClause("RANGE", tree, offsetType)
+	return s.coerce(given, offsetType, expr.Implicit)
 }
