@@ -17,6 +17,9 @@ func Array(t pgtypes.Type, items []*Node) *Node {
 
 // Subscript returns array[index], which is NULL outside the array.
 func Subscript(array, index *Node) *Node {
+	if array.Type.Is(pgtypes.Name) {
+		return (&Function{Name: "subscript", Result: pgtypes.Char, Body: binary(nameByte)}).Apply(array, index)
+	}
 	first := array.Type.LowerBound()
 	return (&Function{Name: "subscript", Result: array.Type.Elem(), Body: binary(func(a, b value) (value, error) {
 		if b.Int < first || b.Int-first >= int64(len(a.Items())) {
@@ -24,6 +27,14 @@ func Subscript(array, index *Node) *Node {
 		}
 		return a.Items()[b.Int-first], nil
 	})}).Apply(array, index)
+}
+
+// nameByte reads a name as PostgreSQL stores it: an array of bytes that counts from 0 and is padded with zeros.
+func nameByte(name, index value) (value, error) {
+	if index.Int < 0 || index.Int >= int64(pgtypes.Name.Info().Size) {
+		return pgtypes.Null, nil
+	}
+	return pgtypes.Char.Info().Receive([]byte{(name.Text + "\x00")[min(int(index.Int), len(name.Text))]})
 }
 
 // Slice returns array[low:high]. The bounds are integers, or nil where they are left out.

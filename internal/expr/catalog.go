@@ -25,6 +25,8 @@ type Catalog interface {
 	Routine(oid uint32) (Signature, bool)
 	// Description returns an object's comment, or "". An empty catalog means any.
 	Description(catalog string, oid uint32) string
+	// DescribeObject returns the kind and name of an object or of one of its columns, or "".
+	DescribeObject(ctx context.Context, catalogOID, oid uint32, column int) (string, error)
 	// Interrupt cancels a session's statement, or with terminate ends the session.
 	Interrupt(processID uint32, terminate bool) (found bool, err error)
 	// Rows reads some columns of a view of pg_catalog.
@@ -78,6 +80,10 @@ func addObjectNames(t table) {
 			names = append(names, formatType(env, oidOf(oid), pgtypes.Null))
 		}
 		return value{Text: strings.Join(names, ", ")}, nil
+	})
+	t.function("pg_describe_object", types{pgtypes.OID, pgtypes.OID, pgtypes.Int4}, pgtypes.Text, func(env *Env, args []value) (value, error) {
+		described, err := env.catalog().DescribeObject(env.Context, oidOf(args[0]), oidOf(args[1]), int(args[2].Int))
+		return textOrNull(described), err
 	})
 	t.function("pg_get_userbyid", types{pgtypes.OID}, pgtypes.Name, func(env *Env, args []value) (value, error) {
 		name := env.Names.NameOf(pgtypes.Regrole, oidOf(args[0]))

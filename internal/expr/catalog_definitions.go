@@ -11,15 +11,19 @@ import (
 )
 
 // IndexDefinition returns the statement that makes an index, with its table named as given.
-func IndexDefinition(table *tabledef.Table, index *tabledef.Index, tableName string) string {
-	list := func(columns []int, class string) string {
-		names := make([]string, len(columns))
-		for i, column := range columns {
-			names[i] = strings.TrimSuffix(Identifier(table.Columns[column].Name)+" "+class, " ")
-		}
-		return "(" + strings.Join(names, ", ") + ")"
+func IndexDefinition(names pgtypes.Names, table *tabledef.Table, index *tabledef.Index, tableName string) string {
+	class := index.Class
+	if class != "" { // it needs its schema whenever the vector type does
+		class = strings.TrimSuffix(names.NameOf(pgtypes.Regtype, pgtypes.Vector.OID), "vector") + class
 	}
-	definition := fmt.Sprintf("CREATE INDEX %s ON %s USING %s %s", Identifier(index.Name), tableName, index.Method, list(index.Keys, index.Class))
+	list := func(columns []int, class string) string {
+		items := make([]string, len(columns))
+		for i, column := range columns {
+			items[i] = strings.TrimSuffix(Identifier(table.Columns[column].Name)+" "+class, " ")
+		}
+		return "(" + strings.Join(items, ", ") + ")"
+	}
+	definition := fmt.Sprintf("CREATE INDEX %s ON %s USING %s %s", Identifier(index.Name), tableName, index.Method, list(index.Keys, class))
 	if len(index.Include) > 0 {
 		definition += " INCLUDE " + list(index.Include, "")
 	}
@@ -82,7 +86,7 @@ func indexDefinition(env *Env, table *tabledef.Summary, index *tabledef.Index, a
 		}
 		name = env.Names.NameOf(pgtypes.Regclass, oid)
 	}
-	return value{Text: IndexDefinition(table.Table, index, name)}, nil
+	return value{Text: IndexDefinition(env.Names, table.Table, index, name)}, nil
 }
 
 func namedRelation(env *Env, name string) (*tabledef.Summary, error) {

@@ -59,7 +59,7 @@ func (g guarded) find(env *Env, by pgtypes.Type, object value) (uint32, error) {
 }
 
 func (g guarded) allows(env *Env, by pgtypes.Type, object value, list string) (value, error) {
-	const ownRoleOID, firstUserOID = 10, 16384
+	const ownRoleOID, databaseOwnerOID, firstUserOID = 10, 6171, 16384
 	oid, reads := uint32(firstUserOID), false
 	if !g.kind.Is(pgtypes.Unknown) {
 		var err error
@@ -76,7 +76,7 @@ func (g guarded) allows(env *Env, by pgtypes.Type, object value, list string) (v
 		reads = reads || privilege == "select"
 	}
 	if g.kind.Is(pgtypes.Regrole) {
-		return pgtypes.BoolValue(oid == ownRoleOID), nil
+		return pgtypes.BoolValue(oid == ownRoleOID || oid == databaseOwnerOID), nil
 	}
 	return value{Int: pgtypes.BoolValue(reads || !g.kind.Is(pgtypes.Regclass) || oid >= firstUserOID).Int, Null: oid == 0}, nil
 }

@@ -94,7 +94,7 @@ func TestCatalogHasTheRowsOfPostgres(t *testing.T) {
 		`SELECT castsource::regtype, casttarget::regtype, castcontext FROM pg_cast WHERE castsource IN (21, 701, 1082, 2205) AND casttarget NOT IN (3734, 3769)`,
 		`SELECT oprname, oprkind, oprleft::regtype, oprright::regtype, oprresult::regtype FROM pg_operator WHERE oprname IN ('<#>', '<+>') AND oprleft::regtype::text <> 'sparsevec'`,
 		`SELECT aggfnoid::regprocedure, aggkind, aggnumdirectargs FROM pg_aggregate WHERE aggfnoid::text ~ '\mavg|bool_and'`,
-		`SELECT * FROM information_schema.schemata WHERE schema_name IN ('sales', 'pg_catalog', 'information_schema')`,
+		`SELECT * FROM information_schema.schemata WHERE schema_name <> 'pg_toast'`,
 		`SELECT * FROM information_schema.tables WHERE table_name = 'pg_tables' OR` + ownTables,
 		`SELECT * FROM information_schema.columns WHERE table_name = 'pg_tables' OR` + ownTables,
 		`SELECT * FROM information_schema.column_udt_usage WHERE` + ownTables,

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -73,7 +74,7 @@ func TestClientPsqlDescribes(t *testing.T) {
 \dE
 \dp
 \dp sales.*
-\dn sales
+\dn
 \df vector_norm
 \df public.l2_norm* halfvec
 \da public.avg
@@ -81,6 +82,10 @@ func TestClientPsqlDescribes(t *testing.T) {
 \dT *.halfvec
 \dD
 \dy
+\dd sales.*
+\dD+
+\des+
+\det+
 \dRp
 \dX
 \dP
@@ -112,7 +117,7 @@ func TestClientPsqlDescribesTheServer(t *testing.T) {
 	for command, want := range map[string]string{
 		`\l`:              `^postgres\|postgres\|UTF8\|libc\|C\|C.UTF-8\|\|\|\n$`,
 		`\l+`:             `\|\d+ (bytes|kB)\|pg_default\|\n$`,
-		`\dn+`:            `^public\|postgres\|\|the root of the lake\nsales\|postgres\|\|\n$`,
+		`\dn+`:            `^public\|pg_database_owner\|(.*\n)*.*\|the root of the lake\nsales\|postgres\|\|\n$`,
 		`\du`:             `^postgres\|\n$`,
 		`\dx`:             `^vector\|0.8.1\|0.8.1\|public\|vector and halfvec`,
 		`\dt+ items`:      `^public\|items\|table\|postgres\|permanent\|lance\|[1-9]\d* (bytes|kB)\|\n$`,
@@ -122,6 +127,7 @@ func TestClientPsqlDescribesTheServer(t *testing.T) {
 		`\df+ l2_dist*`:   `(?m)^public\|l2_distance\|double precision\|halfvec, halfvec\|func\|stable\|safe\|postgres\|`,
 		`\dfS concat`:     `^pg_catalog\|concat\|text\|VARIADIC "any"\|func\n$`,
 		`\sf vector_norm`: `RETURNS double precision`,
+		`\dx+`:            `(?ms)^access method ivf_rq$.*^function l2_distance\(vector,vector\)$.*^type vector$`,
 		`\dA`:             `(?m)^ivf_rq\|Index\n(.*\n)*lance\|Table$`,
 		`\dAc ivf_rq`:     `(?m)^ivf_rq\|vector\|\|vector_cosine_ops\|no$`,
 		`\dC vector`:      `(?m)^vector\|halfvec\|`,
@@ -131,6 +137,14 @@ func TestClientPsqlDescribesTheServer(t *testing.T) {
 	}
 	assert.Contains(t, harness.Run(t, psqlCommand(t, gateway, "-P", "tuples_only=off", "-c", `\d items`)),
 		`"covering" ivf_rq (embedding vector_l2_ops) INCLUDE (id, title)`)
+}
+
+func TestClientPgDump(t *testing.T) {
+	dump := requireSameOutput(t, func(server harness.Server) string {
+		dump := runPeer(t, "postgres/bin/pg_dump", "--no-comments", "--restrict-key=key", "-d", server.URL())
+		return regexp.MustCompile(`-- Dumped from .*`).ReplaceAllString(dump, "")
+	})
+	assert.Contains(t, dump, "COPY sales.orders (id, item, quantity) FROM stdin;\n1\t1\t2\n")
 }
 
 func runJDBC(t *testing.T, server harness.Server, options string, args ...string) string {

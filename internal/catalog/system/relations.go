@@ -78,8 +78,17 @@ func (q *query) eachSchema(visit func(name string, oid uint32)) error {
 	return nil
 }
 
+// publicOwner and its privileges are PostgreSQL's, from which pg_dump writes out any difference.
+const publicOwner = "pg_database_owner"
+
 func fillNamespaces(q *query) error {
-	return q.eachSchema(func(name string, oid uint32) { q.add(row{"oid": oid, "nspname": name, "nspowner": roleOID}) })
+	return q.eachSchema(func(name string, oid uint32) {
+		schema := row{"oid": oid, "nspname": name, "nspowner": roleOID}
+		if name == Public {
+			schema.with(row{"nspowner": predefinedRoles[publicOwner], "nspacl": []string{publicOwner + "=UC/" + publicOwner, "=U/" + publicOwner}})
+		}
+		q.add(schema)
+	})
 }
 
 func fillClasses(q *query) error {
@@ -150,7 +159,7 @@ func fillIndexes(q *query) error {
 			"indkey": numbers, "indcollation": collations, "indclass": classes, "indoption": make([]int, len(classes)),
 
 			"schemaname": r.name.Schema, "tablename": r.table.name.Table, "indexname": r.name.Table,
-			"indexdef": expr.IndexDefinition(r.summary.value.Table, r.index, qualified(r.table.name)),
+			"indexdef": expr.IndexDefinition(q.Snapshot, r.summary.value.Table, r.index, qualified(r.table.name)),
 			"relid":    r.table.oid, "relname": r.table.name.Table, "indexrelname": r.name.Table,
 		})
 	})

@@ -45,7 +45,7 @@ func fillStandardCollations(q *query) error {
 
 func fillSchemata(q *query) error {
 	return q.eachSchema(func(name string, _ uint32) {
-		q.add(row{"catalog_name": q.Session.Database, "schema_name": name, "schema_owner": q.Session.User})
+		q.add(row{"catalog_name": q.Session.Database, "schema_name": name, "schema_owner": choose(name == Public, publicOwner, q.Session.User)})
 	})
 }
 

@@ -156,7 +156,7 @@ func (s *scope) field(record *expr.Node, name string) (*expr.Node, error) {
 func (s *scope) subscript(container *expr.Node, indices *pg.A_Indices) (*expr.Node, error) {
 	if container.Type.Is(pgtypes.JSONB) && !indices.GetIsSlice() {
 		return s.jsonbSubscript(container, indices.GetUidx())
-	} else if !container.Type.IsArray() {
+	} else if !container.Type.IsArray() && (!container.Type.Is(pgtypes.Name) || indices.GetIsSlice()) {
 		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", container.Type.Bare()).At(container.Location)
 	}
 	var bounds [2]*expr.Node

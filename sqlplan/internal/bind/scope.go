@@ -124,7 +124,20 @@ func (e *entry) find(name string, location int32) (found *expr.Node, err error) 
 			found = locatedAt(c.value, location)
 		}
 	}
+	if found == nil && name == "tableoid" && e.table != nil {
+		return e.tableOID(location), nil
+	}
 	return found, nil
+}
+
+// tableOID looks the table up when the statement runs, as a regclass literal does.
+func (e *entry) tableOID(location int32) *expr.Node {
+	name := expr.Constant(pgtypes.Text, pgtypes.Value{Text: expr.Identifier(e.table.Name.Schema) + "." + expr.Identifier(e.table.Name.Table)})
+	oid := expr.Cast(expr.Cast(name, pgtypes.Regclass, expr.Implicit), pgtypes.OID, expr.Implicit)
+	if e.present != nil {
+		oid = &expr.Node{Kind: expr.Case, Type: oid.Type, Args: []*expr.Node{e.present(), oid, expr.Constant(oid.Type, pgtypes.Null)}}
+	}
+	return locatedAt(oid, location)
 }
 
 func errAmbiguous(name string, location int32) error {
@@ -232,7 +245,7 @@ func (s *scope) bareColumn(name string, location int32) (*expr.Node, error) {
 	return wholeRow(e, location), nil
 }
 
-var systemColumns = strings.Fields("ctid xmin xmax cmin cmax tableoid")
+var systemColumns = strings.Fields("ctid xmin xmax cmin cmax")
 
 func errNoColumn(shown, name string, among []*entry) *sqlerr.Error {
 	err := sqlerr.New(sqlerr.UndefinedColumn, "column %s does not exist", shown)

@@ -36,10 +36,23 @@ func (b *binder) sessionCommand(tree *pg.Node) (any, error) {
 			return &plan.Set{Tag: strings.Replace(target.String(), "_", " ", 1)}, nil
 		}
 		return &plan.DiscardAll{}, nil
+	case *pg.Node_LockStmt:
+		return b.lock(node.LockStmt)
 	case *pg.Node_UnlistenStmt:
 		return &plan.Set{Tag: "UNLISTEN"}, nil // nothing can be listened to
 	}
 	return nil, unsupportedNode(tree)
+}
+
+// lock takes only the mode that any query takes. Naming the tables is enough for a transaction to keep their versions.
+func (b *binder) lock(stmt *pg.LockStmt) (*plan.Set, error) {
+	const accessShare = 1
+	for _, table := range stmt.GetRelations() {
+		if _, err := b.relation(table.GetRangeVar()); err != nil {
+			return nil, err
+		}
+	}
+	return &plan.Set{Tag: "LOCK TABLE"}, refuse(feature{"LOCK in a mode other than ACCESS SHARE", stmt.GetMode() != accessShare})
 }
 
 func (b *binder) show(name string) *plan.Show {
