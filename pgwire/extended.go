@@ -106,8 +106,9 @@ func (c *connection) bind(message *pgproto3.Bind) error {
 		return sqlerr.New(sqlerr.DuplicateCursor, "cursor %q already exists", message.DestinationPortal)
 	}
 	p := &portal{prepared: prepared, params: make([]pgtypes.Value, len(prepared.Params)), formats: slices.Clone(message.ResultFormatCodes)}
+	env := c.session.Env()
 	for i, data := range message.Parameters {
-		if p.params[i], err = c.decode(prepared.Params[i], data, formatAt(message.ParameterFormatCodes, i)); err != nil {
+		if p.params[i], err = decode(prepared.Params[i], data, formatAt(message.ParameterFormatCodes, i), &env); err != nil {
 			report := sqlerr.From(err)
 			report.Where = fmt.Sprintf("portal parameter $%d", i+1)
 			return report
@@ -119,7 +120,7 @@ func (c *connection) bind(message *pgproto3.Bind) error {
 	return nil
 }
 
-func (c *connection) decode(t pgtypes.Type, data []byte, format int16) (pgtypes.Value, error) {
+func decode(t pgtypes.Type, data []byte, format int16, env *pgtypes.Env) (pgtypes.Value, error) {
 	if data == nil {
 		return pgtypes.Null, nil
 	} else if format == pgproto3.BinaryFormat {
@@ -129,7 +130,7 @@ func (c *connection) decode(t pgtypes.Type, data []byte, format int16) (pgtypes.
 	if err := pgtypes.CheckEncoding(text); err != nil {
 		return pgtypes.Null, err
 	}
-	return t.Info().Parse(text, new(c.session.Env()))
+	return t.Info().Parse(text, env)
 }
 
 func (c *connection) describe(ctx context.Context, message *pgproto3.Describe) error {

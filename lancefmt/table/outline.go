@@ -17,7 +17,10 @@ type Outline struct {
 
 // Outline describes the version.
 func (s *Snapshot) Outline() Outline {
-	return Outline{Fields: s.Fields, Rows: s.Rows(), Bytes: dataBytes(s.manifest.GetFragments()), Indexes: s.Indexes}
+	s.outlined.Do(func() {
+		s.outline = Outline{Fields: s.Fields, Rows: s.Rows(), Bytes: dataBytes(s.manifest.GetFragments()), Indexes: s.Indexes}
+	})
+	return s.outline
 }
 
 // Outline describes the draft on top of the version that it was made against. Unlike Preview, it leaves the current data file open.

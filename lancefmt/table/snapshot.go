@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -24,8 +25,10 @@ type Snapshot struct {
 	Identity store.Identity
 
 	contents
-	name versionName
-	byID map[uint32]*Fragment
+	name     versionName
+	byID     map[uint32]*Fragment
+	outlined sync.Once
+	outline  Outline
 }
 
 func newSnapshot(t Table, c contents, name versionName, identity store.Identity) (*Snapshot, error) {
