@@ -122,6 +122,17 @@ func otherCast(from, to pgtypes.Type) (conversion, Coercion) {
 		return unchanged, Explicit
 	case from.Is(pgtypes.Int4) && to.Is(pgtypes.Bool):
 		return func(_ *Env, v value) (value, error) { return pgtypes.BoolValue(v.Int != 0), nil }, Explicit
+	case from.Is(pgtypes.Char) && to.Is(pgtypes.Int4):
+		return func(_ *Env, v value) (value, error) {
+			return value{Int: int64(int8(from.Info().AppendBinary(nil, v)[0]))}, nil
+		}, Explicit
+	case from.Is(pgtypes.Int4) && to.Is(pgtypes.Char):
+		return func(_ *Env, v value) (value, error) {
+			if v.Int < math.MinInt8 || v.Int > math.MaxInt8 {
+				return v, sqlerr.New(sqlerr.NumericValueOutOfRange, `"char" out of range`)
+			}
+			return to.Info().Receive([]byte{byte(v.Int)})
+		}, Explicit
 	case isJSON(from):
 		return jsonCast(from, to)
 	}

@@ -49,6 +49,7 @@ func addDefinitions(t table) {
 	oid, text, boolean := pgtypes.OID, pgtypes.Text, pgtypes.Bool
 	t.function("pg_get_indexdef", types{oid}, text, onRelation(indexDefinition))
 	t.function("pg_get_indexdef", types{oid, pgtypes.Int4, boolean}, text, onRelation(indexDefinition))
+	t.function("pg_index_column_has_property", types{pgtypes.Regclass, pgtypes.Int4, text}, boolean, onRelation(indexColumnProperty))
 	t.function("pg_get_serial_sequence", types{text, text}, text, func(env *Env, args []value) (value, error) {
 		table, err := namedRelation(env, args[0].Text)
 		if err == nil {
@@ -87,6 +88,24 @@ func indexDefinition(env *Env, table *tabledef.Summary, index *tabledef.Index, a
 		name = env.Names.NameOf(pgtypes.Regclass, oid)
 	}
 	return value{Text: IndexDefinition(env.Names, table.Table, index, name)}, nil
+}
+
+func indexColumnProperty(_ *Env, _ *tabledef.Summary, index *tabledef.Index, args []value) (value, error) {
+	if index == nil || args[1].Int < 1 || args[1].Int > int64(len(index.Keys)+len(index.Include)) {
+		return pgtypes.Null, nil
+	}
+	isKey, isOurs := args[1].Int <= int64(len(index.Keys)), index.Method == tabledef.VectorIndex
+	switch strings.ToLower(args[2].Text) {
+	case "orderable":
+		return pgtypes.BoolValue(false), nil
+	case "distance_orderable":
+		return pgtypes.BoolValue(isKey && isOurs), nil
+	case "returnable":
+		return pgtypes.BoolValue(isOurs), nil
+	case "asc", "desc", "nulls_first", "nulls_last", "search_array", "search_nulls":
+		return value{Null: !isKey}, nil
+	}
+	return pgtypes.Null, nil
 }
 
 func namedRelation(env *Env, name string) (*tabledef.Summary, error) {

@@ -10,6 +10,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"lancegate/sqltests/internal/harness"
 )
 
 func rowsAsText(t *testing.T, connection *pgconn.PgConn, query string) (rows []string) {
@@ -118,4 +120,18 @@ func TestCatalogHasTheRowsOfPostgres(t *testing.T) {
 
 func without(rows, others []string) []string {
 	return slices.DeleteFunc(slices.Clone(rows), func(row string) bool { return slices.Contains(others, row) })
+}
+
+func TestCatalogListsTheIndexesOfOfficialLance(t *testing.T) {
+	lake := t.TempDir()
+	harness.Python(t, "-c", `
+import sys, lance, numpy, pyarrow
+vectors = pyarrow.FixedSizeListArray.from_arrays(numpy.arange(1200, dtype="f4"), 4)
+table = lance.write_dataset(pyarrow.table({"id": range(300), "v": vectors}), sys.argv[1] + "/t.lance", max_rows_per_file=100)
+table.create_scalar_index("id", "BTREE")
+table.create_index("v", "IVF_FLAT", num_partitions=2)
+table.delete("id < 5")`, lake)
+	assert.Equal(t, []string{"CREATE INDEX id_idx ON public.t USING lance_index (id)|295|t", "CREATE INDEX v_idx ON public.t USING lance_index (v)|295|t"},
+		rowsAsText(t, harness.StartGateway(t, lake).Connect(t).PgConn(), `SELECT pg_get_indexdef(indexrelid), reltuples,
+			least(pg_relation_size(indexrelid), pg_relation_size(indrelid)) > 0 FROM pg_index JOIN pg_class ON oid = indrelid ORDER BY 1`))
 }
