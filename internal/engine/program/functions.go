@@ -84,7 +84,8 @@ func (p *printer) unnest(rows *source, columns []*expr.Node, args []operand, pad
 // functions prints functions in FROM.
 func (p *printer) functions(f *plan.Functions) source {
 	columns, args, produce := p.producerOf(f)
-	rows, position := p.oneRow(), operand{}
+	var position operand
+	rows := p.oneRow()
 	if args == nil {
 		rows, position = p.feed(columns, guessedRows, produce)
 	} else {

@@ -15,30 +15,7 @@ func (p *printer) join(j *plan.Join, where []*expr.Node) source {
 	if p.joins++; !p.withinLimit(p.joins, maxJoins, "joins in one FROM") {
 		return p.oneRow()
 	}
-	var pushed [2][]*expr.Node
-	on, keeps := expr.Conjuncts(j.On), [2]bool{j.KeepsLeft, j.KeepsRight}
-	for side, item := range []plan.From{j.Left, j.Right} {
-		var fromOn, fromWhere []*expr.Node
-		if !keeps[side] {
-			fromOn, on = p.within(item, on)
-			fromOn = append(fromOn, p.implied(item, on)...)
-		}
-		if !keeps[1-side] {
-			fromWhere, where = p.within(item, where)
-			fromWhere = append(fromWhere, p.implied(item, where)...)
-		}
-		pushed[side] = append(fromOn, fromWhere...)
-	}
-	equalities := on
-	if !j.KeepsLeft && !j.KeepsRight {
-		equalities = slices.Concat(on, where)
-	}
-	for side, conditions := range pushed {
-		if !keeps[1-side] {
-			implied, _ := p.within([]plan.From{j.Right, j.Left}[side], transferred(conditions, equalities))
-			pushed[1-side] = append(pushed[1-side], implied...)
-		}
-	}
+	pushed, on, where := p.distribute(j, where)
 	left := p.mark(p.from(j.Left, pushed[0]), j.Marks[0])
 	extendsLeft := j.Lateral && j.Marks[1] == nil && (!j.KeepsLeft || pushed[1] == nil && allTrue(on))
 	if functions, ok := j.Right.(*plan.Functions); ok && extendsLeft {
@@ -56,7 +33,7 @@ func (p *printer) join(j *plan.Join, where []*expr.Node) source {
 		// The rows that belong to one on the left stay together, in their order.
 		left.order = []sortTerm{{key: p.number(&left, "row_number", "")}}
 	}
-	kind := map[[2]bool]string{{false, false}: "Inner", {true, false}: "Left", {false, true}: "Right", {true, true}: "Full"}[keeps]
+	kind := map[[2]bool]string{{false, false}: "Inner", {true, false}: "Left", {false, true}: "Right", {true, true}: "Full"}[[2]bool{j.KeepsLeft, j.KeepsRight}]
 	condition, rightItem := "true", right.item()
 	if on != nil {
 		condition = p.condition(p.prepared(expr.AllOf(on))).sql
@@ -80,6 +57,34 @@ func (p *printer) join(j *plan.Join, where []*expr.Node) source {
 		return explain.Above(title, size, sides...).With("Join Filter", explain.Expressions(&p.frame, expr.AllOf(on)))
 	}, left.step, right.step)
 	return p.filter(rows, where)
+}
+
+// distribute returns the conditions that each side of a join can apply alone, and what is left of ON and WHERE.
+func (p *printer) distribute(j *plan.Join, where []*expr.Node) (pushed [2][]*expr.Node, on, rest []*expr.Node) {
+	on, keeps := expr.Conjuncts(j.On), [2]bool{j.KeepsLeft, j.KeepsRight}
+	for side, item := range []plan.From{j.Left, j.Right} {
+		var fromOn, fromWhere []*expr.Node
+		if !keeps[side] {
+			fromOn, on = p.within(item, on)
+			fromOn = append(fromOn, p.implied(item, on)...)
+		}
+		if !keeps[1-side] {
+			fromWhere, where = p.within(item, where)
+			fromWhere = append(fromWhere, p.implied(item, where)...)
+		}
+		pushed[side] = append(fromOn, fromWhere...)
+	}
+	equalities := on
+	if !j.KeepsLeft && !j.KeepsRight {
+		equalities = slices.Concat(on, where)
+	}
+	for side, conditions := range pushed {
+		if !keeps[1-side] {
+			implied, _ := p.within([]plan.From{j.Right, j.Left}[side], transferred(conditions, equalities))
+			pushed[1-side] = append(pushed[1-side], implied...)
+		}
+	}
+	return pushed, on, where
 }
 
 // transferred returns, for each comparison of a column with constants, the same for the columns that must equal it.

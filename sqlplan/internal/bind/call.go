@@ -65,20 +65,16 @@ func (s *scope) qualifiedCall(name string, call *expr.Node, node *pg.FuncCall) (
 	return call, nil
 }
 
-// plainCall binds a call's name and arguments.
-func (s *scope) plainCall(name string, node *pg.FuncCall) (*expr.Node, error) {
-	var (
-		trees []*pg.Node
-		names []string
-	)
+// argumentsOf returns a call's arguments, those of WITHIN GROUP included, and the names of the last ones.
+func argumentsOf(node *pg.FuncCall) (trees []*pg.Node, names []string, _ error) {
 	for _, arg := range node.GetArgs() {
 		if named := arg.GetNamedArgExpr(); named != nil {
 			if slices.Contains(names, named.GetName()) {
-				return nil, sqlerr.New(sqlerr.SyntaxError, "argument name %q used more than once", named.GetName()).At(named.GetLocation())
+				return nil, nil, sqlerr.New(sqlerr.SyntaxError, "argument name %q used more than once", named.GetName()).At(named.GetLocation())
 			}
 			arg, names = named.GetArg(), append(names, named.GetName())
 		} else if names != nil {
-			return nil, sqlerr.New(sqlerr.SyntaxError, "positional argument cannot follow named argument").At(node.GetLocation())
+			return nil, nil, sqlerr.New(sqlerr.SyntaxError, "positional argument cannot follow named argument").At(node.GetLocation())
 		}
 		trees = append(trees, arg)
 	}
@@ -86,6 +82,15 @@ func (s *scope) plainCall(name string, node *pg.FuncCall) (*expr.Node, error) {
 		for _, item := range node.GetAggOrder() {
 			trees = append(trees, item.GetSortBy().GetNode())
 		}
+	}
+	return trees, names, nil
+}
+
+// plainCall binds a call's name and arguments.
+func (s *scope) plainCall(name string, node *pg.FuncCall) (*expr.Node, error) {
+	trees, names, err := argumentsOf(node)
+	if err != nil {
+		return nil, err
 	}
 	args, err := s.expressions(trees)
 	switch {
