@@ -2,6 +2,7 @@ package harness
 
 import (
 	"bytes"
+	"crypto/rand"
 	"fmt"
 	"net"
 	"os"
@@ -32,7 +33,7 @@ type ObjectStore struct {
 	Client *s3.Client
 }
 
-// StartSeaweedFS starts an S3 server with one empty bucket. Until the test ends, the AWS_* variables
+// StartSeaweedFS starts an S3 server with one bucket. Until the test ends, the AWS_* variables
 // lead this process and its children to that server and nowhere else, so the test cannot be parallel.
 func StartSeaweedFS(tb testing.TB) ObjectStore {
 	tb.Helper()
@@ -77,7 +78,9 @@ func StartSeaweedFS(tb testing.TB) ObjectStore {
 	})
 	require.Eventually(tb, func() bool {
 		_, _ = client.CreateBucket(tb.Context(), &s3.CreateBucketInput{Bucket: new(Bucket)})
-		_, err := client.PutObject(tb.Context(), &s3.PutObjectInput{Bucket: new(Bucket), Key: new("ready"), Body: strings.NewReader("yes")})
+		_, err := client.PutObject(tb.Context(), &s3.PutObjectInput{
+			Bucket: new(Bucket), Key: new("ready/" + rand.Text()), Body: strings.NewReader("yes"), IfNoneMatch: new("*"),
+		})
 		return err == nil
 	}, 2*time.Minute, 100*time.Millisecond, "SeaweedFS did not start")
 	return ObjectStore{Endpoint: endpoint, Client: client}

@@ -41,6 +41,12 @@ func pylance(t *testing.T) {
 	t.Log(harness.Python(t, "-B", "lance_s3.py", gateway.URL(), location))
 }
 
+func changesBesidePylance(t *testing.T) {
+	location := strings.ReplaceAll(newLocation(), " ", "-")
+	gateway := harness.StartGatewayOn(t, open(t, location, store.S3Options{MemoryBytes: 32 << 20}), harness.Options{})
+	t.Log(harness.Python(t, "-B", "../lance_change.py", gateway.URL(), location, "-k", "everyone_at_once", "-k", "rebase"))
+}
+
 func delay(t *testing.T) {
 	location := newLocation()
 	writer, patient := connect(t, location, cached), connect(t, location, cached)

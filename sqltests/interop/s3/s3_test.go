@@ -28,18 +28,27 @@ var cached = store.S3Options{Delay: time.Hour, MemoryBytes: 32 << 20}
 
 func TestS3(t *testing.T) {
 	server = harness.StartSeaweedFS(t)
-	for _, test := range []struct {
-		name string
-		run  func(*testing.T)
-	}{
-		{"conformance", conformance}, {"SQL cases", sqlCases}, {"pylance", pylance}, {"delay", delay}, {"rollback and drop", rollbackAndDrop},
-		{"refusals", refusals}, {"odd location", oddLocation}, {"replaced object", replacedObject}, {"program", program},
-		{"lost commits", lostCommits}, {"late commit", lateCommit}, {"flaky server", flakyServer}, {"ignored condition", ignoredCondition},
-		{"failed upload", failedUpload}, {"broken drop", brokenDrop}, {"outage", outage}, {"wrong region", wrongRegion},
-		{"merged reads", mergedReads}, {"disk cache", diskCache}, {"long history", longHistory},
-	} {
-		t.Run(test.name, test.run)
-	}
+	t.Run("conformance", conformance)
+	t.Run("SQL cases", sqlCases)
+	t.Run("pylance", pylance)
+	t.Run("changes beside pylance", changesBesidePylance)
+	t.Run("delay", delay)
+	t.Run("rollback and drop", rollbackAndDrop)
+	t.Run("refusals", refusals)
+	t.Run("odd location", oddLocation)
+	t.Run("replaced object", replacedObject)
+	t.Run("program", program)
+	t.Run("lost commits", lostCommits)
+	t.Run("late commit", lateCommit)
+	t.Run("flaky server", flakyServer)
+	t.Run("ignored condition", ignoredCondition)
+	t.Run("failed upload", failedUpload)
+	t.Run("broken drop", brokenDrop)
+	t.Run("outage", outage)
+	t.Run("wrong region", wrongRegion)
+	t.Run("merged reads", mergedReads)
+	t.Run("disk cache", diskCache)
+	t.Run("long history", longHistory)
 }
 
 const bucketURL = "s3://" + harness.Bucket + "/"
@@ -88,13 +97,13 @@ func (c client) number(query string) (n int) {
 	return n
 }
 
-func (c client) fails(statements, code string) *pgconn.PgError {
+func (c client) fails(statements, code string) pgconn.PgError {
 	c.t.Helper()
 	_, err := c.Exec(c.t.Context(), statements)
 	report, ok := errors.AsType[*pgconn.PgError](err)
 	require.True(c.t, ok, "%s: %v", statements, err)
 	require.Equal(c.t, code, report.Code, report.Message)
-	return report
+	return *report
 }
 
 func conformance(t *testing.T) {
