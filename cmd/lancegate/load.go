@@ -19,6 +19,7 @@ func loadCommand() *cobra.Command {
 		options load.Options
 		footer  int
 	)
+	limits := defaultResources
 	command := &cobra.Command{
 		Use:   "load LAKE TABLE FILE...",
 		Short: "Create a table from files, or append them to one",
@@ -35,7 +36,7 @@ func loadCommand() *cobra.Command {
 			if options.Stdin = command.InOrStdin(); footer != -1 {
 				options.Footer = &footer
 			}
-			return withConsole(ctx, args[0], defaultResources, console.Streams{Out: command.OutOrStdout(), Err: progress}, func(c *console.Console) error {
+			return withConsole(ctx, args[0], limits, console.Streams{Out: command.OutOrStdout(), Err: progress}, func(c *console.Console) error {
 				result, err := load.Run(ctx, c, args[1], args[2:], options)
 				if progress.erase(); err != nil {
 					return described(err, "")
@@ -63,6 +64,7 @@ func loadCommand() *cobra.Command {
 	flags.IntVar(&options.DataLine, "data-line", 0, "`line` on which the data starts, from 1")
 	flags.IntVar(&footer, "footer", -1, "number of `rows` at the end to leave out; with -1, a row of totals is an error")
 	flags.StringVar(&options.TempFolder, "temp-dir", "", "folder for copies of pipes and of compressed Parquet files (default the system's)")
+	limits.s3.define(command.Flags())
 	return command
 }
 

@@ -167,6 +167,11 @@ func program(t *testing.T) {
 	require.NoError(t, err)
 	require.NotEmpty(t, blocks)
 
+	rows, location := filepath.Join(folder, "rows.csv"), newLocation()
+	require.NoError(t, os.WriteFile(rows, []byte("a,b\n20,x\n22,y\n"), 0o600))
+	harness.Run(t, exec.CommandContext(t.Context(), binary, "load", location, "t", rows, "--s3-endpoint", server.Endpoint))
+	require.Contains(t, harness.Run(t, exec.CommandContext(t.Context(), binary, "sql", location, "SELECT sum(a) FROM t")), "42")
+
 	output, err := exec.CommandContext(t.Context(), binary, "serve", "s3://no-such-bucket", "--listen", address).CombinedOutput()
 	require.Error(t, err)
 	require.Contains(t, string(output), "the bucket does not exist. Check the bucket's name")
