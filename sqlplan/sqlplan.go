@@ -9,9 +9,11 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 	"github.com/pganalyze/pg_query_go/v6/parser"
 
+	"lancegate/internal/expr"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
 	"lancegate/internal/sqlerr"
+	"lancegate/internal/tabledef"
 	"lancegate/sqlplan/internal/bind"
 )
 
@@ -79,5 +81,19 @@ func (s Statement) Prepared() Statement { return Statement{tree: s.tree.GetPrepa
 // Bind plans a statement. declared holds the parameter types that the client gave, with
 // pgtypes.Unknown for those to infer. env only checks literals.
 func (s Statement) Bind(declared []pgtypes.Type, env *pgtypes.Env, names plan.Names) (*plan.Plan, error) {
-	return bind.Statement(s.tree, declared, env, names)
+	return bind.Statement(s.tree, declared, env, names, parseOne)
+}
+
+// BindDefault returns the expression that gives a column its default.
+func BindDefault(column tabledef.Column, env *pgtypes.Env) (*expr.Node, error) {
+	return bind.Default(column, env, parseOne)
+}
+
+// parseOne returns nil unless the text is one statement.
+func parseOne(text string) (*pg.Node, error) {
+	statements, err := Parse(text)
+	if len(statements) != 1 {
+		return nil, err
+	}
+	return statements[0].tree, nil
 }

@@ -23,7 +23,7 @@ func IndexDefinition(names pgtypes.Names, table *tabledef.Table, index *tabledef
 		}
 		return "(" + strings.Join(items, ", ") + ")"
 	}
-	definition := fmt.Sprintf("CREATE INDEX %s ON %s USING %s %s", Identifier(index.Name), tableName, index.Method, list(index.Keys, class))
+	definition := fmt.Sprintf("CREATE %sINDEX %s ON %s USING %s %s", map[bool]string{true: "UNIQUE "}[index.Key != nil], Identifier(index.Name), tableName, index.Method, list(index.Keys, class))
 	if len(index.Include) > 0 {
 		definition += " INCLUDE " + list(index.Include, "")
 	}
@@ -50,6 +50,11 @@ func addDefinitions(t table) {
 	t.function("pg_get_indexdef", types{oid}, text, onRelation(indexDefinition))
 	t.function("pg_get_indexdef", types{oid, pgtypes.Int4, boolean}, text, onRelation(indexDefinition))
 	t.function("pg_index_column_has_property", types{pgtypes.Regclass, pgtypes.Int4, text}, boolean, onRelation(indexColumnProperty))
+	for _, pretty := range []types{nil, {boolean}} {
+		t.function("pg_get_constraintdef", append(types{oid}, pretty...), text, onRelation(keyDefinition))
+		// A default is kept as its text.
+		t.function("pg_get_expr", append(types{pgtypes.NodeTree, oid}, pretty...), text, unary(func(a value) (value, error) { return a, nil }))
+	}
 	t.function("pg_get_serial_sequence", types{text, text}, text, func(env *Env, args []value) (value, error) {
 		table, err := namedRelation(env, args[0].Text)
 		if err == nil {
@@ -58,15 +63,27 @@ func addDefinitions(t table) {
 		return pgtypes.Null, err
 	})
 	t.function("pg_relation_is_updatable", types{pgtypes.Regclass, boolean}, pgtypes.Int4, func(env *Env, args []value) (value, error) {
-		const takesInserts = 1 << 3
+		const takesChanges = 1<<2 | 1<<3 | 1<<4 // UPDATE, INSERT and DELETE
 		table, index, err := env.catalog().Relation(env.Context, oidOf(args[0]))
-		return value{Int: takesInserts * pgtypes.BoolValue(table != nil && index == nil && !isSystem(table)).Int}, err
+		return value{Int: takesChanges * pgtypes.BoolValue(table != nil && index == nil && !isSystem(table)).Int}, err
 	})
 	for _, name := range []string{"pg_relation_is_publishable", "row_security_active"} {
 		t.function(name, types{pgtypes.Regclass}, boolean, onRelation(func(*Env, *tabledef.Summary, *tabledef.Index, []value) (value, error) {
 			return pgtypes.BoolValue(false), nil
 		}))
 	}
+}
+
+// keyDefinition relies on a key having the oid of its index.
+func keyDefinition(_ *Env, table *tabledef.Summary, index *tabledef.Index, _ []value) (value, error) {
+	if index == nil || index.Key == nil {
+		return pgtypes.Null, nil
+	}
+	var names []string
+	for _, column := range index.Keys {
+		names = append(names, Identifier(table.Columns[column].Name))
+	}
+	return value{Text: index.Key.Kind() + " (" + strings.Join(names, ", ") + ")"}, nil
 }
 
 func indexDefinition(env *Env, table *tabledef.Summary, index *tabledef.Index, args []value) (value, error) {
@@ -181,9 +198,8 @@ func addAbsentObjects(t table) {
 			}
 		}
 	}
-	add("pg_get_constraintdef pg_get_triggerdef pg_get_ruledef", text, types{oid}, types{oid, boolean})
+	add("pg_get_triggerdef pg_get_ruledef", text, types{oid}, types{oid, boolean})
 	add("pg_get_viewdef", text, types{oid}, types{oid, boolean}, types{oid, pgtypes.Int4}, types{text}, types{text, boolean})
-	add("pg_get_expr", text, types{pgtypes.NodeTree, oid}, types{pgtypes.NodeTree, oid, boolean})
 	add("pg_get_partkeydef pg_get_partition_constraintdef pg_get_statisticsobjdef pg_get_statisticsobjdef_columns pg_get_function_sqlbody", text, types{oid})
 	add("pg_get_statisticsobjdef_expressions", arrayOf(text), types{oid})
 	add("pg_partition_root pg_get_replica_identity_index", regclass, types{regclass})

@@ -21,7 +21,7 @@ const (
 var missingTypes = strings.Fields(`money cidr macaddr macaddr8 point line lseg box path polygon
 	circle xml tsvector tsquery int4range int8range numrange tsrange tstzrange daterange tid cid xid8
 	int4multirange int8multirange nummultirange tsmultirange tstzmultirange datemultirange
-	refcursor cstring pg_snapshot txid_snapshot regconfig regdictionary sparsevec serial serial2 serial4 serial8 smallserial bigserial`)
+	refcursor cstring pg_snapshot txid_snapshot regconfig regdictionary sparsevec`)
 
 // standardDomains holds the base types of information_schema's domains, which stand for them.
 var standardDomains = map[string]string{

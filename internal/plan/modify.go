@@ -35,6 +35,15 @@ type Modify struct {
 	Actions []Action
 	// RefusesRepeats makes it an error to reach a row of the table twice. Otherwise the first time counts.
 	RefusesRepeats bool
+	OnConflict     *OnConflict
+}
+
+// OnConflict says what an inserted row does to one with the same value of some keys.
+type OnConflict struct {
+	// Keys holds positions in the table's Keys.
+	Keys []int
+	// Updates is set if the query has already found all such rows. Otherwise the new row is passed over.
+	Updates bool
 }
 
 // ActionKind is what happens to a row.
@@ -53,7 +62,7 @@ type Action struct {
 	// Columns take the row's values from position First on, which have their types.
 	Columns []int
 	First   int
-	// Returning holds expressions whose columns count the row's values.
+	// Returning holds expressions whose columns count the row's values. For an insert, the table's new row comes before those.
 	Returning []*expr.Node
 }
 

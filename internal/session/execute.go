@@ -81,15 +81,7 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params []pgtypes.Val
 // start takes the statement's snapshot of each table, and plans again if one has changed its columns.
 func (s *Session) start(ctx context.Context, p *Prepared, params []pgtypes.Value) (*execute.Run, error) {
 	const attempts = 3
-	current := s.settings.now()
-	run := &execute.Run{Engine: s.manager.engine, EngineOnly: current.engineOnly}
-	run.Run = fastpath.Run{Env: expr.Env{Env: s.Env(), Context: ctx, Session: s, Params: params}, Recall: current.recall, Probes: current.probes}
-	if run.Env.Started = run.Env.Now; s.status != Idle {
-		run.Env.Started = time.Now()
-	}
-	if current.exactOnly {
-		run.Recall, run.Probes = 1, 0
-	}
+	run := s.newRun(ctx, params)
 	for range attempts {
 		fits, err := s.openSources(ctx, p.bound, run)
 		if run.Queries = p.bound.queries; fits || err != nil {
@@ -207,4 +199,17 @@ func (s *Session) assign(assignments []plan.Assignment, local bool) error {
 		return sqlerr.New(sqlerr.ActiveTransaction, "a transaction's isolation level and read-write mode must be set before any query")
 	}
 	return nil
+}
+
+func (s *Session) newRun(ctx context.Context, params []pgtypes.Value) *execute.Run {
+	current := s.settings.now()
+	run := &execute.Run{Engine: s.manager.engine, EngineOnly: current.engineOnly}
+	run.Run = fastpath.Run{Env: expr.Env{Env: s.Env(), Context: ctx, Session: s, Params: params}, Recall: current.recall, Probes: current.probes}
+	if run.Env.Started = run.Env.Now; s.status != Idle {
+		run.Env.Started = time.Now()
+	}
+	if current.exactOnly {
+		run.Recall, run.Probes = 1, 0
+	}
+	return run
 }

@@ -12,6 +12,8 @@ import (
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
 	"lancegate/internal/sqlerr"
+	"lancegate/internal/tabledef"
+	"lancegate/sqlplan"
 )
 
 // modify runs INSERT, UPDATE, DELETE or MERGE to its end, and holds the rows of RETURNING.
@@ -22,12 +24,12 @@ func (s *Session) modify(ctx context.Context, run *execute.Run, command *plan.Mo
 	}
 	returning, count := &returning{frame: expr.Frame{Env: &run.Env}}, 0
 	err = eachRow(ctx, run, command, func(row []pgtypes.Value) error {
-		action, err := modifier.Apply(ctx, row)
+		action, inserted, err := modifier.Apply(ctx, row)
 		if err != nil || action == nil {
 			return err
 		}
 		count++
-		return returning.add(action.Returning, row)
+		return returning.add(action.Returning, inserted, row)
 	})
 	if err == nil {
 		err = modifier.Finish(ctx)
@@ -68,11 +70,12 @@ type returning struct {
 	bytes int
 }
 
-func (r *returning) add(targets []*expr.Node, input []pgtypes.Value) error {
-	if r.input = input; targets == nil {
+func (r *returning) add(targets []*expr.Node, inserted, values []pgtypes.Value) error {
+	if targets == nil {
 		return nil
 	}
-	for i := len(r.frame.Readers); i < len(input); i++ {
+	r.input = append(append(r.input[:0], inserted...), values...)
+	for i := len(r.frame.Readers); i < len(r.input); i++ {
 		r.frame.Readers = append(r.frame.Readers, func(int) (pgtypes.Value, error) { return r.input[i], nil })
 	}
 	row := make([]pgtypes.Value, len(targets))
@@ -85,6 +88,20 @@ func (r *returning) add(targets []*expr.Node, input []pgtypes.Value) error {
 	r.rows = append(r.rows, row)
 	return pgtypes.CheckGathered(r.bytes)
 }
+
+// defaultOf serves write.Transaction.
+func (s *Session) defaultOf(ctx context.Context, column tabledef.Column) (func() (pgtypes.Value, error), error) {
+	frame := &expr.Frame{Env: &s.newRun(ctx, nil).Env}
+	n, err := sqlplan.BindDefault(column, &frame.Env.Env)
+	if err != nil {
+		return nil, err
+	}
+	n = frame.Fold(n)
+	return func() (pgtypes.Value, error) { return frame.Eval(n) }, nil
+}
+
+// NextValue implements expr.Session.
+func (s *Session) NextValue(sequence string) (int64, error) { return s.transaction.NextValue(sequence) }
 
 // MayRetry reports whether ExecuteAlone would do more than Execute.
 func (s *Session) MayRetry(p *Prepared) bool {

@@ -19,12 +19,13 @@ import (
 
 // Manager holds what all sessions on one lake share.
 type Manager struct {
-	catalog  *catalog.Catalog
-	engine   *engine.Engine
-	parses   *parseCache
-	defaults *state
-	roster   roster
-	oids     system.KnownOIDs
+	catalog   *catalog.Catalog
+	engine    *engine.Engine
+	sequences write.Sequences
+	parses    *parseCache
+	defaults  *state
+	roster    roster
+	oids      system.KnownOIDs
 }
 
 // NewManager returns the manager of a lake's sessions. It must be closed once they all are.
@@ -100,8 +101,9 @@ func (m *Manager) Connect(startup map[string]string, processID uint32, client Cl
 	s := &Session{
 		manager: m, client: client, database: cmp.Or(startup["database"], startup["user"]), processID: processID,
 		settings: settings{startup: initial, committed: initial, lasting: initial, current: initial},
-		prepared: map[string]*Prepared{}, cursors: map[string]*cursor{}, status: Idle, transaction: write.Transaction{Catalog: m.catalog},
+		prepared: map[string]*Prepared{}, cursors: map[string]*cursor{}, status: Idle,
 	}
+	s.transaction = write.Transaction{Catalog: m.catalog, Sequences: &m.sequences, DefaultOf: s.defaultOf}
 	s.presence.client = client
 	s.presence.backend = system.Backend{ProcessID: processID, User: initial.user, Database: s.database, Connected: time.Now()}
 	m.roster.Store(processID, &s.presence)

@@ -16,6 +16,8 @@ type Index struct {
 	Class         string
 	Keys, Include []int
 	Bytes         int64
+	// Key is set for the index that the catalog shows for a key. It has no files.
+	Key *Key
 }
 
 // The access methods.
@@ -23,6 +25,8 @@ const (
 	LanceFormat = "lance"
 	// VectorIndex is the method of the indexes that Lancegate builds and searches.
 	VectorIndex = "ivf_rq"
+	// KeyIndex is the method that PostgreSQL's clients expect of a key.
+	KeyIndex = "btree"
 	// ForeignIndex is the method of all that other writers build.
 	ForeignIndex = "lance_index"
 )

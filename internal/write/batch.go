@@ -6,7 +6,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"lancegate/internal/columnar"
-	"lancegate/internal/sqlerr"
+	"lancegate/internal/expr"
+	"lancegate/internal/pgtypes"
 )
 
 // StoredTypes returns the Arrow type in which each of the inserter's columns is stored.
@@ -33,13 +34,29 @@ func (i *Inserter) AddBatch(ctx context.Context, batch columnar.Batch) error {
 	for at, column := range i.columns {
 		whole.Columns[column] = batch.Columns[at]
 	}
+	for _, d := range i.defaults {
+		builder := pgtypes.NewBuilder(stored[d.column], expr.TypeOf(definition.Columns[d.column]))
+		for range batch.Rows {
+			v, err := d.compute()
+			if err == nil {
+				err = builder.Append(v)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		whole.Columns[d.column] = builder.Finish()
+	}
 	for at, column := range definition.Columns {
 		if whole.Columns[at] == nil {
 			whole.Columns[at] = columnar.Nulls(stored[at], batch.Rows)
 		}
 		if column.NotNull && whole.Columns[at].NullN() > 0 {
-			return sqlerr.New(sqlerr.NotNullViolation, "null value in column %q of relation %q violates not-null constraint", column.Name, definition.Name.Table)
+			return errNotNull(definition, at)
 		}
+	}
+	if err := i.table.keys.addBatch(ctx, whole); err != nil {
+		return err
 	}
 	if err := i.table.flush(ctx); err != nil {
 		return err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"lancegate/internal/catalog/system"
 	"lancegate/internal/plan"
@@ -55,7 +54,7 @@ func (t *Transaction) CreateTable(ctx context.Context, command *plan.CreateTable
 	} else if exists || table != nil {
 		return nil, tolerate(errDuplicate(name.Table), command.IfNotExists, notify)
 	}
-	change, err := location.Create(command.Columns, replacing)
+	change, err := location.Create(command.Columns, command.Keys, replacing)
 	if err != nil {
 		return nil, err
 	}
@@ -63,8 +62,8 @@ func (t *Transaction) CreateTable(ctx context.Context, command *plan.CreateTable
 		table = &touchedTable{location: location}
 		t.touched = append(t.touched, table)
 	}
-	table.change, t.changes = change, append(t.changes, change)
-	return change.Definition, nil
+	table.change = change
+	return change.Definition, t.adopt(change)
 }
 
 func (t *Transaction) qualifyNew(ctx context.Context, name tabledef.Name) (tabledef.Name, error) {
@@ -175,7 +174,7 @@ func (t *Transaction) CreateIndex(ctx context.Context, command *plan.CreateIndex
 	spec := lance.IndexSpec{Name: command.Name, Key: command.Key, Include: command.Include, Metric: command.Metric, Lists: command.Lists}
 	if spec.Name == "" {
 		spec.Name = chooseIndexName(seen, append([]int{spec.Key}, spec.Include...))
-	} else if seen.HasIndex(spec.Name) {
+	} else if seen.HasIndex(spec.Name) || slices.ContainsFunc(definition.Keys, func(key tabledef.Key) bool { return key.Name == spec.Name }) {
 		return tolerate(errDuplicate(spec.Name), command.IfNotExists, notify)
 	}
 	for _, notice := range command.Notices {
@@ -189,17 +188,10 @@ func (t *Transaction) CreateIndex(ctx context.Context, command *plan.CreateIndex
 	return table.change.CreateIndex(ctx, seen, spec)
 }
 
-// chooseIndexName follows PostgreSQL: the table, the columns and "idx", cut to the length of a name.
 func chooseIndexName(source *lance.Source, columns []int) string {
-	const maxName = 63
-	definition := source.Definition()
-	stem := definition.Name.Table
+	words := []string{source.Definition().Name.Table}
 	for _, column := range columns {
-		stem += "_" + definition.Columns[column].Name
+		words = append(words, source.Definition().Columns[column].Name)
 	}
-	for n, suffix := 1, "_idx"; ; n, suffix = n+1, fmt.Sprintf("_idx%d", n) {
-		if name := strings.ToValidUTF8(stem[:min(len(stem), maxName-len(suffix))], "") + suffix; !source.HasIndex(name) {
-			return name
-		}
-	}
+	return tabledef.ChooseName(words, "idx", source.HasIndex)
 }

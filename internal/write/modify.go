@@ -1,7 +1,9 @@
 package write
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
@@ -9,6 +11,7 @@ import (
 	"lancegate/internal/plan"
 	"lancegate/internal/source/lance"
 	"lancegate/internal/sqlerr"
+	"lancegate/internal/tabledef"
 	"lancegate/pushdown"
 )
 
@@ -46,50 +49,98 @@ func (t *Transaction) Modify(ctx context.Context, command *plan.Modify, source p
 	m, definition := &Modifier{command: command, actions: make([]pendingAction, len(command.Actions))}, command.Target.Definition
 	if addressed, ok := source.(*lance.Addressed); ok {
 		m.seen, m.reached, definition = addressed.Source, roaring64.New(), addressed.Source.Definition()
+		if t.find(definition.Name) == nil {
+			// Starting from the version that is read has every later one checked for rival keys.
+			if _, err := t.editFrom(m.seen); err != nil {
+				return nil, err
+			}
+		}
 	}
 	if m.table, err = t.editAsPlanned(ctx, definition); err != nil {
 		return nil, err
 	}
+	if m.seen != nil {
+		if m.table.keys = nil; writesKeys(definition, command.Actions) {
+			m.table.keys = newKeyChecker(m.table.change, m.seen, m.table.base)
+			m.table.keys.clashes = map[uint64]int{}
+		}
+	}
 	for i, action := range command.Actions {
 		switch action.Kind {
 		case plan.InsertRow:
-			m.actions[i].inserter, err = t.Insert(ctx, definition, action.Columns)
+			m.actions[i].inserter, err = t.insert(ctx, m.table, action.Columns)
+			if err == nil && m.seen == nil {
+				err = t.checkKeysOf(ctx, m.table)
+			}
 		case plan.UpdateRow:
 			m.actions[i].values, err = newRowBuffer(m.table.change, action.Columns)
 		case plan.DeleteRow:
 		}
 		if err != nil {
 			return nil, err
+		} else if action.Kind == plan.InsertRow {
+			m.actions[i].inserter.onConflict = command.OnConflict
 		}
 	}
 	return m, nil
 }
 
-// Apply takes the action that a row asks for, and returns it. It returns nil if nothing was changed.
-func (m *Modifier) Apply(ctx context.Context, row []pgtypes.Value) (*plan.Action, error) {
+// writesKeys reports whether some actions can give a row a key that it did not have.
+func writesKeys(table *tabledef.Table, actions []plan.Action) bool {
+	return slices.ContainsFunc(table.Keys, func(key tabledef.Key) bool {
+		return slices.ContainsFunc(actions, func(action plan.Action) bool {
+			return action.Kind == plan.InsertRow || slices.ContainsFunc(action.Columns, func(column int) bool { return slices.Contains(key.Columns, column) })
+		})
+	})
+}
+
+// Apply takes the action that a row asks for, and returns it, or nil if nothing was changed. For an insert it
+// also returns the table's new row, which lasts until the next call.
+func (m *Modifier) Apply(ctx context.Context, row []pgtypes.Value) (_ *plan.Action, inserted []pgtypes.Value, _ error) {
 	if row[plan.ActionValue].Null {
-		return nil, nil
+		return nil, nil, nil
 	}
-	at, address := int(row[plan.ActionValue].Int), uint64(row[plan.AddressValue].Int)
+	at := int(row[plan.ActionValue].Int)
 	action, pending := &m.command.Actions[at], &m.actions[at]
 	values := row[action.First : action.First+len(action.Columns)]
+	var (
+		changed bool
+		err     error
+	)
 	if action.Kind == plan.InsertRow {
-		return action, pending.inserter.Add(ctx, values)
-	} else if isFirst := m.reached.CheckedAdd(address); !isFirst && m.command.RefusesRepeats {
-		return nil, sqlerr.New(sqlerr.CardinalityViolation, "%s command cannot affect row a second time", m.command.Tag).
-			WithHint("Ensure that not more than one source row matches any one target row.")
-	} else if !isFirst {
-		return nil, nil
+		changed, err = pending.inserter.add(ctx, values)
+		inserted = pending.inserter.row
+	} else {
+		changed, err = m.replace(ctx, pending, uint64(row[plan.AddressValue].Int), values)
 	}
-	if pending.addresses = append(pending.addresses, address); action.Kind == plan.UpdateRow {
-		if err := pending.values.add(m.table.change.Definition, values); err != nil {
-			return nil, err
+	if !changed {
+		return nil, nil, err
+	}
+	return action, inserted, err
+}
+
+// replace updates or deletes a row, unless the statement has done so already.
+func (m *Modifier) replace(ctx context.Context, pending *pendingAction, address uint64, values []pgtypes.Value) (bool, error) {
+	if isFirst := m.reached.CheckedAdd(address); !isFirst && m.command.RefusesRepeats {
+		return false, errRepeated()
+	} else if !isFirst {
+		return false, nil
+	}
+	if pending.addresses = append(pending.addresses, address); pending.values != nil {
+		definition := m.table.change.Definition
+		if err := cmp.Or(checkNotNull(definition, pending.values.columns, values), pending.values.add(definition, values)); err != nil {
+			return false, err
 		}
 	}
 	if len(pending.addresses) < pendingRows && (pending.values == nil || pending.values.bytes < bufferBytes) {
-		return action, nil
+		return true, nil
 	}
-	return action, m.flush(ctx, pending)
+	return true, m.flush(ctx, pending)
+}
+
+func errRepeated() error {
+	return sqlerr.New(sqlerr.CardinalityViolation, "the command cannot affect a row a second time").
+		WithHint("Ensure that not more than one source row matches any one target row.")
 }
 
 func (m *Modifier) flush(ctx context.Context, pending *pendingAction) error {
@@ -99,13 +150,21 @@ func (m *Modifier) flush(ctx context.Context, pending *pendingAction) error {
 	} else if pending.values == nil {
 		return m.table.change.Delete(ctx, m.seen, addresses)
 	}
-	return m.table.change.Update(ctx, m.seen, addresses, pending.values.columns, pending.values.take())
+	rows, err := m.table.change.Update(ctx, m.seen, addresses, pending.values.columns, pending.values.take())
+	if err != nil {
+		return err
+	}
+	return m.table.keys.addBatch(ctx, rows)
 }
 
 // Finish makes the rest of the rows part of the transaction.
 func (m *Modifier) Finish(ctx context.Context) (err error) {
 	for i := 0; i < len(m.actions) && err == nil; i++ {
 		err = m.flush(ctx, &m.actions[i])
+	}
+	if keys := m.table.keys; err == nil && m.seen != nil && keys != nil {
+		m.table.keys = nil // the rows that it knows have moved
+		err = keys.finish(ctx, m.reached)
 	}
 	return err
 }
@@ -121,7 +180,7 @@ func (t *Transaction) Truncate(ctx context.Context, command *plan.Truncate) erro
 		if err != nil {
 			return err
 		}
-		table.preview = nil
+		table.preview, table.keys = nil, nil
 		if err := table.change.DeleteAll(ctx, seen); err != nil {
 			return err
 		}

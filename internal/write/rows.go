@@ -3,10 +3,12 @@ package write
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"lancegate/internal/columnar"
 	"lancegate/internal/expr"
 	"lancegate/internal/pgtypes"
+	"lancegate/internal/plan"
 	"lancegate/internal/source/lance"
 	"lancegate/internal/sqlerr"
 	"lancegate/internal/tabledef"
@@ -28,15 +30,33 @@ type rowBuffer struct {
 type Inserter struct {
 	table   *touchedTable
 	columns []int
-	row     []pgtypes.Value
+	// defaults computes the columns that are not given, unless they are NULL.
+	defaults []columnDefault
+	// row is the whole of the latest row.
+	row        []pgtypes.Value
+	onConflict *plan.OnConflict
 }
 
-// Insert starts adding rows that have values for some columns; the others are NULL.
+type columnDefault struct {
+	column  int
+	compute func() (pgtypes.Value, error)
+}
+
+// Insert starts adding rows that have values for some columns; the others get their defaults.
 func (t *Transaction) Insert(ctx context.Context, into *tabledef.Table, columns []int) (*Inserter, error) {
 	table, err := t.editAsPlanned(ctx, into)
 	if err != nil {
 		return nil, err
 	}
+	inserter, err := t.insert(ctx, table, columns)
+	if err != nil {
+		return nil, err
+	}
+	return inserter, t.checkKeysOf(ctx, table)
+}
+
+func (t *Transaction) insert(ctx context.Context, table *touchedTable, columns []int) (_ *Inserter, err error) {
+	into := table.change.Definition
 	if table.rows == nil {
 		if table.rows, err = newRowBuffer(table.change, into.All()); err != nil {
 			return nil, err
@@ -44,7 +64,13 @@ func (t *Transaction) Insert(ctx context.Context, into *tabledef.Table, columns 
 	}
 	inserter := &Inserter{table: table, columns: columns, row: make([]pgtypes.Value, len(into.Columns))}
 	for i := range inserter.row {
-		inserter.row[i] = pgtypes.Null
+		if inserter.row[i] = pgtypes.Null; into.Columns[i].HasDefault() && !slices.Contains(columns, i) {
+			compute, err := t.DefaultOf(ctx, into.Columns[i])
+			if err != nil {
+				return nil, err
+			}
+			inserter.defaults = append(inserter.defaults, columnDefault{column: i, compute: compute})
+		}
 	}
 	return inserter, nil
 }
@@ -60,14 +86,45 @@ func (t *Transaction) editAsPlanned(ctx context.Context, planned *tabledef.Table
 
 // Add copies one row, whose values obey their columns' types.
 func (i *Inserter) Add(ctx context.Context, values []pgtypes.Value) error {
+	_, err := i.add(ctx, values)
+	return err
+}
+
+// add reports false for a row that ON CONFLICT passes over.
+func (i *Inserter) add(ctx context.Context, values []pgtypes.Value) (added bool, err error) {
 	for at, column := range i.columns {
 		i.row[column] = values[at]
 	}
-	buffer := i.table.rows
-	if err := buffer.add(i.table.change.Definition, i.row); err != nil || buffer.bytes < bufferBytes {
-		return err
+	for _, d := range i.defaults {
+		if i.row[d.column], err = d.compute(); err != nil {
+			return false, err
+		}
 	}
-	return i.table.flush(ctx)
+	buffer, definition := i.table.rows, i.table.change.Definition
+	if err := checkNotNull(definition, buffer.columns, i.row); err != nil {
+		return false, err
+	} else if i.table.keys != nil {
+		if added, err := i.table.keys.add(ctx, i.row, i.onConflict); !added {
+			return false, err
+		}
+	}
+	if err := buffer.add(definition, i.row); err != nil || buffer.bytes < bufferBytes {
+		return err == nil, err
+	}
+	return true, i.table.flush(ctx)
+}
+
+func errNotNull(table *tabledef.Table, column int) error {
+	return sqlerr.New(sqlerr.NotNullViolation, "null value in column %q of relation %q violates not-null constraint", table.Columns[column].Name, table.Name.Table)
+}
+
+func checkNotNull(table *tabledef.Table, columns []int, values []pgtypes.Value) error {
+	for i, column := range columns {
+		if values[i].Null && table.Columns[column].NotNull {
+			return errNotNull(table, column)
+		}
+	}
+	return nil
 }
 
 // newRowBuffer returns a buffer for some columns of a table.
@@ -91,10 +148,8 @@ func newRowBuffer(change *lance.Change, columns []int) (*rowBuffer, error) {
 func (b *rowBuffer) add(definition *tabledef.Table, values []pgtypes.Value) error {
 	size := 0
 	for i, v := range values {
-		if column := &definition.Columns[b.columns[i]]; v.Null && column.NotNull {
-			return sqlerr.New(sqlerr.NotNullViolation, "null value in column %q of relation %q violates not-null constraint", column.Name, definition.Name.Table)
-		} else if err := b.builders[i].Append(v); err != nil {
-			return fmt.Errorf("column %q: %w", column.Name, err)
+		if err := b.builders[i].Append(v); err != nil {
+			return fmt.Errorf("column %q: %w", definition.Columns[b.columns[i]].Name, err)
 		}
 		size += v.Size()
 	}

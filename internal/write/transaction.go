@@ -8,14 +8,19 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"lancegate/internal/catalog"
 	"lancegate/internal/catalog/system"
+	"lancegate/internal/pgtypes"
 	"lancegate/internal/source/lance"
 	"lancegate/internal/sqlerr"
 	"lancegate/internal/tabledef"
 	"lancegate/pushdown"
 )
+
+// Sequences is what the transactions of one server share. Its zero value is ready for use.
+type Sequences = lance.Sequences
 
 // Transaction is used by one goroutine, and ends in Commit or Rollback. It can then be used again.
 // After any failed write it must be rolled back, whole or to a savepoint.
@@ -26,6 +31,12 @@ type Transaction struct {
 	// Repeatable keeps each table at the version that the transaction first saw.
 	Repeatable bool
 
+	Sequences *Sequences
+	// DefaultOf returns a function that computes a column's default.
+	DefaultOf func(ctx context.Context, column tabledef.Column) (func() (pgtypes.Value, error), error)
+
+	// numbers maps the id of each sequence of the touched tables to its *lance.Numbers.
+	numbers sync.Map
 	// pinned is shared with views, so it is replaced and never changed.
 	pinned map[tabledef.Name]pushdown.Source
 	// touched is in the order of each table's first write, which is the order of the commits.
@@ -41,6 +52,8 @@ type touchedTable struct {
 	dropped bool
 	change  *lance.Change
 	rows    *rowBuffer
+	// keys is nil if it must be made again.
+	keys *keyChecker
 	// preview is change on top of base, or nil if it must be made again.
 	preview, base *lance.Source
 }
@@ -134,14 +147,20 @@ func (t *Transaction) committed(ctx context.Context, name tabledef.Name) (pushdo
 	return source, err
 }
 
-func (t *Transaction) preview(ctx context.Context, table *touchedTable) (_ *lance.Source, err error) {
-	var base *lance.Source
-	if !table.change.IsNew() {
-		source, err := t.committed(ctx, table.location.Name)
-		if err != nil {
-			return nil, err
-		}
-		base, _ = source.(*lance.Source)
+// baseOf returns the committed version under a table's change, which is nil for a new table.
+func (t *Transaction) baseOf(ctx context.Context, table *touchedTable) (*lance.Source, error) {
+	if table.change.IsNew() {
+		return nil, nil
+	}
+	source, err := t.committed(ctx, table.location.Name)
+	base, _ := source.(*lance.Source)
+	return base, err
+}
+
+func (t *Transaction) preview(ctx context.Context, table *touchedTable) (*lance.Source, error) {
+	base, err := t.baseOf(ctx, table)
+	if err != nil {
+		return nil, err
 	}
 	if table.preview != nil && base == table.base {
 		return table.preview, nil
@@ -170,13 +189,36 @@ func (t *Transaction) edit(ctx context.Context, name tabledef.Name) (*touchedTab
 	if !ok {
 		return nil, errSystemCatalog(name)
 	}
-	change, err := writable.Edit()
+	return t.editFrom(writable)
+}
+
+// editFrom starts the change of a table that has none.
+func (t *Transaction) editFrom(source *lance.Source) (*touchedTable, error) {
+	change, err := source.Edit()
 	if err != nil {
 		return nil, err
 	}
-	table := &touchedTable{location: writable.Location, change: change}
-	t.touched, t.changes = append(t.touched, table), append(t.changes, change)
-	return table, nil
+	table := &touchedTable{location: source.Location, change: change, base: source}
+	t.touched = append(t.touched, table)
+	return table, t.adopt(change)
+}
+
+func (t *Transaction) adopt(change *lance.Change) error {
+	t.changes = append(t.changes, change)
+	all, err := change.UseSequences(t.Sequences)
+	for id, numbers := range all {
+		t.numbers.Store(id, numbers)
+	}
+	return err
+}
+
+// NextValue takes a number from the sequence of a table that is being written. Any goroutine may call it.
+func (t *Transaction) NextValue(sequence string) (int64, error) {
+	numbers, ok := t.numbers.Load(sequence)
+	if !ok {
+		return 0, fmt.Errorf("sequence %s belongs to no table that is being written", sequence)
+	}
+	return numbers.(*lance.Numbers).Next()
 }
 
 // Commit checks every table before it commits any. Lance has no commit across tables, so if one
@@ -219,4 +261,5 @@ func (table *touchedTable) commit(ctx context.Context) error {
 func (t *Transaction) Rollback(ctx context.Context) {
 	t.abortChanges(ctx, 0)
 	t.touched, t.pinned = nil, nil
+	t.numbers.Clear()
 }

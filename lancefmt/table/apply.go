@@ -73,6 +73,9 @@ func (d *Draft) applyRows(ctx context.Context, next *contents, head *Snapshot) (
 		}
 		m.Fragments, added = append(m.Fragments, fragment), append(added, fragment)
 	}
+	if err := d.configure(m); err != nil {
+		return nil, err
+	}
 	next.setFlag(flagDeletions, slices.ContainsFunc(m.GetFragments(), func(f *pb.Fragment) bool { return f.GetDeletions() != nil }))
 	switch {
 	case d.defines:
@@ -83,6 +86,19 @@ func (d *Draft) applyRows(ctx context.Context, next *contents, head *Snapshot) (
 		return &pb.Transaction{Delete: &pb.Transaction_Delete{Updated: updated, Removed: removed}}, nil
 	}
 	return &pb.Transaction{Update: &pb.Transaction_Update{Updated: updated, Removed: removed, Added: added}}, nil
+}
+
+func (d *Draft) configure(m *pb.Manifest) error {
+	if d.Configure == nil {
+		return nil
+	} else if m.Config == nil {
+		m.Config = map[string]string{}
+	}
+	err := d.Configure(m.GetConfig())
+	if len(m.GetConfig()) > 0 {
+		m.WriterFlags |= flagConfig
+	}
+	return err
 }
 
 // setFlag sets or clears a feature for both readers and writers.

@@ -1,10 +1,12 @@
 package table
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -14,6 +16,7 @@ import (
 	"lancegate/lancefmt/internal/pb"
 )
 
+// conflict is the error of a change that another writer has overtaken.
 func conflict(format string, args ...any) error {
 	return sqlerr.New(sqlerr.SerializationFailure, "could not serialize access due to a concurrent change: %s", fmt.Sprintf(format, args...)).
 		WithHint("Run the transaction again.")
@@ -51,6 +54,11 @@ func (d *Draft) checkRebase(ctx context.Context, head *Snapshot) error {
 	}
 	if err := checkDeletions(ctx, d.deletions, head); err != nil {
 		return err
+	}
+	if d.OnRebase != nil {
+		if err := d.OnRebase(ctx, d.base, head); err != nil {
+			return err
+		}
 	}
 	d.base = head
 	return nil
@@ -107,7 +115,7 @@ func hasKnownOperation(t *pb.Transaction) bool {
 func (d *Draft) checkSchema(head *Snapshot) error {
 	same := slices.EqualFunc(d.base.manifest.GetFields(), head.manifest.GetFields(), func(a, b *pb.Field) bool {
 		return a.GetId() == b.GetId() && a.GetName() == b.GetName() &&
-			a.GetLogicalType() == b.GetLogicalType() && a.GetNullable() == b.GetNullable()
+			a.GetLogicalType() == b.GetLogicalType() && a.GetNullable() == b.GetNullable() && maps.EqualFunc(a.GetMetadata(), b.GetMetadata(), bytes.Equal)
 	})
 	if !same {
 		return conflict("the table's columns were changed")

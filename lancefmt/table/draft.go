@@ -21,6 +21,11 @@ const fragmentRows = 1 << 20
 
 // Draft gathers changes to one table. It ends in Commit or Abort, and until Commit nobody else sees them.
 type Draft struct {
+	// OnRebase may refuse to move the draft from one version to a later one. It may be nil.
+	OnRebase func(ctx context.Context, from, to *Snapshot) error
+	// Configure may change the table's configuration in the commit of the rows, or refuse that. It may be nil.
+	Configure func(config map[string]string) error
+
 	table Table
 	// base is the version that the changes were made against; nil for a table that did not exist.
 	base *Snapshot

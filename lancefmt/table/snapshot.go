@@ -63,6 +63,9 @@ func (s *Snapshot) Version() uint64 { return s.name.version }
 // StableRowIDs reports whether rows keep an id when they move. Otherwise a row's id is its address.
 func (s *Snapshot) StableRowIDs() bool { return s.manifest.GetReaderFlags()&flagStableRowIDs != 0 }
 
+// Config returns an entry of the table's configuration, or "".
+func (s *Snapshot) Config(key string) string { return s.manifest.GetConfig()[key] }
+
 // Fragment returns the fragment with an id, or nil.
 func (s *Snapshot) Fragment(id uint32) *Fragment { return s.byID[id] }
 

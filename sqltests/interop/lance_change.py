@@ -134,6 +134,25 @@ class Change(Case):
         wanted = {i: 0 for i in [*range(30), 50] if i not in (3, 4)} | {1: 1, 2: 11}
         self.assertEqual(official("stale", "id", "n"), sorted(wanted.items()))
 
+    def test_rules_follow_official_changes(self):
+        sql("CREATE TABLE ruled (id bigserial PRIMARY KEY, a bigint DEFAULT 7, b bigint, UNIQUE (a, b))")
+        sql("INSERT INTO ruled (b) VALUES (1), (2)")
+        schema = pa.schema([pa.field(n, pa.int64(), n != "id") for n in ("id", "a", "b")])
+        with connect() as c:
+            c.execute("BEGIN; INSERT INTO ruled VALUES (50, 0, 0)")
+            dataset("ruled").insert(pa.table([[50], [1], [1]], schema=schema))
+            self.assertRaises(errors.SerializationFailure, c.execute, "COMMIT")
+        dataset("ruled").optimize.compact_files()
+        dataset("ruled").alter_columns({"path": "a", "name": "renamed"})
+        repeated = "INSERT INTO ruled (renamed, b) VALUES (1, 1)"
+        self.assertRaises(errors.UniqueViolation, sql, repeated)
+        dataset("ruled").drop_columns(["b"])
+        sql("INSERT INTO ruled DEFAULT VALUES")
+        self.assertRaises(errors.UniqueViolation, sql, "INSERT INTO ruled VALUES (50)")
+        rows = official("ruled", "id", "renamed")
+        self.assertEqual(rows, [(1, 7), (2, 7), (4, 7), (50, 1)])
+        self.assertIn("lancegate:sequence:", "".join(dataset("ruled").config()))
+
     def test_everyone_at_once(self):
         """Each worker adds to the same counters, and adds and removes rows of its own."""
         counters("shared", 8, enable_stable_row_ids=True)

@@ -30,6 +30,7 @@ type oidRange struct{ first uint32 }
 
 var (
 	routineOIDs = oidRange{1 << 24}
+	defaultOIDs = oidRange{1 << 27}
 	schemaOIDs  = oidRange{1 << 28}
 	indexOIDs   = oidRange{1 << 29}
 	tableOIDs   = oidRange{1 << 30}

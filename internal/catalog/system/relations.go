@@ -15,6 +15,7 @@ func relationFillers() fillers {
 	return fillers{
 		"pg_namespace": fillNamespaces, "pg_class": fillClasses, "pg_attribute": fillAttributes,
 		"pg_index": fillIndexes, "pg_indexes": fillIndexes, "pg_tables": listOf(tableKind), "pg_views": listOf(viewKind),
+		"pg_constraint": fillConstraints, "pg_attrdef": fillDefaults,
 		"pg_stat_all_tables": fillTableStatistics, "pg_stat_user_tables": fillTableStatistics,
 		"pg_statio_all_tables": fillTableStatistics, "pg_statio_user_tables": fillTableStatistics,
 		"pg_stat_all_indexes": fillIndexes, "pg_stat_user_indexes": fillIndexes,
@@ -127,7 +128,7 @@ func fillAttributes(q *query) error {
 			q.add(attribute.with(row{
 				"attname": column.Name, "attnum": i + 1, "atttypid": column.TypeOID, "atttypmod": int(column.TypeMod), "attnotnull": column.NotNull,
 				"attlen": t.size, "attbyval": t.isByValue(), "attalign": t.alignment, "attstorage": t.storage, "attndims": dimensions,
-				"attcollation": r.collationOf(t),
+				"attcollation": r.collationOf(t), "atthasdef": defaultText(r, column) != "", "attidentity": identityKinds[column.Sequence.Generation],
 			}))
 		}
 	})
@@ -155,6 +156,7 @@ func fillIndexes(q *query) error {
 		}
 		q.add(row{
 			"indexrelid": r.oid, "indrelid": r.table.oid, "indnatts": len(numbers), "indnkeyatts": len(classes),
+			"indisunique": r.index.Key != nil, "indisprimary": r.index.Key != nil && r.index.Key.Primary,
 			"indimmediate": true, "indisvalid": true, "indisready": true, "indislive": true,
 			"indkey": numbers, "indcollation": collations, "indclass": classes, "indoption": make([]int, len(classes)),
 

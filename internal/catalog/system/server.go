@@ -28,6 +28,7 @@ var methods = []method{
 	{name: tabledef.VectorIndex, kind: "i", comment: "a covering vector index", hasClasses: true},
 	{name: "hnsw", kind: "i", comment: "builds an ivf_rq index", hasClasses: true},
 	{name: "ivfflat", kind: "i", comment: "builds an ivf_rq index", hasClasses: true},
+	{name: tabledef.KeyIndex, kind: "i", comment: "stands for a primary key or a unique constraint, and has no files"},
 }
 
 var classes = strings.Fields("vector_l2_ops vector_ip_ops vector_cosine_ops halfvec_l2_ops halfvec_ip_ops halfvec_cosine_ops")

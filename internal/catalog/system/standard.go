@@ -1,6 +1,7 @@
 package system
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -16,7 +17,8 @@ func standardFillers() fillers {
 		"collations": fillStandardCollations, "collation_character_set_applicability": fillStandardCollations,
 		"schemata": fillSchemata, "tables": fillStandardTables, "views": fillStandardViews,
 		"columns": fillStandardColumns, "column_udt_usage": fillStandardColumns, "element_types": fillElementTypes,
-		"table_constraints": fillNotNulls, "check_constraints": fillNotNulls,
+		"table_constraints": func(q *query) error { return cmp.Or(fillStandardKeys(q), fillNotNulls(q)) }, "check_constraints": fillNotNulls,
+		"constraint_table_usage": fillStandardKeys, "key_column_usage": fillKeyColumns, "constraint_column_usage": fillKeyColumns,
 		"table_privileges": fillTablePrivileges, "role_table_grants": fillTablePrivileges,
 		"column_privileges": fillColumnPrivileges, "role_column_grants": fillColumnPrivileges,
 		"routines": fillStandardRoutines, "parameters": fillStandardParameters,
@@ -86,7 +88,7 @@ func fillStandardColumns(q *query) error {
 	typeColumns := map[pgtypes.Type]row{}
 	return q.eachTable(true, q.standardName, func(r *relation, described row) {
 		described.with(row{
-			"is_self_referencing": "NO", "is_identity": "NO", "identity_cycle": "NO", "is_generated": "NEVER", "is_updatable": yesOrNo(!IsSchema(r.name.Schema)),
+			"is_self_referencing": "NO", "identity_cycle": "NO", "is_generated": "NEVER", "is_updatable": yesOrNo(!IsSchema(r.name.Schema)),
 		})
 		for i, column := range r.columns() {
 			t := expr.TypeOf(column)
@@ -98,7 +100,7 @@ func fillStandardColumns(q *query) error {
 				})
 			}
 			isC := r.collationOf(types().byOID[t.OID]) == cCollationOID
-			q.add(described.with(typeColumns[t]).with(row{
+			q.add(described.with(typeColumns[t]).with(standardDefault(r, column)).with(row{
 				"column_name": column.Name, "ordinal_position": i + 1, "dtd_identifier": strconv.Itoa(i + 1), "is_nullable": yesOrNo(!column.NotNull),
 				"collation_catalog": nullUnless(isC, q.Session.Database), "collation_schema": nullUnless(isC, Catalog), "collation_name": nullUnless(isC, "C"),
 			}))

@@ -22,10 +22,25 @@ type Change struct {
 	Definition *tabledef.Table
 	location   Location
 	draft      *table.Draft
+	// from is the version that was edited, or nil.
+	from *table.Snapshot
+	// claimed holds, for each key, the values that rows have been given. A rival must not commit them first.
+	claimed []map[KeyHash]struct{}
+}
+
+func newChange(location Location, definition *tabledef.Table, draft *table.Draft) *Change {
+	c := &Change{Definition: definition, location: location, draft: draft}
+	if draft != nil && definition.Keys != nil {
+		for range definition.Keys {
+			c.claimed = append(c.claimed, map[KeyHash]struct{}{})
+		}
+		draft.OnRebase = c.checkClaims
+	}
+	return c
 }
 
 // Create starts a new table. If replacing is not nil, it takes that one's place in a single commit.
-func (l Location) Create(columns []tabledef.Column, replacing *Source) (*Change, error) {
+func (l Location) Create(columns []tabledef.Column, keys []tabledef.Key, replacing *Source) (*Change, error) {
 	described := make([]arrow.Field, len(columns))
 	for i, column := range columns {
 		var err error
@@ -40,12 +55,15 @@ func (l Location) Create(columns []tabledef.Column, replacing *Source) (*Change,
 	if err != nil {
 		return nil, err
 	}
+	if err := storeRules(fields, columns, keys); err != nil {
+		return nil, err
+	}
 	var replaced *table.Snapshot
 	if replacing != nil {
 		replaced = replacing.snapshot
 	}
 	draft, err := l.Table.Define(fields, replaced)
-	return &Change{Definition: define(l.Name, fields), location: l, draft: draft}, err
+	return newChange(l, define(l.Name, fields), draft), err
 }
 
 // checkColumnName refuses the names that would make a table unreadable to official Lance.
@@ -61,8 +79,13 @@ func checkColumnName(name string) error {
 
 // Edit starts changes to an existing table.
 func (s *Source) Edit() (*Change, error) {
+	if _, err := loadRules(s.snapshot.Fields); err != nil {
+		return nil, err
+	}
 	draft, err := s.snapshot.Edit()
-	return &Change{Definition: s.definition, location: s.Location, draft: draft}, err
+	change := newChange(s.Location, s.definition, draft)
+	change.from = s.snapshot
+	return change, err
 }
 
 // IsNew reports whether the change came from Create.
@@ -93,19 +116,19 @@ func (c *Change) DeleteAll(ctx context.Context, seen *Source) error {
 }
 
 // Update gives some columns new values in the rows at some addresses. The other columns are copied as
-// they are stored, so they keep what SQL's types cannot hold.
-func (c *Change) Update(ctx context.Context, seen *Source, addresses []uint64, columns []int, values columnar.Batch) error {
+// they are stored, so they keep what SQL's types cannot hold. It returns the new rows.
+func (c *Change) Update(ctx context.Context, seen *Source, addresses []uint64, columns []int, values columnar.Batch) (columnar.Batch, error) {
 	others := slices.DeleteFunc(seen.definition.All(), func(column int) bool { return slices.Contains(columns, column) })
 	kept, err := seen.Fetch(ctx, others, addresses)
 	if err != nil {
-		return err
+		return kept, err
 	}
 	whole := columnar.Batch{Rows: len(addresses), Columns: make([]arrow.Array, len(seen.definition.Columns))}
 	arrays := slices.Concat(values.Columns, kept.Columns)
 	for i, column := range slices.Concat(columns, others) {
 		whole.Columns[column] = arrays[i]
 	}
-	return c.draft.Replace(ctx, seen.snapshot, addresses, whole)
+	return whole, c.draft.Replace(ctx, seen.snapshot, addresses, whole)
 }
 
 // Preview returns the table as the transaction sees it: its changes on top of a committed version,

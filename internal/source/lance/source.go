@@ -78,7 +78,13 @@ func define(name tabledef.Name, fields []*file.Field) *tabledef.Table {
 		}
 		definition.Columns = append(definition.Columns, tabledef.Column{Name: field.Name, TypeOID: t.OID, TypeMod: t.Mod, NotNull: !field.Nullable})
 	}
+	applyRules(definition, fields)
 	return definition
+}
+
+// IsSameVersion reports whether two sources, either of which may be nil, have the same rows for sure.
+func (s *Source) IsSameVersion(other *Source) bool {
+	return s == other || s != nil && other != nil && s.snapshot.Identity == other.snapshot.Identity
 }
 
 // Definition implements pushdown.Source.

@@ -19,6 +19,9 @@ func (c *Change) Summary() *tabledef.Summary { return summarise(c.Definition, c.
 
 func summarise(definition *tabledef.Table, outline table.Outline) *tabledef.Summary {
 	summary := &tabledef.Summary{Table: definition, Format: tabledef.LanceFormat, Rows: outline.Rows, Bytes: outline.Bytes}
+	for i, key := range definition.Keys {
+		summary.Indexes = append(summary.Indexes, tabledef.Index{Name: key.Name, Method: tabledef.KeyIndex, Keys: key.Columns, Key: &definition.Keys[i]})
+	}
 	for _, entry := range outline.Indexes {
 		at := slices.IndexFunc(summary.Indexes, func(index tabledef.Index) bool { return index.Name == entry.Name })
 		if at < 0 {

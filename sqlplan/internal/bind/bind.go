@@ -21,6 +21,7 @@ type binder struct {
 	plan  plan.Plan
 	env   *pgtypes.Env
 	names plan.Names
+	parse Parser
 	// used marks the parameters that the statement mentions.
 	used map[int]bool
 	// columns describes every column of every query, by its number.
@@ -32,9 +33,9 @@ type binder struct {
 }
 
 // Statement binds one statement.
-func Statement(tree *pg.Node, declared []pgtypes.Type, env *pgtypes.Env, names plan.Names) (_ *plan.Plan, err error) {
+func Statement(tree *pg.Node, declared []pgtypes.Type, env *pgtypes.Env, names plan.Names, parse Parser) (_ *plan.Plan, err error) {
 	b := &binder{
-		plan: plan.Plan{Params: slices.Clone(declared)}, env: env, names: names,
+		plan: plan.Plan{Params: slices.Clone(declared)}, env: env, names: names, parse: parse,
 		used: map[int]bool{}, sublinks: map[sublink][]*expr.Node{}, sublinkNames: map[*pg.SubLink]string{},
 	}
 	if b.plan.Command, err = b.command(tree); err != nil {
@@ -80,7 +81,7 @@ func (b *binder) command(tree *pg.Node) (any, error) {
 	case *pg.Node_DeclareCursorStmt:
 		return b.declare(node.DeclareCursorStmt)
 	case *pg.Node_CreateStmt:
-		return createTable(node.CreateStmt)
+		return b.createTable(node.CreateStmt)
 	case *pg.Node_IndexStmt:
 		return b.createIndex(node.IndexStmt)
 	case *pg.Node_DropStmt:
@@ -100,7 +101,7 @@ var wordStart = regexp.MustCompile(`([a-z])([A-Z])`)
 var syntaxNames = map[string]string{
 	"RangeTableFunc": "XMLTABLE", "SetToDefault": "DEFAULT in an expression",
 	"ViewStmt": "CREATE VIEW", "RenameStmt": "RENAME", "TableLikeClause": "LIKE in CREATE TABLE",
-	"Constraint": "a table constraint", "JsonTable": "JSON_TABLE", "JsonSerializeExpr": "JSON_SERIALIZE", "JsonScalarExpr": "JSON_SCALAR",
+	"JsonTable": "JSON_TABLE", "JsonSerializeExpr": "JSON_SERIALIZE", "JsonScalarExpr": "JSON_SCALAR",
 	"JsonArrayQueryConstructor": "JSON_ARRAY of a query", "JsonParseExpr": "JSON with UNIQUE KEYS",
 }
 

@@ -15,83 +15,8 @@ import (
 	"lancegate/knn"
 )
 
-const (
-	// maxColumns is PostgreSQL's MaxHeapAttributeNumber.
-	maxColumns = 1600
-	// maxLists is pgvector's IVFFLAT_MAX_LISTS.
-	maxLists = 32768
-)
-
-func checkTableOptions(stmt *pg.CreateStmt, columns int) error {
-	if columns > maxColumns {
-		return sqlerr.New(sqlerr.TooManyColumns, "tables can have at most %d columns", maxColumns)
-	}
-	return refuse(
-		feature{"a temporary table", stmt.GetRelation().GetRelpersistence() == "t"},
-		feature{"INHERITS or PARTITION OF", stmt.GetInhRelations() != nil},
-		feature{"PARTITION BY", stmt.GetPartspec() != nil},
-		feature{"a typed table", stmt.GetOfTypename() != nil},
-		feature{"WITH in CREATE TABLE", stmt.GetOptions() != nil},
-		feature{"ON COMMIT", stmt.GetOncommit() != pg.OnCommitAction_ONCOMMIT_NOOP},
-		feature{"TABLESPACE", stmt.GetTablespacename() != ""},
-		feature{"table format " + stmt.GetAccessMethod(), stmt.GetAccessMethod() != "" && stmt.GetAccessMethod() != "lance"},
-		feature{"a table without columns", columns == 0},
-	)
-}
-
-func addColumn(command *plan.CreateTable, column tabledef.Column) error {
-	if slices.ContainsFunc(command.Columns, func(c tabledef.Column) bool { return c.Name == column.Name }) {
-		return sqlerr.New(sqlerr.DuplicateColumn, "column %q specified more than once", column.Name)
-	}
-	command.Columns = append(command.Columns, column)
-	return nil
-}
-
-func createTable(stmt *pg.CreateStmt) (*plan.CreateTable, error) {
-	if err := checkTableOptions(stmt, len(stmt.GetTableElts())); err != nil {
-		return nil, err
-	}
-	command := &plan.CreateTable{Tag: "CREATE TABLE", Name: nameOf(stmt.GetRelation()), IfNotExists: stmt.GetIfNotExists()}
-	for _, element := range stmt.GetTableElts() {
-		if element.GetColumnDef() == nil {
-			return nil, unsupportedNode(element)
-		}
-		column, err := defineColumn(element.GetColumnDef())
-		if err == nil {
-			err = addColumn(command, column)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return command, nil
-}
-
-func defineColumn(definition *pg.ColumnDef) (tabledef.Column, error) {
-	t, err := typeOf(definition.GetTypeName())
-	column := tabledef.Column{Name: definition.GetColname(), TypeOID: t.OID, TypeMod: t.Mod}
-	if err != nil {
-		return column, err
-	}
-	saidNull := false
-	for _, item := range definition.GetConstraints() {
-		switch constraint := item.GetConstraint(); constraint.GetContype() {
-		case pg.ConstrType_CONSTR_NOTNULL:
-			column.NotNull = true
-		case pg.ConstrType_CONSTR_NULL:
-			saidNull = true
-		default:
-			kind := strings.NewReplacer("CONSTR_", "", "PRIMARY", "PRIMARY KEY", "FOREIGN", "REFERENCES").Replace(constraint.GetContype().String())
-			return column, sqlerr.Unsupported("%s on a column is not supported", kind).At(constraint.GetLocation()).
-				WithHint("Only NOT NULL can be enforced.")
-		}
-	}
-	if saidNull && column.NotNull {
-		return column, sqlerr.New(sqlerr.SyntaxError, "conflicting NULL/NOT NULL declarations for column %q", column.Name).At(definition.GetLocation())
-	}
-	_, collation := splitName(append([]*pg.Node{pg.MakeStrNode("C")}, definition.GetCollClause().GetCollname()...))
-	return column, refuse(feature{"collation " + collation, !slices.Contains([]string{"C", "POSIX", "default"}, collation)})
-}
+// maxLists is pgvector's IVFFLAT_MAX_LISTS.
+const maxLists = 32768
 
 func drop(stmt *pg.DropStmt) (*plan.Drop, error) {
 	command := &plan.Drop{Indexes: stmt.GetRemoveType() == pg.ObjectType_OBJECT_INDEX, IfExists: stmt.GetMissingOk()}

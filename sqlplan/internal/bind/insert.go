@@ -13,10 +13,11 @@ import (
 )
 
 func (b *binder) insert(stmt *pg.InsertStmt) (*plan.Modify, error) {
-	if err := refuse(feature{"ON CONFLICT", stmt.GetOnConflictClause() != nil}); err != nil {
-		return nil, err
+	upserts := stmt.GetOnConflictClause().GetAction() == pg.OnConflictAction_ONCONFLICT_UPDATE
+	m, err := b.modification("INSERT 0", stmt.GetWithClause(), stmt.GetRelation(), upserts)
+	if err == nil {
+		err = m.override(stmt.GetOverride())
 	}
-	m, err := b.modification("INSERT 0", stmt.GetWithClause(), stmt.GetRelation(), false)
 	if err != nil {
 		return nil, err
 	}
@@ -28,11 +29,19 @@ func (b *binder) insert(stmt *pg.InsertStmt) (*plan.Modify, error) {
 	} else {
 		err = m.insertQuery(stmt.GetCols(), source)
 	}
+	if m.overrides = false; err == nil && stmt.GetOnConflictClause() != nil {
+		err = m.onConflict(stmt.GetOnConflictClause())
+	}
 	if err != nil {
 		return nil, err
 	}
 	m.visible = m.item.entries
 	return m.finish(stmt.GetReturningList())
+}
+
+func (m *modification) override(kind pg.OverridingKind) error {
+	m.overrides = kind == pg.OverridingKind_OVERRIDING_SYSTEM_VALUE
+	return refuse(feature{"OVERRIDING USER VALUE", kind == pg.OverridingKind_OVERRIDING_USER_VALUE})
 }
 
 // insertedColumns returns the columns that take the values of a row.
@@ -73,7 +82,7 @@ func (m *modification) insertValues(named, lists []*pg.Node) error {
 	if err != nil {
 		return err
 	}
-	values, needsEngine := &plan.Values{}, false
+	values, needsEngine := &plan.Values{}, m.command.Target.Addressed
 	for _, list := range lists {
 		row, err := m.insertedRow(columns, list.GetList().GetItems())
 		if err != nil {
@@ -86,6 +95,10 @@ func (m *modification) insertValues(named, lists []*pg.Node) error {
 			m.command.Rows = append(m.command.Rows, slices.Concat(m.query.Targets, row))
 		}
 		m.addAction(plan.InsertRow, columns, nil)
+		return nil
+	}
+	if len(columns) == 0 {
+		m.addAction(plan.InsertRow, nil, nil)
 		return nil
 	}
 	for _, n := range values.Rows[0] {

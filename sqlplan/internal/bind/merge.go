@@ -90,8 +90,12 @@ func (m *merger) when(clause *pg.MergeWhenClause) error {
 	case pg.CmdType_CMD_INSERT:
 		kind = plan.InsertRow
 		if columns, err = m.insertedColumns(clause.GetTargetList(), len(clause.GetValues())); err == nil {
+			err = m.override(clause.GetOverride())
+		}
+		if err == nil {
 			values, err = m.insertedRow(columns, clause.GetValues())
 		}
+		m.overrides = false
 	default:
 	}
 	m.choice = append(m.choice, expr.AllOf(conditions), actionNumber(len(m.command.Actions)))
@@ -104,8 +108,8 @@ func onlyIf(condition, value *expr.Node) *expr.Node {
 }
 
 // guardValues has an action's values computed only on the rows that take it.
-func (m *merger) guardValues(choice *expr.Node) error {
-	if err := refuse(feature{"a volatile function in a WHEN condition of MERGE", choice.IsVolatile()}); err != nil {
+func (m *modification) guardValues(choice *expr.Node) error {
+	if err := refuse(feature{"a volatile function in the condition of an action", choice.IsVolatile()}); err != nil {
 		return err
 	}
 	for i, action := range m.command.Actions {

@@ -20,6 +20,8 @@ type modification struct {
 	definition *tabledef.Table
 	table      *plan.Table
 	item       fromItem
+	// overrides lets an identity column take a value.
+	overrides bool
 }
 
 // modification starts one. With reads, the statement scans the table that it changes.
@@ -109,6 +111,9 @@ func (b *binder) truncate(stmt *pg.TruncateStmt) (*plan.Truncate, error) {
 		if err != nil {
 			return nil, err
 		}
+		if stmt.GetRestartSeqs() && slices.ContainsFunc(relation.Definition.Columns, func(c tabledef.Column) bool { return c.Sequence.ID != "" }) {
+			return nil, sqlerr.Unsupported("RESTART IDENTITY is not supported").WithHint("Drop the table and create it again.")
+		}
 		command.Tables = append(command.Tables, relation)
 	}
 	return command, nil
@@ -194,14 +199,22 @@ func (m *modification) sources(several *pg.MultiAssignRef) (values []*expr.Node,
 // assigned converts a value, or for nil the default, to the type of a column.
 func (m *modification) assigned(n *expr.Node, position int) (*expr.Node, error) {
 	column := m.definition.Columns[position]
-	t := expr.TypeOf(column)
 	if n == nil {
-		return expr.Constant(t, pgtypes.Null), nil
-	} else if n = m.refreshed(n); !expr.CanCast(n.Type, t, expr.Assignment) {
+		return Default(column, m.env, m.parse)
+	} else if column.Sequence.Generation == tabledef.Always && !m.overrides {
+		return nil, sqlerr.New(sqlerr.GeneratedAlways, "column %q is an identity column defined as GENERATED ALWAYS, and takes only DEFAULT", column.Name).At(n.Location).
+			WithHint("An INSERT can use OVERRIDING SYSTEM VALUE.")
+	}
+	return m.storedIn(column, n)
+}
+
+func (s *scope) storedIn(column tabledef.Column, n *expr.Node) (*expr.Node, error) {
+	t := expr.TypeOf(column)
+	if n = s.refreshed(n); !expr.CanCast(n.Type, t, expr.Assignment) {
 		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "column %q is of type %s but expression is of type %s", column.Name, t.Bare(), n.Type.Bare()).
 			WithHint("You will need to rewrite or cast the expression.").At(n.Location)
 	}
-	return m.coerce(n, t, expr.Assignment)
+	return s.coerce(n, t, expr.Assignment)
 }
 
 func (m *modification) finish(returning []*pg.Node) (*plan.Modify, error) {
@@ -246,15 +259,17 @@ func (m *modification) overRow(n *expr.Node, action *plan.Action) *expr.Node {
 	return n.Replace(func(n *expr.Node) *expr.Node {
 		at := indexOf(m.query.Targets, n)
 		switch {
+		case isWritten(n) && action.Kind == plan.InsertRow:
+			return &expr.Node{Kind: expr.Column, Type: n.Type, Index: m.table.Position(n.Index)}
 		case isWritten(n):
-			if at = slices.Index(action.Columns, m.table.Position(n.Index)); at < 0 {
-				return expr.Constant(n.Type, pgtypes.Null)
-			}
-			at += action.First
+			at = action.First + slices.Index(action.Columns, m.table.Position(n.Index))
 		case n.Kind != expr.Column && (n.Kind != expr.Subquery || !m.plan.NeedsEngine(n) || n.Find(isWritten) != nil || m.command.Rows != nil):
 			return nil
 		case at < 0:
 			at, m.query.Targets = len(m.query.Targets), append(m.query.Targets, n)
+		}
+		if action.Kind == plan.InsertRow {
+			at += len(m.definition.Columns)
 		}
 		return &expr.Node{Kind: expr.Column, Type: n.Type, Index: at}
 	})

@@ -30,6 +30,9 @@ var subqueryKinds = map[pg.SubLinkType]plan.SubqueryKind{
 
 // subquery binds one. With asRecord, a scalar one may have several columns.
 func (s *scope) subquery(link *pg.SubLink, asRecord bool) (*expr.Node, error) {
+	if s.names == nil {
+		return nil, sqlerr.Unsupported("cannot use subquery in %s", s.clause).At(link.GetLocation())
+	}
 	earlier, inner := len(s.plan.Subqueries), s.inner()
 	query, err := inner.typedQuery(link.GetSubselect().GetSelectStmt())
 	if err != nil {

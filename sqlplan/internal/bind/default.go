@@ -1,0 +1,77 @@
+package bind
+
+import (
+	"fmt"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"lancegate/internal/expr"
+	"lancegate/internal/pgtypes"
+	"lancegate/internal/sqlerr"
+	"lancegate/internal/tabledef"
+)
+
+// Parser returns the tree of a statement, or nil if some text is not exactly one.
+type Parser func(text string) (*pg.Node, error)
+
+// Default returns the expression that gives a column its default, in the column's type.
+func Default(column tabledef.Column, env *pgtypes.Env, parse Parser) (*expr.Node, error) {
+	if column.Sequence.ID != "" {
+		return expr.NextValue(column), nil
+	} else if column.Default == "" {
+		return expr.Constant(expr.TypeOf(column), pgtypes.Null), nil
+	}
+	var n *expr.Node
+	tree, err := parse("SELECT " + column.Default)
+	if targets := tree.GetSelectStmt().GetTargetList(); len(targets) == 1 {
+		n, err = bindDefault(column, targets[0].GetResTarget().GetVal(), env)
+	} else if err == nil {
+		err = sqlerr.Corrupt("it is not an expression")
+	}
+	if err != nil {
+		report := sqlerr.From(fmt.Errorf("the default of column %q: %w", column.Name, err))
+		report.Position = 0 // which counts in other text than the client's
+		return nil, report
+	}
+	return n, nil
+}
+
+// bindDefault uses a binder of its own, which knows no tables or parameters.
+func bindDefault(column tabledef.Column, tree *pg.Node, env *pgtypes.Env) (*expr.Node, error) {
+	s := (&binder{env: env, used: map[int]bool{}}).bareScope(defaultClause)
+	n, err := s.expression(tree)
+	if sqlerr.Is(err, sqlerr.UndefinedColumn) {
+		return nil, sqlerr.Unsupported("cannot use column reference in DEFAULT expression")
+	} else if err != nil {
+		return nil, err
+	} else if s.plan.Params != nil {
+		return nil, sqlerr.New(sqlerr.UndefinedParameter, "a DEFAULT expression cannot have parameters")
+	}
+	return s.storedIn(column, n)
+}
+
+const defaultClause = "DEFAULT expressions"
+
+// defaultText checks a default, and returns it as it is stored.
+func (b *binder) defaultText(column tabledef.Column, tree *pg.Node) (string, error) {
+	_, err := bindDefault(column, tree, b.env)
+	constant, t := tree.GetAConst(), expr.TypeOf(column).Bare()
+	switch {
+	case err != nil || constant.GetIsnull():
+		return "", err
+	case constant.GetSval() != nil:
+		// A string is read now, as in PostgreSQL, so that it means the same in every session and on every day.
+		b.plan.Private = true
+		v, err := expr.TypeOf(column).ParseLiteral(constant.GetSval().GetSval(), b.env)
+		if err != nil {
+			return "", err
+		}
+		name := map[bool]string{true: "bpchar", false: t.String()}[t.Is(pgtypes.Bpchar)]
+		return "'" + strings.ReplaceAll(string(t.Info().AppendText(nil, v, b.env)), "'", "''") + "'::" + name, nil
+	}
+	text, err := pg.Deparse(&pg.ParseResult{Stmts: []*pg.RawStmt{{Stmt: &pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: &pg.SelectStmt{
+		TargetList: []*pg.Node{pg.MakeResTargetNodeWithVal(tree, -1)},
+	}}}}}})
+	return strings.TrimPrefix(text, "SELECT "), err
+}
