@@ -70,8 +70,12 @@ func (b *binder) defaultText(column tabledef.Column, tree *pg.Node) (string, err
 		name := map[bool]string{true: "bpchar", false: t.String()}[t.Is(pgtypes.Bpchar)]
 		return "'" + strings.ReplaceAll(string(t.Info().AppendText(nil, v, b.env)), "'", "''") + "'::" + name, nil
 	}
-	text, err := pg.Deparse(&pg.ParseResult{Stmts: []*pg.RawStmt{{Stmt: &pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: &pg.SelectStmt{
-		TargetList: []*pg.Node{pg.MakeResTargetNodeWithVal(tree, -1)},
-	}}}}}})
+	// Only whole statements can be printed.
+	frame, err := pg.Parse("SELECT 1")
+	if err != nil {
+		return "", err
+	}
+	frame.Stmts[0].Stmt.GetSelectStmt().TargetList[0].GetResTarget().Val = tree
+	text, err := pg.Deparse(frame)
 	return strings.TrimPrefix(text, "SELECT "), err
 }
