@@ -26,7 +26,7 @@ var mayImport = map[string]string{
 	"internal/execute":      "internal/engine internal/fastpath internal/explain internal/plan internal/expr internal/pgtypes",
 	"internal/engine":       "pushdown internal/fastpath internal/explain internal/plan internal/expr internal/pgtypes internal/columnar",
 	"internal/explain":      "internal/plan internal/expr internal/pgtypes",
-	"internal/write":        "pushdown internal/catalog internal/source internal/plan internal/expr internal/pgtypes internal/tabledef internal/columnar",
+	"internal/write":        "pushdown internal/catalog internal/source internal/store internal/plan internal/expr internal/pgtypes internal/tabledef internal/columnar",
 	"internal/console":      "internal/session internal/fastpath internal/copyformat internal/plan internal/pgtypes",
 	"internal/load":         "internal/console internal/write internal/plan internal/expr internal/pgtypes internal/tabledef internal/columnar",
 	"internal/copyformat":   "internal/plan internal/expr internal/pgtypes internal/tabledef",

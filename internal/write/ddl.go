@@ -9,6 +9,7 @@ import (
 	"lancegate/internal/plan"
 	"lancegate/internal/source/lance"
 	"lancegate/internal/sqlerr"
+	"lancegate/internal/store"
 	"lancegate/internal/tabledef"
 )
 
@@ -141,7 +142,10 @@ func (t *Transaction) dropIndex(ctx context.Context, index tabledef.Name) (found
 	var owners []*lance.Source
 	for _, name := range names {
 		// A table that cannot be opened must not keep the others' indexes from being dropped.
-		source, _ := t.open(ctx, name)
+		source, err := t.open(ctx, name)
+		if store.Outage(err) != nil {
+			return false, err
+		}
 		if owner, ok := source.(*lance.Source); ok && owner.HasIndex(index.Table) {
 			owners = append(owners, owner)
 		}

@@ -43,10 +43,11 @@ func RunFile(t *testing.T, path string, start func() harness.Server) {
 	connect()
 	datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 		t.Helper()
-		if d.Cmd == "restart" {
+		switch d.Cmd {
+		case "restart":
 			connect()
 			return ""
-		} else if d.Cmd == "load" {
+		case "load":
 			script, err := os.ReadFile(harness.Root("sqltests", "testdata", d.CmdArgs[0].Key))
 			require.NoError(t, err)
 			_, err = r.query(t, string(script))
