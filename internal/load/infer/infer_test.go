@@ -59,6 +59,17 @@ func TestNumbersKeepTheirDigits(t *testing.T) {
 	}
 }
 
+func TestShortListsBecomeVectorsOnlyIfNoDigitIsLost(t *testing.T) {
+	for seed := range seeds {
+		item := rapid.StringMatching(`(0|[1-9]\d{0,4})\.\d{2,8}[1-9]`).Example(seed)
+		f, err := strconv.ParseFloat(item, 32)
+		require.NoError(t, err)
+		_, fraction, _ := strings.Cut(item, ".")
+		to, _ := printed(t, Options{}, "["+item+",1]")
+		require.Equal(t, item == strconv.FormatFloat(f, 'f', len(fraction), 32) || item == strconv.FormatFloat(f, 'f', -1, 32), to.IsVector(), item)
+	}
+}
+
 func TestNumbersAreReadInEachConvention(t *testing.T) {
 	for seed := range seeds {
 		groups := rapid.StringMatching(`-?[1-9]\d{0,2}(_\d{3}){0,3}#\d[1-9]`).Example(seed)

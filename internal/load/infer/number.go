@@ -127,6 +127,9 @@ func (n number) fitsFloat(bits int) bool {
 	if n.isSpecial || !n.hasExponent && len(n.whole)+len(n.fraction) <= safeDigits {
 		return true
 	}
+	if bits == 32 && !n.hasExponent && len(n.whole)+len(n.fraction) <= 14 && n.isNearFloat32() {
+		return true
+	}
 	digits, _ := n.significant()
 	f, err := strconv.ParseFloat(n.plain, bits)
 	if err != nil || digits == "" || f == 0 {
@@ -142,6 +145,19 @@ func (n number) fitsFloat(bits int) bool {
 	// A float32 that was printed as a float64.
 	wide, _ := strconv.ParseFloat(n.plain, 64)
 	return bits == 32 && wide == f && n.fitsFloat(64)
+}
+
+// isNearFloat32 is the quick test for the items of vectors, whose digits a float64 holds with some to spare.
+// It reports whether a float32 lies well within half a unit of the last digit.
+func (n number) isNearFloat32() bool {
+	var units float64
+	for _, digits := range [2]string{n.whole, n.fraction} {
+		for i := range len(digits) {
+			units = 10*units + float64(digits[i]-'0')
+		}
+	}
+	scale := math.Pow10(len(n.fraction))
+	return math.Abs(float64(float32(units/scale))*scale-units) < 0.45
 }
 
 // integer returns a whole number's digits, however it was written.
