@@ -22,8 +22,12 @@ type aggregation struct {
 // of its own, it sees the rows in the given order. over is empty unless it runs on a window.
 func (p *printer) aggregate(before *stage, call plan.Aggregate, order []sortTerm, over string) operand {
 	a := aggregation{printer: p, call: call, suffix: over}
-	if call.Filter != nil {
-		a.suffix = fmt.Sprintf(" FILTER (WHERE %s)%s", before.compute(call.Filter), over)
+	seen := before.required
+	if call.Filter != nil { // it is NULL wherever required is
+		seen = before.compute(call.Filter).sql
+	}
+	if seen != "" {
+		a.suffix = fmt.Sprintf(" FILTER (WHERE %s)%s", seen, over)
 	}
 	p.summing = true
 	if result, ok := a.mixedSum(before); ok {

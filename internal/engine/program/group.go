@@ -1,6 +1,8 @@
 package program
 
 import (
+	"slices"
+
 	"lancegate/internal/explain"
 	"lancegate/internal/expr"
 	"lancegate/internal/pgtypes"
@@ -23,6 +25,11 @@ func (p *printer) group(rows source, g *plan.Grouping) source {
 		p.columns[key.Column.Index] = after.add(value)
 	}
 	order := before.carry(rows.order)
+	var total *grandTotal
+	if p.dependents > 0 && slices.ContainsFunc(g.Sets, func(set []int) bool { return len(set) == 0 }) {
+		total = &grandTotal{real: before.add(computed(pgtypes.Bool, "true")), always: p.name()}
+		before.required = total.real.sql
+	}
 	for _, call := range g.Aggregates {
 		p.columns[call.Column.Index] = after.add(p.aggregate(before, call, order, ""))
 	}
@@ -36,7 +43,11 @@ func (p *printer) group(rows source, g *plan.Grouping) source {
 	after.add(computed(pgtypes.Int8, "count(*)")) // so that DuckDB groups even where nothing else tells it to
 	before.project(&rows, "")
 	keyed.extend(&rows)
-	after.project(&rows, groupClause(keys, g.Sets))
+	if total != nil {
+		after.project(&rows, total.pad(&rows, keys, g.Sets))
+	} else {
+		after.project(&rows, groupClause(keys, g.Sets))
+	}
 	rows.order, rows.step = nil, rows.step.then(func(child *explain.Node) *explain.Node {
 		if len(keys) == 0 {
 			return explain.Blocking("Aggregate", 1, child)
@@ -45,6 +56,27 @@ func (p *printer) group(rows source, g *plan.Grouping) source {
 		return explain.Blocking("HashAggregate", min(child.Rows, guessedGroups), child).With("Group Key", explain.Expressions(&p.frame, shown...))
 	})
 	return rows
+}
+
+// grandTotal stands in for an empty grouping set within a subquery. Where an outer row has no rows to
+// group, DuckDB would give it a total whose GROUPING is NULL, and only one however many sets are empty.
+type grandTotal struct {
+	// real is a column that is NULL only in the row that pads an empty input, and always is a key of every set.
+	real   operand
+	always string
+}
+
+// pad makes sure that there is a row, and returns the clauses that group them.
+func (t *grandTotal) pad(rows *source, keys []operand, sets [][]int) string {
+	rows.from, rows.where = "(SELECT true AS "+t.always+") LEFT JOIN "+rows.item()+" ON true", nil
+	padded, isTotal := make([][]int, len(sets)), "true"
+	for i, set := range sets {
+		padded[i] = append(slices.Clone(set), len(keys))
+	}
+	for _, key := range keys {
+		isTotal += " AND grouping(" + key.sql + ") = 1"
+	}
+	return groupClause(append(slices.Clone(keys), operand{sql: t.always}), padded) + " HAVING count(" + t.real.sql + ") > 0 OR " + isTotal
 }
 
 func pick(operands []operand, positions []int) []operand {

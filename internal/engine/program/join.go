@@ -28,7 +28,12 @@ func (p *printer) join(j *plan.Join, where []*expr.Node) source {
 		named.extend(&left)
 		return p.filter(left, slices.Concat(pushed[1], on, where))
 	}
+	around := p.dependents
+	if j.Lateral {
+		p.dependents++
+	}
 	right := p.mark(p.from(j.Right, pushed[1]), j.Marks[1])
+	p.dependents = around
 	if j.Lateral && left.order == nil && right.order != nil {
 		// The rows that belong to one on the left stay together, in their order.
 		left.order = []sortTerm{{key: p.number(&left, "row_number", "")}}

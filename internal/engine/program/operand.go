@@ -119,6 +119,10 @@ func (p *printer) invoke(t pgtypes.Type, call *Call, volatile bool, inputs []ope
 	}
 	args := []string{p.refer(call)}
 	for _, input := range inputs {
+		if slices.Contains(args, input.sql) {
+			// When DuckDB copies a plan it takes a column's name for an argument's, and refuses one twice.
+			input.sql = "coalesce(" + input.sql + ", NULL)"
+		}
 		call.Inputs, args = append(call.Inputs, input.form), append(args, input.sql)
 	}
 	return operand{sql: CallFunction(call.Result, volatile) + "(" + list(args) + ")", t: t, form: call.Result}

@@ -206,6 +206,8 @@ type printer struct {
 	depth, nesting int
 	// laterals counts the lateral joins of the whole program.
 	laterals int
+	// dependents counts the subqueries and lateral items around the query at hand.
+	dependents int
 	// summing is set within the argument of an aggregate.
 	summing bool
 	// branching is set within CASE and COALESCE, which some rows do not need all of.

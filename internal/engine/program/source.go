@@ -124,6 +124,8 @@ type stage struct {
 	// nodes and operands hold the expressions that it computes, and their columns.
 	nodes    []*expr.Node
 	operands []operand
+	// required, if set, is a condition on the rows that aggregates over the stage may see.
+	required string
 }
 
 // add gives an operand a column, and returns that.

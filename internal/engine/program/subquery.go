@@ -18,7 +18,9 @@ func (p *printer) subquery(n *expr.Node, selects bool) operand {
 		return p.expression(sub.Query.Targets[0])
 	}
 	p.withinLimit(len(p.subplans)+1, maxSubplans, "correlated subqueries at one level")
+	p.dependents++
 	rows := p.derive(sub.Derived, nil)
+	p.dependents--
 	p.subplans = append(p.subplans, rows.step.then(func(node *explain.Node) *explain.Node {
 		node.Label = fmt.Sprintf("SubPlan %d", n.Index+1)
 		return node

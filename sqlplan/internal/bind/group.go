@@ -72,9 +72,6 @@ func (s *scope) groupBy(stmt *pg.SelectStmt, names []string) error {
 	if len(sets) > 1 {
 		g.Sets = sets
 	}
-	if g.Aggregates != nil && slices.ContainsFunc(g.Sets, func(set []int) bool { return len(set) == 0 }) && s.readsOuterRow() {
-		return sqlerr.Unsupported("a grand total among the grouping sets of a correlated subquery is not supported").WithHint("Add the total with UNION ALL.")
-	}
 	for _, call := range s.masks {
 		mask := plan.Mask{Column: call.column}
 		for _, arg := range call.args {
@@ -96,15 +93,6 @@ func (s *scope) groupBy(stmt *pg.SelectStmt, names []string) error {
 		n.Replace(g.overGroups)
 	}
 	return g.ungrouped
-}
-
-// readsOuterRow reports whether the rows that this level groups depend on an outer query.
-func (s *scope) readsOuterRow() (found bool) {
-	input := plan.Select{With: s.query.With, From: s.query.From, Filter: s.query.Filter, Grouping: s.query.Grouping}
-	input.Visit(func(n *expr.Node) {
-		found = found || s.findColumn(n, func(c columnInfo) bool { return c.depth < s.depth }) != nil
-	})
-	return found
 }
 
 type grouper struct {
