@@ -16,18 +16,20 @@ func IndexDefinition(names pgtypes.Names, table *tabledef.Table, index *tabledef
 	if class != "" { // it needs its schema whenever the vector type does
 		class = strings.TrimSuffix(names.NameOf(pgtypes.Regtype, pgtypes.Vector.OID), "vector") + class
 	}
-	list := func(columns []int, class string) string {
-		items := make([]string, len(columns))
-		for i, column := range columns {
-			items[i] = strings.TrimSuffix(Identifier(table.Columns[column].Name)+" "+class, " ")
-		}
-		return "(" + strings.Join(items, ", ") + ")"
-	}
-	definition := fmt.Sprintf("CREATE %sINDEX %s ON %s USING %s %s", map[bool]string{true: "UNIQUE "}[index.Key != nil], Identifier(index.Name), tableName, index.Method, list(index.Keys, class))
+	definition := fmt.Sprintf("CREATE %sINDEX %s ON %s USING %s %s", map[bool]string{true: "UNIQUE "}[index.Key != nil], Identifier(index.Name), tableName, index.Method, columnList(table, index.Keys, class))
 	if len(index.Include) > 0 {
-		definition += " INCLUDE " + list(index.Include, "")
+		definition += " INCLUDE " + columnList(table, index.Include, "")
 	}
 	return definition
+}
+
+// columnList names some columns in brackets, each with an operator class unless that is empty.
+func columnList(table *tabledef.Table, columns []int, class string) string {
+	items := make([]string, len(columns))
+	for i, column := range columns {
+		items[i] = strings.TrimSuffix(Identifier(table.Columns[column].Name)+" "+class, " ")
+	}
+	return "(" + strings.Join(items, ", ") + ")"
 }
 
 // onRelation is the body of a function whose first argument is a relation, and whose result is NULL if there is none.
@@ -79,11 +81,7 @@ func keyDefinition(_ *Env, table *tabledef.Summary, index *tabledef.Index, _ []v
 	if index == nil || index.Key == nil {
 		return pgtypes.Null, nil
 	}
-	var names []string
-	for _, column := range index.Keys {
-		names = append(names, Identifier(table.Columns[column].Name))
-	}
-	return value{Text: index.Key.Kind() + " (" + strings.Join(names, ", ") + ")"}, nil
+	return value{Text: index.Key.Kind() + " " + columnList(table.Table, index.Keys, "")}, nil
 }
 
 func indexDefinition(env *Env, table *tabledef.Summary, index *tabledef.Index, args []value) (value, error) {

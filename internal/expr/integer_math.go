@@ -39,7 +39,7 @@ func addIntegerMath(t table) {
 		if a.Int < 0 {
 			return a, sqlerr.New(sqlerr.NumericValueOutOfRange, "factorial of a negative number is undefined")
 		} else if a.Int > largest {
-			return a, errNumericOverflow()
+			return a, pgtypes.NumericOverflow()
 		}
 		return pgtypes.NumericOf(new(big.Int).MulRange(1, a.Int), 0), nil
 	}))

@@ -160,3 +160,8 @@ func Equal(a, b *Node) bool {
 	}
 	return slices.EqualFunc(a.Args, b.Args, Equal)
 }
+
+// OnlyIf is a value where a condition holds, and otherwise NULL.
+func OnlyIf(condition, n *Node) *Node {
+	return &Node{Kind: Case, Type: n.Type, Args: []*Node{condition, n, Constant(n.Type, pgtypes.Null)}, Location: n.Location}
+}

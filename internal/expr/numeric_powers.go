@@ -10,7 +10,6 @@ import (
 	"github.com/cockroachdb/apd/v3"
 
 	"lancegate/internal/pgtypes"
-	"lancegate/internal/sqlerr"
 )
 
 // The functions here choose the scale of a result from an estimate of its size, as PostgreSQL does, and
@@ -21,10 +20,6 @@ const (
 	maxExponential = 6000
 	maxWholeDigits = 1 << 17
 )
-
-func errNumericOverflow() error {
-	return sqlerr.New(sqlerr.NumericValueOutOfRange, "value overflows numeric format")
-}
 
 func addNumericPowers(t table) {
 	number := pgtypes.Numeric
@@ -111,7 +106,7 @@ func logarithmNumeric(base, x value) (value, error) {
 func exponential(exponent func(bits uint) *big.Float, operands ...*apd.Decimal) (value, error) {
 	estimate, _ := exponent(bitsFor(0)).Float64()
 	if estimate >= maxExponential {
-		return pgtypes.Null, errNumericOverflow()
+		return pgtypes.Null, pgtypes.NumericOverflow()
 	} else if estimate <= -maxExponential {
 		return pgtypes.SmallNumeric(0, maxResultScale), nil
 	}
@@ -165,7 +160,7 @@ func wholePower(base, exponent *apd.Decimal, n int64) (value, error) {
 		weight = float64(n) * decimalLog(base, 4)
 	}
 	if weight > maxWholeDigits {
-		return pgtypes.Null, errNumericOverflow()
+		return pgtypes.Null, pgtypes.NumericOverflow()
 	} else if weight+1 < -maxResultScale {
 		return pgtypes.SmallNumeric(0, maxResultScale), nil
 	}

@@ -112,7 +112,7 @@ func appendNormalNumber(dst []byte, text string) ([]byte, error) {
 		dst = append(dst, '-')
 	}
 	if scale > MaxScale || len(digits)-scale > maxWholeDigits || exponent > math.MaxInt32/2 {
-		return nil, errNumericOverflow()
+		return nil, NumericOverflow()
 	}
 	digits = strings.Repeat("0", max(scale+1-len(digits), 0)) + digits + strings.Repeat("0", max(-scale, 0))
 	if scale <= 0 {

@@ -73,12 +73,13 @@ func DivideRounding(a, b *big.Int) *big.Int {
 // CheckNumeric refuses a numeric beyond PostgreSQL's limits.
 func CheckNumeric(v Value) (Value, error) {
 	if d := v.Numeric(); d.NumDigits()+int64(d.Exponent) > maxWholeDigits || -d.Exponent > MaxScale {
-		return Null, errNumericOverflow()
+		return Null, NumericOverflow()
 	}
 	return v, nil
 }
 
-func errNumericOverflow() error {
+// NumericOverflow is the error for a value that no numeric can hold.
+func NumericOverflow() error {
 	return sqlerr.New(sqlerr.NumericValueOutOfRange, "value overflows numeric format")
 }
 
@@ -90,7 +91,7 @@ func parseNumeric(text string, _ *Env) (Value, error) {
 	case base == 10 && (digits == "inf" || digits == "infinity"):
 		return Value{Ref: &apd.Decimal{Form: apd.Infinite, Negative: sign == "-"}}, nil
 	case len(digits) > 2*(maxWholeDigits+MaxScale):
-		return Null, errNumericOverflow()
+		return Null, NumericOverflow()
 	}
 	scale := 0
 	if base == 10 {
@@ -101,7 +102,7 @@ func parseNumeric(text string, _ *Env) (Value, error) {
 			return Null, badSyntax("numeric", text)
 		}
 		if scale = len(fraction) - exponent; exponent > 2*maxWholeDigits || exponent < -MaxScale {
-			return Null, errNumericOverflow()
+			return Null, NumericOverflow()
 		}
 	}
 	if small, err := strconv.ParseInt(sign+digits, base, 64); err == nil && scale >= 0 && scale <= MaxScale {

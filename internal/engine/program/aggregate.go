@@ -37,7 +37,7 @@ func (p *printer) aggregate(before *stage, call plan.Aggregate, order []sortTerm
 	for _, arg := range call.Args {
 		if call.Filter != nil && !call.Filter.IsVolatile() && arg.Kind != expr.Column && arg.Kind != expr.Const {
 			// The argument may fail on a row that the filter rejects.
-			arg = onlyIf(call.Filter, arg)
+			arg = expr.OnlyIf(call.Filter, arg)
 		}
 		a.args = append(a.args, before.compute(arg))
 	}

@@ -74,7 +74,7 @@ func (p *printer) guarded(n *expr.Node, guards []*expr.Node) *expr.Node {
 			guards = p.guardedBy(guards, arg, "IS NULL", func(v pgtypes.Value) bool { return v.Null })
 		case expr.Subquery:
 			if sub := p.plan.Subqueries[n.Index]; guards != nil && mayFailOn(sub.Query, sub.Inputs[i]) {
-				result.Args[i] = onlyIf(expr.AllOf(guards), result.Args[i])
+				result.Args[i] = expr.OnlyIf(expr.AllOf(guards), result.Args[i])
 			}
 		default:
 		}
@@ -106,9 +106,4 @@ func mayFailOn(query *plan.Select, column int) (found bool) {
 		})
 	})
 	return found
-}
-
-// onlyIf is a value where a condition holds, and otherwise NULL.
-func onlyIf(condition, n *expr.Node) *expr.Node {
-	return &expr.Node{Kind: expr.Case, Type: n.Type, Args: []*expr.Node{condition, n, expr.Constant(n.Type, pgtypes.Null)}}
 }

@@ -32,12 +32,15 @@ type binder struct {
 	sublinkNames map[*pg.SubLink]string
 }
 
+// newBinder returns one that knows no tables or parameters yet.
+func newBinder(env *pgtypes.Env) *binder {
+	return &binder{env: env, used: map[int]bool{}, sublinks: map[sublink][]*expr.Node{}, sublinkNames: map[*pg.SubLink]string{}}
+}
+
 // Statement binds one statement.
 func Statement(tree *pg.Node, declared []pgtypes.Type, env *pgtypes.Env, names plan.Names, parse Parser) (_ *plan.Plan, err error) {
-	b := &binder{
-		plan: plan.Plan{Params: slices.Clone(declared)}, env: env, names: names, parse: parse,
-		used: map[int]bool{}, sublinks: map[sublink][]*expr.Node{}, sublinkNames: map[*pg.SubLink]string{},
-	}
+	b := newBinder(env)
+	b.plan.Params, b.names, b.parse = slices.Clone(declared), names, parse
 	if b.plan.Command, err = b.command(tree); err != nil {
 		return nil, err
 	}

@@ -83,7 +83,7 @@ func (m *modification) upsert(clause *pg.OnConflictClause, key []int) (err error
 	}
 	otherwise := actionNumber(1)
 	if condition != nil {
-		otherwise = onlyIf(condition, otherwise)
+		otherwise = expr.OnlyIf(condition, otherwise)
 	}
 	isNew := isNull(m.query.Targets[plan.AddressValue])
 	m.query.Targets[plan.ActionValue] = &expr.Node{Kind: expr.Case, Type: pgtypes.Int4, Args: []*expr.Node{isNew, actionNumber(0), otherwise}, Location: -1}

@@ -39,7 +39,7 @@ func Default(column tabledef.Column, env *pgtypes.Env, parse Parser) (*expr.Node
 
 // bindDefault uses a binder of its own, which knows no tables or parameters.
 func bindDefault(column tabledef.Column, tree *pg.Node, env *pgtypes.Env) (*expr.Node, error) {
-	s := (&binder{env: env, used: map[int]bool{}}).bareScope(defaultClause)
+	s := newBinder(env).bareScope(defaultClause)
 	n, err := s.expression(tree)
 	if sqlerr.Is(err, sqlerr.UndefinedColumn) {
 		return nil, sqlerr.Unsupported("cannot use column reference in DEFAULT expression")

@@ -73,7 +73,7 @@ func (m *merger) when(clause *pg.MergeWhenClause) error {
 		return err
 	} else if condition != nil {
 		// The condition must not see, and perhaps fail on, a row of another kind.
-		conditions = []*expr.Node{onlyIf(expr.AllOf(conditions), condition)}
+		conditions = []*expr.Node{expr.OnlyIf(expr.AllOf(conditions), condition)}
 	}
 	var (
 		columns []int
@@ -103,10 +103,6 @@ func (m *merger) when(clause *pg.MergeWhenClause) error {
 	return err
 }
 
-func onlyIf(condition, value *expr.Node) *expr.Node {
-	return &expr.Node{Kind: expr.Case, Type: value.Type, Args: []*expr.Node{condition, value, expr.Constant(value.Type, pgtypes.Null)}, Location: value.Location}
-}
-
 // guardValues has an action's values computed only on the rows that take it.
 func (m *modification) guardValues(choice *expr.Node) error {
 	if err := refuse(feature{"a volatile function in the condition of an action", choice.IsVolatile()}); err != nil {
@@ -119,7 +115,7 @@ func (m *modification) guardValues(choice *expr.Node) error {
 		}
 		for at := action.First; at < action.First+len(action.Columns); at++ {
 			if value := m.query.Targets[at]; value.Kind != expr.Column && value.Kind != expr.Const {
-				m.query.Targets[at] = onlyIf(isTaken, value)
+				m.query.Targets[at] = expr.OnlyIf(isTaken, value)
 			}
 		}
 	}
