@@ -3,14 +3,11 @@ package session
 import (
 	"context"
 	"fmt"
-	"io"
 
-	"lancegate/internal/copyformat"
 	"lancegate/internal/execute"
 	"lancegate/internal/fastpath"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
-	"lancegate/internal/tabledef"
 )
 
 // change runs the statements that write to the lake.
@@ -50,33 +47,4 @@ func (s *Session) createTable(ctx context.Context, run *execute.Run, command *pl
 		err = fastpath.Drain(ctx, rows, func(row []pgtypes.Value) error { count++; return inserter.Add(ctx, row) })
 	}
 	return fmt.Sprintf("SELECT %d", count), err
-}
-
-func (s *Session) copyFrom(ctx context.Context, command *plan.CopyFrom, env *pgtypes.Env) (rows int, err error) {
-	table := command.Into.Definition
-	inserter, err := s.lake().Insert(ctx, table, command.Columns)
-	if err != nil {
-		return 0, err
-	}
-	input, err := s.client.CopyIn(command.Options.Format == plan.CopyBinary, len(command.Columns))
-	if err != nil {
-		return 0, err
-	}
-	columns := make([]tabledef.Column, len(command.Columns))
-	for i, column := range command.Columns {
-		columns[i] = table.Columns[column]
-	}
-	reader := copyformat.NewReader(input, table.Name.Table, columns, &command.Options, env)
-	for ; ctx.Err() == nil; rows++ {
-		row, err := reader.Next()
-		if err == io.EOF { //nolint:errorlint // the reader never wraps it, and a wrapped one is a failure
-			return rows, nil
-		} else if err != nil {
-			return rows, err
-		}
-		if err := inserter.Add(ctx, row); err != nil {
-			return rows, reader.Locate(err)
-		}
-	}
-	return rows, ctx.Err()
 }

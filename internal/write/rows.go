@@ -100,28 +100,36 @@ func (i *Inserter) add(ctx context.Context, values []pgtypes.Value) (added bool,
 			return false, err
 		}
 	}
-	buffer, definition := i.table.rows, i.table.change.Definition
-	if err := checkNotNull(definition, buffer.columns, i.row); err != nil {
+	if isAdmitted, err := i.admit(ctx, i.row); !isAdmitted {
 		return false, err
-	} else if i.table.keys != nil {
-		if added, err := i.table.keys.add(ctx, i.row, i.onConflict); !added {
-			return false, err
-		}
 	}
+	buffer, definition := i.table.rows, i.table.change.Definition
 	if err := buffer.add(definition, i.row); err != nil || buffer.bytes < bufferBytes {
 		return err == nil, err
 	}
 	return true, i.table.flush(ctx)
 }
 
-func errNotNull(table *tabledef.Table, column int) error {
-	return sqlerr.New(sqlerr.NotNullViolation, "null value in column %q of relation %q violates not-null constraint", table.Columns[column].Name, table.Name.Table)
+// admit holds a new row to the table's constraints. It reports false if one fails, or if ON CONFLICT passes over the row.
+// In a row of a batch, only NULLs in NOT NULL columns and the values of the columns that it inspects are filled in.
+func (i *Inserter) admit(ctx context.Context, row []pgtypes.Value) (bool, error) {
+	if err := checkNotNull(i.table.change.Definition, i.table.rows.columns, row); err != nil {
+		return false, err
+	} else if i.table.keys != nil {
+		return i.table.keys.add(ctx, row, i.onConflict)
+	}
+	return true, nil
+}
+
+// inspects reports whether admit needs the values of a column.
+func (i *Inserter) inspects(column int) bool {
+	return slices.ContainsFunc(i.table.change.Definition.Keys, func(key tabledef.Key) bool { return slices.Contains(key.Columns, column) })
 }
 
 func checkNotNull(table *tabledef.Table, columns []int, values []pgtypes.Value) error {
 	for i, column := range columns {
 		if values[i].Null && table.Columns[column].NotNull {
-			return errNotNull(table, column)
+			return sqlerr.New(sqlerr.NotNullViolation, "null value in column %q of relation %q violates not-null constraint", table.Columns[column].Name, table.Name.Table)
 		}
 	}
 	return nil
