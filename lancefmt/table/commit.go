@@ -130,6 +130,8 @@ func (d *Draft) publish(ctx context.Context, next contents, name versionName, op
 	if err != nil {
 		return err
 	}
+	// Older Lance releases read only the file. A Lance 15 writer on S3 can hang if it must fetch many such files.
+	next.transaction = operation
 	manifest, err := next.encode()
 	if err != nil {
 		return err

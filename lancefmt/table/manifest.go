@@ -97,7 +97,7 @@ func decodeManifest(data []byte) (contents, error) {
 	return c, nil
 }
 
-// encode also sets the manifest's offsets. The transaction goes only into its own file, which every release reads.
+// encode also sets the manifest's offsets.
 func (c contents) encode() (data []byte, err error) {
 	section := func(message proto.Message) uint64 {
 		offset := uint64(len(data))
@@ -111,6 +111,9 @@ func (c contents) encode() (data []byte, err error) {
 	m.IndexSectionOffset, m.OldTransactionOffset, m.TransactionOffset, m.AuxDataOffset = nil, nil, nil, 0
 	if len(c.indexes) > 0 {
 		m.IndexSectionOffset = new(section(&pb.IndexSection{Entries: c.indexes}))
+	}
+	if c.transaction != nil {
+		m.TransactionOffset = new(section(c.transaction))
 	}
 	offset := section(m)
 	return append(binary.LittleEndian.AppendUint64(data, offset), manifestTrailer...), err

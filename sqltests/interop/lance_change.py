@@ -1,7 +1,6 @@
-"""Rows are updated and deleted here and by official Lance, in turn and at once."""
+"""Rows are updated and deleted here and by official Lance, in turn."""
 
-import random
-from concurrent.futures import ThreadPoolExecutor
+import faulthandler
 
 import lance
 import lance_columns as columns
@@ -14,6 +13,7 @@ from lance_common import (
     dataset,
     literal,
     main,
+    official,
     path,
     sql,
     vectors,
@@ -26,13 +26,6 @@ LINEAGE = ["id", "_rowid", "_row_created_at_version", "_row_last_updated_at_vers
 def counters(name, rows, **options):
     table = pa.table({"id": range(rows), "n": [0] * rows})
     lance.write_dataset(table, path(name), max_rows_per_file=rows // 4, **options)
-
-
-def official(name, *names):
-    data = dataset(name)
-    data.validate()
-    table = data.to_table(columns=list(names))
-    return sorted(zip(*(table[n].to_pylist() for n in names)))
 
 
 class Change(Case):
@@ -134,6 +127,18 @@ class Change(Case):
         wanted = {i: 0 for i in [*range(30), 50] if i not in (3, 4)} | {1: 1, 2: 11}
         self.assertEqual(official("stale", "id", "n"), sorted(wanted.items()))
 
+    def test_official_writers_rebase_over_a_long_history(self):
+        """On S3 they hang here unless our manifests hold their transactions."""
+        counters("behind", 40, enable_stable_row_ids=True)
+        stale = [dataset("behind") for _ in range(4)]
+        for i in range(40, 170):
+            sql(f"INSERT INTO behind VALUES ({i}, 0)")
+        faulthandler.dump_traceback_later(300, exit=True)
+        self.addCleanup(faulthandler.cancel_dump_traceback_later)
+        for i, data in enumerate(stale):
+            data.update({"n": "1"}, f"id = {i}")
+        self.assertEqual(official("behind", "id", "n"), [(i, i < 4) for i in range(170)])
+
     def test_rules_follow_official_changes(self):
         sql("CREATE TABLE ruled (id bigserial PRIMARY KEY, a bigint DEFAULT 7, b bigint, UNIQUE (a, b))")
         sql("INSERT INTO ruled (b) VALUES (1), (2)")
@@ -152,41 +157,6 @@ class Change(Case):
         rows = official("ruled", "id", "renamed")
         self.assertEqual(rows, [(1, 7), (2, 7), (4, 7), (50, 1)])
         self.assertIn("lancegate:sequence:", "".join(dataset("ruled").config()))
-
-    def test_everyone_at_once(self):
-        """Each worker adds to the same counters, and adds and removes rows of its own."""
-        counters("shared", 8, enable_stable_row_ids=True)
-
-        def work(worker):
-            dice, added, own = random.Random(worker), [], []
-            with connect() as c:
-                for step in range(25):
-                    counter, fresh = dice.randrange(8), 100 * (worker + 1) + step
-                    doomed = own.pop(0) if step % 3 == 2 else -1
-                    if worker > 0:
-                        c.execute("UPDATE shared SET n = n + 1 WHERE id = %s", [counter])
-                        c.execute(f"INSERT INTO shared VALUES ({fresh}, 0)")
-                        c.execute(f"DELETE FROM shared WHERE id = {doomed}")
-                    else:
-                        patient = {"conflict_retries": 100}
-                        data = dataset("shared")
-                        data.update({"n": "n + 1"}, f"id = {counter}", **patient)
-                        data.insert(pa.table({"id": [fresh], "n": [0]}))
-                        data.delete(f"id = {doomed}", **patient)
-                        try:
-                            data.optimize.compact_files()
-                        except OSError as error:
-                            self.assertIn("conflict", str(error))
-                    added.append(counter)
-                    own.append(fresh)
-            return added, own
-
-        with ThreadPoolExecutor(3) as pool:
-            results = list(pool.map(work, range(3)))
-        model = [(i, sum(added.count(i) for added, _ in results)) for i in range(8)]
-        model += [(i, 0) for _, own in results for i in own]
-        self.assertEqual(official("shared", "id", "n"), model)
-        self.assertEqual(sql("SELECT id, n FROM shared ORDER BY id"), model)
 
 
 main()

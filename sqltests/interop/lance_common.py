@@ -56,6 +56,24 @@ def dataset(name):
     return lance.dataset(path(name))
 
 
+def official(name, *names):
+    data = dataset(name)
+    data.validate()
+    table = data.to_table(columns=list(names))
+    return sorted(zip(*(table[n].to_pylist() for n in names)))
+
+
+def insist(write, *arguments, **options):
+    """Repeats an official write that gave up on its rivals, as it does after 30 seconds."""
+    gave_up = ("Too many concurrent writers", "Retryable commit conflict", "Failed to commit the transaction after")
+    while True:
+        try:
+            return write(*arguments, **options)
+        except OSError as error:
+            if not any(words in str(error) for words in gave_up):
+                raise
+
+
 def lancedb_table(name):
     import lancedb  # slow to load, and only some scripts need it
 

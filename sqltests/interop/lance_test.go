@@ -44,3 +44,9 @@ func TestLanceChangesRowsBesideOfficialWriters(t *testing.T) {
 	t.Parallel()
 	lanceScript(t, "lance_change.py", t.TempDir())
 }
+
+func TestLanceAndTwoGatewaysWriteAtOnce(t *testing.T) {
+	folder := t.TempDir()
+	t.Setenv("OTHER_GATEWAY", harness.StartGateway(t, folder).URL())
+	lanceScript(t, "lance_together.py", folder)
+}

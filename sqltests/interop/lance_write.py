@@ -14,6 +14,7 @@ from lance_common import (
     connect,
     copy_rows,
     dataset,
+    insist,
     lancedb_table,
     main,
     path,
@@ -241,7 +242,7 @@ class Write(Case):
                         db.execute(f"INSERT INTO raced VALUES ({row})")
                     else:
                         batch = pa.table({"id": [row]})
-                        lance.write_dataset(batch, path("raced"), mode="append")
+                        insist(lance.write_dataset, batch, path("raced"), mode="append")
 
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(append, range(4)))

@@ -44,7 +44,9 @@ func pylance(t *testing.T) {
 func changesBesidePylance(t *testing.T) {
 	location := strings.ReplaceAll(newLocation(), " ", "-")
 	gateway := harness.StartGatewayOn(t, open(t, location, store.S3Options{MemoryBytes: 32 << 20}), harness.Options{})
-	t.Log(harness.Python(t, "-B", "../lance_change.py", gateway.URL(), location, "-k", "everyone_at_once", "-k", "rebase"))
+	t.Log(harness.Python(t, "-B", "../lance_change.py", gateway.URL(), location, "-k", "rebase"))
+	t.Setenv("OTHER_GATEWAY", harness.StartGatewayOn(t, open(t, location, cached), harness.Options{}).URL())
+	t.Log(harness.Python(t, "-B", "../lance_together.py", gateway.URL(), location))
 }
 
 func delay(t *testing.T) {

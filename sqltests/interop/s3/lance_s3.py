@@ -7,7 +7,7 @@ import lance
 import numpy as np
 import psycopg
 import pyarrow as pa
-from lance_common import DB, URL, Case, dataset, literal, main, path, sql, vectors
+from lance_common import DB, URL, Case, dataset, insist, literal, main, path, sql, vectors
 
 POINTS = np.random.default_rng(1).normal(size=(3000, 32)).astype(np.float32)
 ROWS = pa.table(
@@ -65,7 +65,7 @@ class Sharing(Case):
 
         def by_pylance(first):
             for i in range(first, first + each):
-                lance.write_dataset(pa.table({"id": [i]}), path("shared"), mode="append")
+                insist(lance.write_dataset, pa.table({"id": [i]}), path("shared"), mode="append")
 
         with ThreadPoolExecutor(3) as pool:
             for writer in [
