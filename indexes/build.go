@@ -25,7 +25,7 @@ type Spec struct {
 	Key     *file.Field
 	Include []*file.Field
 	Metric  knn.Metric
-	// Lists is about how many lists to make, or 0 to choose.
+	// Lists is about how many lists to make for all the table's rows, or 0 to choose.
 	Lists int
 }
 
@@ -40,6 +40,7 @@ type buildRow struct {
 type builder struct {
 	Spec
 	snapshot    *table.Snapshot
+	fragments   []*table.Fragment
 	layout      segment.Layout
 	facts       segment.Facts
 	rows        []buildRow
@@ -51,7 +52,11 @@ type builder struct {
 // Build writes a segment over all rows of a snapshot, and returns its entry for the caller to commit.
 // The same rows always give the same segment.
 func Build(ctx context.Context, snapshot *table.Snapshot, spec Spec) (*table.Index, error) {
-	b := &builder{Spec: spec, snapshot: snapshot, random: rand.New(rand.NewPCG(1, 2))}
+	return buildOver(ctx, snapshot, snapshot.Fragments, spec)
+}
+
+func buildOver(ctx context.Context, snapshot *table.Snapshot, fragments []*table.Fragment, spec Spec) (*table.Index, error) {
+	b := &builder{Spec: spec, snapshot: snapshot, fragments: fragments, random: rand.New(rand.NewPCG(1, 2))}
 	if err := b.plan(); err != nil {
 		return nil, err
 	}
@@ -105,8 +110,8 @@ func (b *builder) plan() error {
 }
 
 func (b *builder) listRows(ctx context.Context, entry *table.Index) error {
-	b.facts.TableVersion = b.snapshot.Version()
-	for _, fragment := range b.snapshot.Fragments {
+	b.facts.TableVersion, b.facts.AskedLists = b.snapshot.Version(), b.Lists
+	for _, fragment := range b.fragments {
 		// A manifest alone could claim any number of rows; a file must agree before memory is spent on them.
 		if _, err := fragment.Read(ctx, []*file.Field{b.Key}, nil); err != nil {
 			return err

@@ -23,7 +23,8 @@ const (
 // listsFor follows the RaBitQ authors' 4√N.
 func (b *builder) listsFor(vectors int) int {
 	if b.Lists > 0 {
-		return min(b.Lists, vectors)
+		share := min(float64(len(b.rows))/float64(max(b.snapshot.Rows(), 1)), 1)
+		return min(int(math.Ceil(share*float64(b.Lists))), vectors)
 	}
 	return max(min(int(4*math.Sqrt(float64(vectors))), vectors/minListRows), 1)
 }

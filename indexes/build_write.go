@@ -33,7 +33,7 @@ func (b *builder) cut(start, n, limit int) int {
 
 func (b *builder) writeRows(ctx context.Context, writer *segment.Writer) error {
 	rowBytes := 4 * b.layout.Dimension
-	for _, fragment := range b.snapshot.Fragments {
+	for _, fragment := range b.fragments {
 		bytes, err := fragment.RowBytes(ctx, b.layout.Carried)
 		if err != nil {
 			return err

@@ -90,7 +90,7 @@ func Find(ctx context.Context, snapshot *table.Snapshot, key *file.Field, metric
 func failure(name string, err error) error {
 	if sqlerr.Is(err, sqlerr.DataCorrupted) || errors.Is(err, fs.ErrNotExist) {
 		return sqlerr.New(sqlerr.From(err).Code, "index %q: %v", name, err).
-			WithHint("If the index is damaged, drop it and create it again; the table's rows are not affected.")
+			WithHint("If the index is damaged, REINDEX builds it again; the table's rows are not affected.")
 	}
 	return err
 }
@@ -113,7 +113,7 @@ func assemble(ctx context.Context, snapshot *table.Snapshot, name string, key *f
 			continue
 		}
 		c, err := index.cover(ctx, opened, entry, claimed)
-		if reason = "covers none of the table's rows; create it again"; err != nil {
+		if reason = "covers none of the table's rows; run OPTIMIZE"; err != nil {
 			return nil, "", err
 		} else if len(c.runs) > 0 {
 			index.segments = append(index.segments, c)

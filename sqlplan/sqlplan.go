@@ -32,6 +32,9 @@ func Parse(text string) ([]Statement, error) {
 	}
 	tree, err := pg.Parse(text)
 	if err != nil {
+		tree, err = parseWithOptimize(text, err)
+	}
+	if err != nil {
 		return nil, syntaxError(text, err)
 	}
 	statements := make([]Statement, len(tree.GetStmts()))

@@ -34,6 +34,7 @@ func addSystem(t table) {
 		return value{}, env.Context.Err()
 	}).Volatile = true
 	addCatalog(t)
+	addHistory(t)
 }
 
 // TypeName is pg_typeof.

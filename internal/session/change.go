@@ -24,6 +24,12 @@ func (s *Session) change(ctx context.Context, run *execute.Run, bound *boundPlan
 		return "CREATE INDEX", s.lake().CreateIndex(ctx, command, s.notify)
 	case *plan.Drop:
 		return map[bool]string{false: "DROP TABLE", true: "DROP INDEX"}[command.Indexes], s.lake().Drop(ctx, command, s.notify)
+	case *plan.Upkeep:
+		return command.Tag, s.upkeep(ctx, command)
+	case *plan.Reindex:
+		return "REINDEX", s.lake().Reindex(ctx, command, s.notify)
+	case *plan.Call:
+		return "CALL", s.call(ctx, &run.Env, command)
 	case *plan.CreateExtension:
 		return "CREATE EXTENSION", nil
 	}

@@ -6,6 +6,7 @@ type Code string
 // The codes in use, named after PostgreSQL's condition names.
 const (
 	SuccessfulCompletion            Code = "00000"
+	Warning                         Code = "01000"
 	ConnectionFailure               Code = "08006"
 	TransactionResolutionUnknown    Code = "08007"
 	ProtocolViolation               Code = "08P01"

@@ -133,6 +133,27 @@ func (l *Local) List(ctx context.Context, folder string) ([]Entry, error) {
 	return entries, nil
 }
 
+// Inventory implements Store.
+func (l *Local) Inventory(ctx context.Context, folder string) (items []Item, err error) {
+	root, err := l.path(folder)
+	if err != nil {
+		return nil, err
+	}
+	err = fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			var info fs.FileInfo
+			if info, err = entry.Info(); err == nil {
+				items = append(items, Item{Path: path, Size: info.Size(), Modified: info.ModTime()})
+			}
+		}
+		if err != nil && !missing(err) {
+			return failure("list", folder+"/"+path, err)
+		}
+		return ctx.Err()
+	})
+	return items, err
+}
+
 // settled reports whether any further change to a folder must give it a new time stamp. Stamps
 // advance by clock ticks of up to 10 ms. One with no fraction of a second comes from a file system
 // that is coarser or, like a mounted bucket, makes its stamps up; such a folder never settles.

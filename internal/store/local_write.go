@@ -122,6 +122,19 @@ func (l *Local) PutIfAbsent(_ context.Context, key string, data []byte) error {
 	})
 }
 
+// Put implements Store.
+func (l *Local) Put(_ context.Context, key string, data []byte) error {
+	return l.publish(key, data, func(draft *os.File, final string) error {
+		if err := draft.Sync(); err != nil {
+			return err
+		}
+		if err := os.Rename(draft.Name(), final); err != nil {
+			return err
+		}
+		return syncFolder(filepath.Dir(final))
+	})
+}
+
 // Replace implements Store.
 func (l *Local) Replace(_ context.Context, key string, data []byte) error {
 	return l.publish(key, data, func(draft *os.File, final string) error {

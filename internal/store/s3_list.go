@@ -1,11 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -28,10 +30,10 @@ func (s *S3) listFirst(ctx context.Context, folder string, atLeast int) ([]Entry
 		atLeast = math.MaxInt // a directory bucket lists in no order
 	}
 	return recall(ctx, s.recent, question{key: folder, entries: atLeast}, func() (entries []Entry, err error) {
-		err = s.walk(ctx, folder, new("/"), min(atLeast, pageKeys), func(names []string) bool {
-			for _, name := range names {
+		err = s.walk(ctx, folder, new("/"), min(atLeast, pageKeys), func(items []Item) bool {
+			for _, item := range items {
 				// No key leads to a name such as "" or "..". The former is a marker that some tools make for a folder.
-				if name, isFolder := strings.CutSuffix(name, "/"); name != "" && checkKey(name) == nil {
+				if name, isFolder := strings.CutSuffix(item.Path, "/"); name != "" && checkKey(name) == nil {
 					entries = append(entries, Entry{Name: name, Folder: isFolder})
 				}
 			}
@@ -45,8 +47,20 @@ func (s *S3) listFirst(ctx context.Context, folder string, atLeast int) ([]Entry
 	})
 }
 
-// walk gives visit each page of names below a folder, until it returns false.
-func (s *S3) walk(ctx context.Context, folder string, delimiter *string, pageSize int, visit func(names []string) bool) error {
+// Inventory implements Store.
+func (s *S3) Inventory(ctx context.Context, folder string) (all []Item, _ error) {
+	if err := checkKey(folder); err != nil {
+		return nil, err
+	}
+	err := s.walk(ctx, folder, nil, pageKeys, func(items []Item) bool {
+		all = append(all, slices.DeleteFunc(items, func(item Item) bool { return item.Path == "" || checkKey(item.Path) != nil })...)
+		return true
+	})
+	return all, err
+}
+
+// walk gives visit each page of the items below a folder, until it returns false.
+func (s *S3) walk(ctx context.Context, folder string, delimiter *string, pageSize int, visit func(items []Item) bool) error {
 	prefix := s.prefix + asFolder(folder)
 	// XML cannot carry every character of a key, so the names are asked for in URL encoding.
 	request := s3.ListObjectsV2Input{
@@ -61,34 +75,35 @@ func (s *S3) walk(ctx context.Context, folder string, delimiter *string, pageSiz
 		if err != nil {
 			return s.explain(ctx, "list", folder, err)
 		}
-		names, ok := namesIn(page, prefix)
+		items, ok := itemsIn(page, prefix)
 		next, more := aws.ToString(page.NextContinuationToken), aws.ToBool(page.IsTruncated)
 		if !ok || page.IsTruncated == nil || more && (next == "" || next == aws.ToString(request.ContinuationToken)) {
 			return sqlerr.New(sqlerr.IOError, "list s3://%s/%s: the reply is not a valid listing", s.bucket, prefix).
 				WithHint("Check that the endpoint is that of an S3 API with ListObjectsV2.")
 		}
-		if request.ContinuationToken = &next; !visit(names) || !more {
+		if request.ContinuationToken = &next; !visit(items) || !more {
 			return nil
 		}
 	}
 }
 
-// namesIn returns a page's keys and folders without their prefix.
-func namesIn(page *s3.ListObjectsV2Output, prefix string) (names []string, ok bool) {
+// itemsIn returns a page's objects and folders without their prefix. An object with no time counts as new.
+func itemsIn(page *s3.ListObjectsV2Output, prefix string) (items []Item, ok bool) {
+	now := time.Now()
 	for _, object := range page.Contents {
-		names = append(names, aws.ToString(object.Key))
+		items = append(items, Item{Path: aws.ToString(object.Key), Size: aws.ToInt64(object.Size), Modified: *cmp.Or(object.LastModified, &now)})
 	}
 	for _, folder := range page.CommonPrefixes {
-		names = append(names, aws.ToString(folder.Prefix))
+		items = append(items, Item{Path: aws.ToString(folder.Prefix)})
 	}
-	for i, name := range names {
+	for i, item := range items {
 		var err error
 		if page.EncodingType == types.EncodingTypeUrl {
-			name, err = url.QueryUnescape(name)
+			item.Path, err = url.QueryUnescape(item.Path)
 		}
-		if names[i], ok = strings.CutPrefix(name, prefix); !ok || err != nil {
+		if items[i].Path, ok = strings.CutPrefix(item.Path, prefix); !ok || err != nil {
 			return nil, false
 		}
 	}
-	return names, true
+	return items, true
 }

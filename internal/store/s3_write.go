@@ -125,6 +125,11 @@ func (s *S3) holds(ctx context.Context, key string, data []byte) (bool, error) {
 
 // Replace implements Store.
 func (s *S3) Replace(ctx context.Context, key string, data []byte) error {
+	return s.Put(ctx, key, data)
+}
+
+// Put implements Store.
+func (s *S3) Put(ctx context.Context, key string, data []byte) error {
 	if err := s.checkWrite(ctx, key); err != nil {
 		return err
 	}
@@ -170,9 +175,9 @@ func (s *S3) dismantle(ctx context.Context, folder string, retire func(Remover) 
 		return err
 	}
 	var held []string
-	err := s.walk(ctx, folder, nil, pageKeys, func(names []string) bool {
-		for _, name := range names {
-			held = append(held, folder+"/"+name)
+	err := s.walk(ctx, folder, nil, pageKeys, func(items []Item) bool {
+		for _, item := range items {
+			held = append(held, folder+"/"+item.Path)
 		}
 		return true
 	})

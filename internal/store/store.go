@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"strings"
+	"time"
 
 	"lancegate/internal/sqlerr"
 )
@@ -21,12 +22,16 @@ type Store interface {
 	// List returns a folder's entries sorted by name, and none for a missing folder.
 	// The slice is shared: do not change it.
 	List(ctx context.Context, folder string) ([]Entry, error)
+	// Inventory returns all objects below a folder, at any depth and in no order. It follows no link inside the folder.
+	Inventory(ctx context.Context, folder string) ([]Item, error)
 	// Create starts an object under a key that nobody else uses.
 	Create(ctx context.Context, key string) (Upload, error)
 	// PutIfAbsent publishes a whole object atomically and durably, or fails with fs.ErrExist.
 	// After any other error the object may or may not exist.
 	PutIfAbsent(ctx context.Context, key string, data []byte) error
-	// Replace overwrites an object atomically. A crash may lose it, so it suits only hints.
+	// Put overwrites an object atomically and durably.
+	Put(ctx context.Context, key string, data []byte) error
+	// Replace is a cheaper Put that a crash may undo or leave empty, so it suits only hints.
 	Replace(ctx context.Context, key string, data []byte) error
 	// Remove deletes an object or an empty folder. A missing one is no error.
 	Remove(ctx context.Context, key string) error
@@ -40,6 +45,14 @@ type Store interface {
 type Entry struct {
 	Name   string
 	Folder bool
+}
+
+// Item is an object in an inventory.
+type Item struct {
+	// Path is the part of the key after the folder.
+	Path     string
+	Size     int64
+	Modified time.Time
 }
 
 // Identity tells an object from any other that has had the same key. Caches key on it.

@@ -223,6 +223,9 @@ func (s *Snapshot) reflects(operation *pb.Transaction) bool {
 		return !slices.ContainsFunc(change.GetRemoved(), lists) && (len(change.GetAdded()) == 0 || lists(change.GetAdded()[0]))
 	}
 	fragments := slices.Concat(operation.GetAppend().GetFragments(), operation.GetOverwrite().GetFragments(), operation.GetUpdate().GetAdded())
+	for _, group := range operation.GetRewrite().GetGroups() {
+		fragments = append(fragments, group.GetAdded()...)
+	}
 	return len(fragments) == 0 || slices.ContainsFunc(s.Fragments, func(f *Fragment) bool {
 		return slices.ContainsFunc(f.message.GetFiles(), func(data *pb.DataFile) bool {
 			return data.GetPath() == fragments[0].GetFiles()[0].GetPath()

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math/bits"
@@ -63,7 +64,14 @@ type contents struct {
 
 const manifestTrailer = "\x00\x00\x02\x00LANC"
 
+// decodeManifest refuses a table that needs an unknown feature to be read.
 func decodeManifest(data []byte) (contents, error) {
+	c, err := decodeSections(data)
+	return c, cmp.Or(checkFlags(c.manifest.GetReaderFlags(), "read"), err)
+}
+
+// decodeSections returns the manifest even if another section is damaged.
+func decodeSections(data []byte) (contents, error) {
 	if len(data) < 16 || string(data[len(data)-4:]) != "LANC" {
 		return contents{}, sqlerr.Corrupt("the file is truncated, or is not a Lance manifest")
 	}
@@ -79,13 +87,10 @@ func decodeManifest(data []byte) (contents, error) {
 	if err := section(binary.LittleEndian.Uint64(data[len(data)-16:]), c.manifest); err != nil {
 		return contents{}, err
 	}
-	if err := checkFlags(c.manifest.GetReaderFlags(), "read"); err != nil {
-		return contents{}, err
-	}
 	if offset := c.manifest.IndexSectionOffset; offset != nil {
 		var indexes pb.IndexSection
 		if err := section(*offset, &indexes); err != nil {
-			return contents{}, err
+			return c, err
 		}
 		c.indexes = indexes.GetEntries()
 	}

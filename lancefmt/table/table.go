@@ -7,12 +7,13 @@
 //	_deletions/     the deleted rows of the fragments
 //	_indices/       a folder for each index segment
 //	_transactions/  what each commit meant to do, from which rivals judge conflicts
-//	_refs/tags/     names for versions
+//	_refs/          tags, which name versions, and the records of branches
+//	tree/           a table for each branch
+//	_pins/          a copy of each manifest that is being restored
 package table
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -123,34 +124,6 @@ func (t Table) Version(ctx context.Context, version uint64) (*Snapshot, error) {
 		return nil, sqlerr.New(sqlerr.UndefinedObject, "version %d does not exist", version)
 	}
 	return snapshot, err
-}
-
-// Tag opens the version that a tag names.
-func (t Table) Tag(ctx context.Context, tag string) (*Snapshot, error) {
-	if _, _, err := t.head(ctx); err != nil {
-		return nil, err
-	}
-	missing := sqlerr.New(sqlerr.UndefinedObject, "tag %q does not exist", tag)
-	if strings.ContainsAny(tag, "/\x00") {
-		return nil, missing
-	}
-	data, err := store.ReadAll(ctx, t.Lake, t.Folder+"/_refs/tags/"+tag+".json")
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, missing
-	} else if err != nil {
-		return nil, err
-	}
-	var target struct {
-		Branch  string `json:"branch"`
-		Version uint64 `json:"version"`
-	}
-	if err := json.Unmarshal(data, &target); err != nil {
-		return nil, sqlerr.Corrupt("tag %q does not parse: %v", tag, err)
-	}
-	if target.Branch != "" {
-		t.Folder += "/tree/" + target.Branch
-	}
-	return t.Version(ctx, target.Version)
 }
 
 func (t Table) open(ctx context.Context, name versionName, file string) (*Snapshot, error) {

@@ -50,3 +50,8 @@ func TestLanceAndTwoGatewaysWriteAtOnce(t *testing.T) {
 	t.Setenv("OTHER_GATEWAY", harness.StartGateway(t, folder).URL())
 	lanceScript(t, "lance_together.py", folder)
 }
+
+func TestLanceUpkeep(t *testing.T) {
+	t.Parallel()
+	lanceScript(t, "lance_upkeep.py", t.TempDir())
+}

@@ -75,6 +75,8 @@ type Facts struct {
 	Rows      int     `json:"rows"`
 	Irregular int     `json:"irregular"`
 	Curves    []Curve `json:"recall"`
+	// AskedLists is the index's option, or 0.
+	AskedLists int `json:"lists,omitempty"`
 }
 
 // Fragment is a table fragment as it was indexed.

@@ -14,8 +14,8 @@ import (
 
 var namePart = regexp.MustCompile(`^\s*(?:"((?:[^"]|"")+)"|([^\s."]+))\s*(\.|$)`)
 
-// splitName reads a dotted name as SQL writes it. Like a statement, it ignores the database.
-func splitName(text string) (name tabledef.Name, _ error) {
+// SplitName reads a dotted name as SQL writes it. Like a statement, it ignores the database.
+func SplitName(text string) (name tabledef.Name, _ error) {
 	var parts []string
 	for rest, more := text, true; more; {
 		match := namePart.FindStringSubmatch(rest)
@@ -105,7 +105,7 @@ func (s *Snapshot) OIDOf(kind pgtypes.Type, text string) (uint32, error) {
 	case pgtypes.Regproc, pgtypes.Regprocedure, pgtypes.Regoper, pgtypes.Regoperator:
 		return routineNamed(kind, text)
 	}
-	name, err := splitName(text)
+	name, err := SplitName(text)
 	switch {
 	case err != nil:
 		return 0, err
@@ -182,7 +182,7 @@ func routineNamed(kind pgtypes.Type, text string) (uint32, error) {
 			}
 		}
 	}
-	name, err := splitName(nameText)
+	name, err := SplitName(nameText)
 	if err != nil {
 		return 0, err
 	}

@@ -23,7 +23,7 @@ func Run(t *testing.T, open func(*testing.T) (lake store.Store, location string)
 	for name, check := range map[string]func(*testing.T, store.Store){
 		"reads": reads, "large object": largeObject, "missing objects": missingObjects, "keys stay inside": keysStayInside,
 		"odd keys": oddKeys, "long listing": longListing, "one rival wins": oneRivalWins, "unfinished uploads": unfinishedUploads,
-		"removal": removal, "own changes": ownChanges,
+		"removal": removal, "own changes": ownChanges, "inventory": inventory,
 	} {
 		t.Run(name, func(t *testing.T) {
 			lake, _ := open(t)

@@ -715,11 +715,11 @@ type Transaction struct {
 	Delete      *Transaction_Delete      `protobuf:"bytes,101,opt,name=delete,proto3" json:"delete,omitempty"`
 	Overwrite   *Transaction_Overwrite   `protobuf:"bytes,102,opt,name=overwrite,proto3" json:"overwrite,omitempty"`
 	CreateIndex *Transaction_CreateIndex `protobuf:"bytes,103,opt,name=create_index,json=createIndex,proto3" json:"create_index,omitempty"`
+	Rewrite     *Transaction_Rewrite     `protobuf:"bytes,104,opt,name=rewrite,proto3" json:"rewrite,omitempty"`
+	Restore     *Transaction_Restore     `protobuf:"bytes,106,opt,name=restore,proto3" json:"restore,omitempty"`
 	Update      *Transaction_Update      `protobuf:"bytes,108,opt,name=update,proto3" json:"update,omitempty"`
 	// Of other writers' operations, only the kind matters to ours.
-	Rewrite          *Empty `protobuf:"bytes,104,opt,name=rewrite,proto3" json:"rewrite,omitempty"`
 	Merge            *Empty `protobuf:"bytes,105,opt,name=merge,proto3" json:"merge,omitempty"`
-	Restore          *Empty `protobuf:"bytes,106,opt,name=restore,proto3" json:"restore,omitempty"`
 	ReserveFragments *Empty `protobuf:"bytes,107,opt,name=reserve_fragments,json=reserveFragments,proto3" json:"reserve_fragments,omitempty"`
 	Project          *Empty `protobuf:"bytes,109,opt,name=project,proto3" json:"project,omitempty"`
 	UpdateConfig     *Empty `protobuf:"bytes,110,opt,name=update_config,json=updateConfig,proto3" json:"update_config,omitempty"`
@@ -801,6 +801,20 @@ func (x *Transaction) GetCreateIndex() *Transaction_CreateIndex {
 	return nil
 }
 
+func (x *Transaction) GetRewrite() *Transaction_Rewrite {
+	if x != nil {
+		return x.Rewrite
+	}
+	return nil
+}
+
+func (x *Transaction) GetRestore() *Transaction_Restore {
+	if x != nil {
+		return x.Restore
+	}
+	return nil
+}
+
 func (x *Transaction) GetUpdate() *Transaction_Update {
 	if x != nil {
 		return x.Update
@@ -808,23 +822,9 @@ func (x *Transaction) GetUpdate() *Transaction_Update {
 	return nil
 }
 
-func (x *Transaction) GetRewrite() *Empty {
-	if x != nil {
-		return x.Rewrite
-	}
-	return nil
-}
-
 func (x *Transaction) GetMerge() *Empty {
 	if x != nil {
 		return x.Merge
-	}
-	return nil
-}
-
-func (x *Transaction) GetRestore() *Empty {
-	if x != nil {
-		return x.Restore
 	}
 	return nil
 }
@@ -1548,6 +1548,146 @@ func (x *Transaction_Update) GetAdded() []*Fragment {
 	return nil
 }
 
+type Transaction_Rewrite struct {
+	state         protoimpl.MessageState       `protogen:"open.v1"`
+	Groups        []*Transaction_Rewrite_Group `protobuf:"bytes,3,rep,name=groups,proto3" json:"groups,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Transaction_Rewrite) Reset() {
+	*x = Transaction_Rewrite{}
+	mi := &file_table_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Transaction_Rewrite) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Transaction_Rewrite) ProtoMessage() {}
+
+func (x *Transaction_Rewrite) ProtoReflect() protoreflect.Message {
+	mi := &file_table_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Transaction_Rewrite.ProtoReflect.Descriptor instead.
+func (*Transaction_Rewrite) Descriptor() ([]byte, []int) {
+	return file_table_proto_rawDescGZIP(), []int{7, 5}
+}
+
+func (x *Transaction_Rewrite) GetGroups() []*Transaction_Rewrite_Group {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
+type Transaction_Restore struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Version       uint64                 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Transaction_Restore) Reset() {
+	*x = Transaction_Restore{}
+	mi := &file_table_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Transaction_Restore) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Transaction_Restore) ProtoMessage() {}
+
+func (x *Transaction_Restore) ProtoReflect() protoreflect.Message {
+	mi := &file_table_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Transaction_Restore.ProtoReflect.Descriptor instead.
+func (*Transaction_Restore) Descriptor() ([]byte, []int) {
+	return file_table_proto_rawDescGZIP(), []int{7, 6}
+}
+
+func (x *Transaction_Restore) GetVersion() uint64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+type Transaction_Rewrite_Group struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Removed       []*Fragment            `protobuf:"bytes,1,rep,name=removed,proto3" json:"removed,omitempty"`
+	Added         []*Fragment            `protobuf:"bytes,2,rep,name=added,proto3" json:"added,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Transaction_Rewrite_Group) Reset() {
+	*x = Transaction_Rewrite_Group{}
+	mi := &file_table_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Transaction_Rewrite_Group) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Transaction_Rewrite_Group) ProtoMessage() {}
+
+func (x *Transaction_Rewrite_Group) ProtoReflect() protoreflect.Message {
+	mi := &file_table_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Transaction_Rewrite_Group.ProtoReflect.Descriptor instead.
+func (*Transaction_Rewrite_Group) Descriptor() ([]byte, []int) {
+	return file_table_proto_rawDescGZIP(), []int{7, 5, 0}
+}
+
+func (x *Transaction_Rewrite_Group) GetRemoved() []*Fragment {
+	if x != nil {
+		return x.Removed
+	}
+	return nil
+}
+
+func (x *Transaction_Rewrite_Group) GetAdded() []*Fragment {
+	if x != nil {
+		return x.Added
+	}
+	return nil
+}
+
 type VersionSequence_Run struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Span          *IdSegment             `protobuf:"bytes,1,opt,name=span,proto3" json:"span,omitempty"`
@@ -1558,7 +1698,7 @@ type VersionSequence_Run struct {
 
 func (x *VersionSequence_Run) Reset() {
 	*x = VersionSequence_Run{}
-	mi := &file_table_proto_msgTypes[23]
+	mi := &file_table_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1570,7 +1710,7 @@ func (x *VersionSequence_Run) String() string {
 func (*VersionSequence_Run) ProtoMessage() {}
 
 func (x *VersionSequence_Run) ProtoReflect() protoreflect.Message {
-	mi := &file_table_proto_msgTypes[23]
+	mi := &file_table_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1610,7 +1750,7 @@ type IdSegment_Range struct {
 
 func (x *IdSegment_Range) Reset() {
 	*x = IdSegment_Range{}
-	mi := &file_table_proto_msgTypes[24]
+	mi := &file_table_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1622,7 +1762,7 @@ func (x *IdSegment_Range) String() string {
 func (*IdSegment_Range) ProtoMessage() {}
 
 func (x *IdSegment_Range) ProtoReflect() protoreflect.Message {
-	mi := &file_table_proto_msgTypes[24]
+	mi := &file_table_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1663,7 +1803,7 @@ type IdSegment_RangeWithHoles struct {
 
 func (x *IdSegment_RangeWithHoles) Reset() {
 	*x = IdSegment_RangeWithHoles{}
-	mi := &file_table_proto_msgTypes[25]
+	mi := &file_table_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1675,7 +1815,7 @@ func (x *IdSegment_RangeWithHoles) String() string {
 func (*IdSegment_RangeWithHoles) ProtoMessage() {}
 
 func (x *IdSegment_RangeWithHoles) ProtoReflect() protoreflect.Message {
-	mi := &file_table_proto_msgTypes[25]
+	mi := &file_table_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1723,7 +1863,7 @@ type IdSegment_RangeWithBitmap struct {
 
 func (x *IdSegment_RangeWithBitmap) Reset() {
 	*x = IdSegment_RangeWithBitmap{}
-	mi := &file_table_proto_msgTypes[26]
+	mi := &file_table_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1735,7 +1875,7 @@ func (x *IdSegment_RangeWithBitmap) String() string {
 func (*IdSegment_RangeWithBitmap) ProtoMessage() {}
 
 func (x *IdSegment_RangeWithBitmap) ProtoReflect() protoreflect.Message {
-	mi := &file_table_proto_msgTypes[26]
+	mi := &file_table_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1782,7 +1922,7 @@ type IdArray_Offsets struct {
 
 func (x *IdArray_Offsets) Reset() {
 	*x = IdArray_Offsets{}
-	mi := &file_table_proto_msgTypes[27]
+	mi := &file_table_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1794,7 +1934,7 @@ func (x *IdArray_Offsets) String() string {
 func (*IdArray_Offsets) ProtoMessage() {}
 
 func (x *IdArray_Offsets) ProtoReflect() protoreflect.Message {
-	mi := &file_table_proto_msgTypes[27]
+	mi := &file_table_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1933,19 +2073,18 @@ const file_table_proto_rawDesc = "" +
 	"\x0e_index_versionB\x10\n" +
 	"\x0e_created_at_msB\n" +
 	"\n" +
-	"\b_base_id\"\xe0\n" +
-	"\n" +
+	"\b_base_id\"\xe0\f\n" +
 	"\vTransaction\x12!\n" +
 	"\fread_version\x18\x01 \x01(\x04R\vreadVersion\x12\x12\n" +
 	"\x04uuid\x18\x02 \x01(\tR\x04uuid\x12;\n" +
 	"\x06append\x18d \x01(\v2#.lancegate.lance.Transaction.AppendR\x06append\x12;\n" +
 	"\x06delete\x18e \x01(\v2#.lancegate.lance.Transaction.DeleteR\x06delete\x12D\n" +
 	"\toverwrite\x18f \x01(\v2&.lancegate.lance.Transaction.OverwriteR\toverwrite\x12K\n" +
-	"\fcreate_index\x18g \x01(\v2(.lancegate.lance.Transaction.CreateIndexR\vcreateIndex\x12;\n" +
-	"\x06update\x18l \x01(\v2#.lancegate.lance.Transaction.UpdateR\x06update\x120\n" +
-	"\arewrite\x18h \x01(\v2\x16.lancegate.lance.EmptyR\arewrite\x12,\n" +
-	"\x05merge\x18i \x01(\v2\x16.lancegate.lance.EmptyR\x05merge\x120\n" +
-	"\arestore\x18j \x01(\v2\x16.lancegate.lance.EmptyR\arestore\x12C\n" +
+	"\fcreate_index\x18g \x01(\v2(.lancegate.lance.Transaction.CreateIndexR\vcreateIndex\x12>\n" +
+	"\arewrite\x18h \x01(\v2$.lancegate.lance.Transaction.RewriteR\arewrite\x12>\n" +
+	"\arestore\x18j \x01(\v2$.lancegate.lance.Transaction.RestoreR\arestore\x12;\n" +
+	"\x06update\x18l \x01(\v2#.lancegate.lance.Transaction.UpdateR\x06update\x12,\n" +
+	"\x05merge\x18i \x01(\v2\x16.lancegate.lance.EmptyR\x05merge\x12C\n" +
 	"\x11reserve_fragments\x18k \x01(\v2\x16.lancegate.lance.EmptyR\x10reserveFragments\x120\n" +
 	"\aproject\x18m \x01(\v2\x16.lancegate.lance.EmptyR\aproject\x12;\n" +
 	"\rupdate_config\x18n \x01(\v2\x16.lancegate.lance.EmptyR\fupdateConfig\x129\n" +
@@ -1965,7 +2104,14 @@ const file_table_proto_rawDesc = "" +
 	"\x06Update\x12\x18\n" +
 	"\aremoved\x18\x01 \x03(\x04R\aremoved\x123\n" +
 	"\aupdated\x18\x02 \x03(\v2\x19.lancegate.lance.FragmentR\aupdated\x12/\n" +
-	"\x05added\x18\x03 \x03(\v2\x19.lancegate.lance.FragmentR\x05added\"G\n" +
+	"\x05added\x18\x03 \x03(\v2\x19.lancegate.lance.FragmentR\x05added\x1a\xbc\x01\n" +
+	"\aRewrite\x12B\n" +
+	"\x06groups\x18\x03 \x03(\v2*.lancegate.lance.Transaction.Rewrite.GroupR\x06groups\x1am\n" +
+	"\x05Group\x123\n" +
+	"\aremoved\x18\x01 \x03(\v2\x19.lancegate.lance.FragmentR\aremoved\x12/\n" +
+	"\x05added\x18\x02 \x03(\v2\x19.lancegate.lance.FragmentR\x05added\x1a#\n" +
+	"\aRestore\x12\x18\n" +
+	"\aversion\x18\x01 \x01(\x04R\aversion\"G\n" +
 	"\rRowIdSequence\x126\n" +
 	"\bsegments\x18\x01 \x03(\v2\x1a.lancegate.lance.IdSegmentR\bsegments\"\x9c\x01\n" +
 	"\x0fVersionSequence\x128\n" +
@@ -2012,7 +2158,7 @@ func file_table_proto_rawDescGZIP() []byte {
 	return file_table_proto_rawDescData
 }
 
-var file_table_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_table_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_table_proto_goTypes = []any{
 	(*Manifest)(nil),                  // 0: lancegate.lance.Manifest
 	(*BasePath)(nil),                  // 1: lancegate.lance.BasePath
@@ -2037,17 +2183,20 @@ var file_table_proto_goTypes = []any{
 	(*Transaction_CreateIndex)(nil),   // 20: lancegate.lance.Transaction.CreateIndex
 	(*Transaction_Delete)(nil),        // 21: lancegate.lance.Transaction.Delete
 	(*Transaction_Update)(nil),        // 22: lancegate.lance.Transaction.Update
-	(*VersionSequence_Run)(nil),       // 23: lancegate.lance.VersionSequence.Run
-	(*IdSegment_Range)(nil),           // 24: lancegate.lance.IdSegment.Range
-	(*IdSegment_RangeWithHoles)(nil),  // 25: lancegate.lance.IdSegment.RangeWithHoles
-	(*IdSegment_RangeWithBitmap)(nil), // 26: lancegate.lance.IdSegment.RangeWithBitmap
-	(*IdArray_Offsets)(nil),           // 27: lancegate.lance.IdArray.Offsets
-	(*Field)(nil),                     // 28: lancegate.lance.Field
-	(*Typed)(nil),                     // 29: lancegate.lance.Typed
-	(*Empty)(nil),                     // 30: lancegate.lance.Empty
+	(*Transaction_Rewrite)(nil),       // 23: lancegate.lance.Transaction.Rewrite
+	(*Transaction_Restore)(nil),       // 24: lancegate.lance.Transaction.Restore
+	(*Transaction_Rewrite_Group)(nil), // 25: lancegate.lance.Transaction.Rewrite.Group
+	(*VersionSequence_Run)(nil),       // 26: lancegate.lance.VersionSequence.Run
+	(*IdSegment_Range)(nil),           // 27: lancegate.lance.IdSegment.Range
+	(*IdSegment_RangeWithHoles)(nil),  // 28: lancegate.lance.IdSegment.RangeWithHoles
+	(*IdSegment_RangeWithBitmap)(nil), // 29: lancegate.lance.IdSegment.RangeWithBitmap
+	(*IdArray_Offsets)(nil),           // 30: lancegate.lance.IdArray.Offsets
+	(*Field)(nil),                     // 31: lancegate.lance.Field
+	(*Typed)(nil),                     // 32: lancegate.lance.Typed
+	(*Empty)(nil),                     // 33: lancegate.lance.Empty
 }
 var file_table_proto_depIdxs = []int32{
-	28, // 0: lancegate.lance.Manifest.fields:type_name -> lancegate.lance.Field
+	31, // 0: lancegate.lance.Manifest.fields:type_name -> lancegate.lance.Field
 	2,  // 1: lancegate.lance.Manifest.fragments:type_name -> lancegate.lance.Fragment
 	14, // 2: lancegate.lance.Manifest.schema_metadata:type_name -> lancegate.lance.Manifest.SchemaMetadataEntry
 	12, // 3: lancegate.lance.Manifest.timestamp:type_name -> lancegate.lance.Manifest.Timestamp
@@ -2059,46 +2208,49 @@ var file_table_proto_depIdxs = []int32{
 	4,  // 9: lancegate.lance.Fragment.deletions:type_name -> lancegate.lance.DeletionFile
 	6,  // 10: lancegate.lance.IndexSection.entries:type_name -> lancegate.lance.IndexEntry
 	16, // 11: lancegate.lance.IndexEntry.uuid:type_name -> lancegate.lance.IndexEntry.Uuid
-	29, // 12: lancegate.lance.IndexEntry.details:type_name -> lancegate.lance.Typed
+	32, // 12: lancegate.lance.IndexEntry.details:type_name -> lancegate.lance.Typed
 	17, // 13: lancegate.lance.IndexEntry.files:type_name -> lancegate.lance.IndexEntry.File
 	18, // 14: lancegate.lance.Transaction.append:type_name -> lancegate.lance.Transaction.Append
 	21, // 15: lancegate.lance.Transaction.delete:type_name -> lancegate.lance.Transaction.Delete
 	19, // 16: lancegate.lance.Transaction.overwrite:type_name -> lancegate.lance.Transaction.Overwrite
 	20, // 17: lancegate.lance.Transaction.create_index:type_name -> lancegate.lance.Transaction.CreateIndex
-	22, // 18: lancegate.lance.Transaction.update:type_name -> lancegate.lance.Transaction.Update
-	30, // 19: lancegate.lance.Transaction.rewrite:type_name -> lancegate.lance.Empty
-	30, // 20: lancegate.lance.Transaction.merge:type_name -> lancegate.lance.Empty
-	30, // 21: lancegate.lance.Transaction.restore:type_name -> lancegate.lance.Empty
-	30, // 22: lancegate.lance.Transaction.reserve_fragments:type_name -> lancegate.lance.Empty
-	30, // 23: lancegate.lance.Transaction.project:type_name -> lancegate.lance.Empty
-	30, // 24: lancegate.lance.Transaction.update_config:type_name -> lancegate.lance.Empty
-	30, // 25: lancegate.lance.Transaction.replace_data:type_name -> lancegate.lance.Empty
-	30, // 26: lancegate.lance.Transaction.update_bases:type_name -> lancegate.lance.Empty
+	23, // 18: lancegate.lance.Transaction.rewrite:type_name -> lancegate.lance.Transaction.Rewrite
+	24, // 19: lancegate.lance.Transaction.restore:type_name -> lancegate.lance.Transaction.Restore
+	22, // 20: lancegate.lance.Transaction.update:type_name -> lancegate.lance.Transaction.Update
+	33, // 21: lancegate.lance.Transaction.merge:type_name -> lancegate.lance.Empty
+	33, // 22: lancegate.lance.Transaction.reserve_fragments:type_name -> lancegate.lance.Empty
+	33, // 23: lancegate.lance.Transaction.project:type_name -> lancegate.lance.Empty
+	33, // 24: lancegate.lance.Transaction.update_config:type_name -> lancegate.lance.Empty
+	33, // 25: lancegate.lance.Transaction.replace_data:type_name -> lancegate.lance.Empty
+	33, // 26: lancegate.lance.Transaction.update_bases:type_name -> lancegate.lance.Empty
 	10, // 27: lancegate.lance.RowIdSequence.segments:type_name -> lancegate.lance.IdSegment
-	23, // 28: lancegate.lance.VersionSequence.runs:type_name -> lancegate.lance.VersionSequence.Run
-	24, // 29: lancegate.lance.IdSegment.range:type_name -> lancegate.lance.IdSegment.Range
-	25, // 30: lancegate.lance.IdSegment.with_holes:type_name -> lancegate.lance.IdSegment.RangeWithHoles
-	26, // 31: lancegate.lance.IdSegment.with_bitmap:type_name -> lancegate.lance.IdSegment.RangeWithBitmap
+	26, // 28: lancegate.lance.VersionSequence.runs:type_name -> lancegate.lance.VersionSequence.Run
+	27, // 29: lancegate.lance.IdSegment.range:type_name -> lancegate.lance.IdSegment.Range
+	28, // 30: lancegate.lance.IdSegment.with_holes:type_name -> lancegate.lance.IdSegment.RangeWithHoles
+	29, // 31: lancegate.lance.IdSegment.with_bitmap:type_name -> lancegate.lance.IdSegment.RangeWithBitmap
 	11, // 32: lancegate.lance.IdSegment.sorted:type_name -> lancegate.lance.IdArray
 	11, // 33: lancegate.lance.IdSegment.unsorted:type_name -> lancegate.lance.IdArray
-	27, // 34: lancegate.lance.IdArray.u16:type_name -> lancegate.lance.IdArray.Offsets
-	27, // 35: lancegate.lance.IdArray.u32:type_name -> lancegate.lance.IdArray.Offsets
-	27, // 36: lancegate.lance.IdArray.u64:type_name -> lancegate.lance.IdArray.Offsets
+	30, // 34: lancegate.lance.IdArray.u16:type_name -> lancegate.lance.IdArray.Offsets
+	30, // 35: lancegate.lance.IdArray.u32:type_name -> lancegate.lance.IdArray.Offsets
+	30, // 36: lancegate.lance.IdArray.u64:type_name -> lancegate.lance.IdArray.Offsets
 	2,  // 37: lancegate.lance.Transaction.Append.fragments:type_name -> lancegate.lance.Fragment
 	2,  // 38: lancegate.lance.Transaction.Overwrite.fragments:type_name -> lancegate.lance.Fragment
-	28, // 39: lancegate.lance.Transaction.Overwrite.fields:type_name -> lancegate.lance.Field
+	31, // 39: lancegate.lance.Transaction.Overwrite.fields:type_name -> lancegate.lance.Field
 	6,  // 40: lancegate.lance.Transaction.CreateIndex.added:type_name -> lancegate.lance.IndexEntry
 	6,  // 41: lancegate.lance.Transaction.CreateIndex.removed:type_name -> lancegate.lance.IndexEntry
 	2,  // 42: lancegate.lance.Transaction.Delete.updated:type_name -> lancegate.lance.Fragment
 	2,  // 43: lancegate.lance.Transaction.Update.updated:type_name -> lancegate.lance.Fragment
 	2,  // 44: lancegate.lance.Transaction.Update.added:type_name -> lancegate.lance.Fragment
-	10, // 45: lancegate.lance.VersionSequence.Run.span:type_name -> lancegate.lance.IdSegment
-	11, // 46: lancegate.lance.IdSegment.RangeWithHoles.holes:type_name -> lancegate.lance.IdArray
-	47, // [47:47] is the sub-list for method output_type
-	47, // [47:47] is the sub-list for method input_type
-	47, // [47:47] is the sub-list for extension type_name
-	47, // [47:47] is the sub-list for extension extendee
-	0,  // [0:47] is the sub-list for field type_name
+	25, // 45: lancegate.lance.Transaction.Rewrite.groups:type_name -> lancegate.lance.Transaction.Rewrite.Group
+	2,  // 46: lancegate.lance.Transaction.Rewrite.Group.removed:type_name -> lancegate.lance.Fragment
+	2,  // 47: lancegate.lance.Transaction.Rewrite.Group.added:type_name -> lancegate.lance.Fragment
+	10, // 48: lancegate.lance.VersionSequence.Run.span:type_name -> lancegate.lance.IdSegment
+	11, // 49: lancegate.lance.IdSegment.RangeWithHoles.holes:type_name -> lancegate.lance.IdArray
+	50, // [50:50] is the sub-list for method output_type
+	50, // [50:50] is the sub-list for method input_type
+	50, // [50:50] is the sub-list for extension type_name
+	50, // [50:50] is the sub-list for extension extendee
+	0,  // [0:50] is the sub-list for field type_name
 }
 
 func init() { file_table_proto_init() }
@@ -2118,7 +2270,7 @@ func file_table_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_table_proto_rawDesc), len(file_table_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   28,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

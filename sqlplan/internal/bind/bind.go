@@ -89,6 +89,12 @@ func (b *binder) command(tree *pg.Node) (any, error) {
 		return b.createIndex(node.IndexStmt)
 	case *pg.Node_DropStmt:
 		return drop(node.DropStmt)
+	case *pg.Node_VacuumStmt:
+		return b.upkeep(node.VacuumStmt)
+	case *pg.Node_ReindexStmt:
+		return b.reindex(node.ReindexStmt)
+	case *pg.Node_CallStmt:
+		return b.procedure(node.CallStmt.GetFunccall())
 	case *pg.Node_CreateExtensionStmt:
 		if name := node.CreateExtensionStmt.GetExtname(); name != "vector" {
 			return nil, sqlerr.Unsupported("extension %q is not available", name)

@@ -1,0 +1,84 @@
+package table
+
+import (
+	"context"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"google.golang.org/protobuf/proto"
+
+	"lancegate/lancefmt/internal/pb"
+)
+
+// SegmentChange brings one index of a snapshot up to date.
+type SegmentChange struct {
+	Name string
+	// Added holds rows of the snapshot, and may be nil. The other segments give up the fragments that it covers.
+	Added   *Index
+	Removed []*Index
+}
+
+// ChangeSegments commits a change as one version. It owns the added segment's files, and removes them unless it succeeds.
+func (s *Snapshot) ChangeSegments(ctx context.Context, change SegmentChange) error {
+	draft, err := s.Edit()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = draft.Abort(context.WithoutCancel(ctx)) }() // a failure only leaves garbage
+	if change.Added != nil {
+		draft.indexFolders = []string{change.Added.Folder}
+	}
+	return draft.commit(ctx, func(next *contents, head *Snapshot) (*pb.Transaction, error) { return change.apply(ctx, next, s, head) },
+		func() { draft.indexFolders = nil })
+}
+
+func (s *Snapshot) segmentsOf(name string) []*Index {
+	return slices.DeleteFunc(slices.Clone(s.Indexes), func(index *Index) bool { return index.Name != name })
+}
+
+func (c SegmentChange) apply(ctx context.Context, next *contents, from, head *Snapshot) (*pb.Transaction, error) {
+	if !slices.EqualFunc(from.segmentsOf(c.Name), head.segmentsOf(c.Name), func(a, b *Index) bool { return a.ID == b.ID }) {
+		return nil, conflict("index %q has changed", c.Name)
+	}
+	operation, covered := &pb.Transaction_CreateIndex{}, roaring.New()
+	if c.Added != nil {
+		entry, err := c.addedEntry(ctx, from, head)
+		if err != nil {
+			return nil, err
+		}
+		operation.Added, covered = []*pb.IndexEntry{entry}, c.Added.Fragments
+	}
+	var untouched []*pb.IndexEntry
+	for i, index := range head.Indexes {
+		switch entry := next.indexes[i]; {
+		case slices.ContainsFunc(c.Removed, func(removed *Index) bool { return removed.ID == index.ID }):
+			operation.Removed = append(operation.Removed, entry)
+		case index.Name == c.Name && index.Fragments.Intersects(covered):
+			narrowed := proto.CloneOf(entry)
+			bitmap, err := roaring.AndNot(index.Fragments, covered).ToBytes()
+			if narrowed.FragmentBitmap = bitmap; err != nil {
+				return nil, err
+			}
+			operation.Removed, operation.Added = append(operation.Removed, entry), append(operation.Added, narrowed)
+		default:
+			untouched = append(untouched, entry)
+		}
+	}
+	next.indexes = append(untouched, operation.GetAdded()...)
+	return &pb.Transaction{CreateIndex: operation}, nil
+}
+
+// addedEntry goes on naming the fragments that are gone, which tells official readers to pass over their entries.
+func (c SegmentChange) addedEntry(ctx context.Context, from, head *Snapshot) (*pb.IndexEntry, error) {
+	for _, f := range c.Added.Files {
+		if _, err := head.Table.Lake.Stat(ctx, c.Added.Folder+"/"+f.Name); err != nil {
+			return nil, err
+		}
+	}
+	covered, err := builtIndex{Index: c.Added, from: from}.stillCovers(head)
+	if err != nil {
+		return nil, err
+	}
+	covered.Or(roaring.AndNot(c.Added.Fragments, idsOf(head.Fragments)))
+	return c.Added.entry(from.Version(), covered)
+}
