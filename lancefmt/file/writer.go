@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"lancegate/internal/columnar"
+	"lancegate/internal/parallel"
 	"lancegate/internal/store"
 	"lancegate/lancefmt/internal/arrayenc"
 	"lancegate/lancefmt/internal/page"
@@ -23,6 +24,8 @@ const (
 	pageBytes = 8 << 20
 	// bufferedBytes bounds what a writer holds back over all its columns.
 	bufferedBytes = 128 << 20
+	// parallelBytes take about a millisecond to encode.
+	parallelBytes = 256 << 10
 )
 
 // plainColumn is the column encoding that says "values": a message with an empty field 1.
@@ -36,6 +39,7 @@ type Writer struct {
 	buffers []store.Extent
 	offset  int64
 	rows    int
+	plain   bool
 }
 
 // fieldWriter holds a top-level field's rows until they fill a page.
@@ -71,6 +75,9 @@ func direct(encoding *pb.Typed) *pb.EncodingRef {
 // Rows returns the number of rows written so far.
 func (w *Writer) Rows() int { return w.rows }
 
+// DisableCompression makes later pages plain, for a file whose rows are read often and a few at a time.
+func (w *Writer) DisableCompression() { w.plain = true }
+
 // Write adds rows. The batch has a column of each field's Type, and may be kept until Finish.
 func (w *Writer) Write(batch columnar.Batch) error {
 	if batch.Rows == 0 {
@@ -79,43 +86,62 @@ func (w *Writer) Write(batch columnar.Batch) error {
 	w.rows += batch.Rows
 	for i, f := range w.fields {
 		f.waiting, f.bytes = append(f.waiting, batch.Columns[i]), f.bytes+columnar.Size(batch.Columns[i])
-		if f.bytes >= min(pageBytes, bufferedBytes/len(w.fields)) {
-			if err := w.flush(f); err != nil {
-				return err
+	}
+	return w.flush(min(pageBytes, bufferedBytes/max(len(w.fields), 1)))
+}
+
+// flush writes the fields that have gathered some bytes. Where that is much work, they are encoded side by side.
+func (w *Writer) flush(minBytes int) error {
+	due, bytes := []*fieldWriter{}, 0
+	for _, f := range w.fields {
+		if f.bytes >= minBytes {
+			due, bytes = append(due, f), bytes+f.bytes
+		}
+	}
+	encoded, perJob := make([][][]page.Encoded, len(due)), 1
+	if bytes < parallelBytes {
+		perJob = max(len(due), 1)
+	}
+	err := parallel.Chunks(context.Background(), len(due), perJob, func(_, lo, hi int) (err error) {
+		for i := lo; i < hi; i++ {
+			if encoded[i], err = w.encode(due[i]); err != nil {
+				return fmt.Errorf("column %q: %w", due[i].field.Name, err)
 			}
 		}
+		return nil
+	})
+	for i := 0; i < len(due) && err == nil; i++ {
+		err = w.writePages(due[i], encoded[i])
 	}
-	return nil
+	return err
 }
 
-func (w *Writer) flush(f *fieldWriter) error {
-	if len(f.waiting) == 0 {
-		return nil
-	}
+// encode turns a field's waiting rows into pages for each of its columns.
+func (w *Writer) encode(f *fieldWriter) ([][]page.Encoded, error) {
 	values, err := columnar.Concat(f.field.Type, f.waiting)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	pages := max(f.bytes/pageBytes, 1)
+	pages, columns := max(f.bytes/pageBytes, 1), make([][]page.Encoded, len(f.columns))
 	f.waiting, f.bytes = nil, 0
 	for lo, step := 0, (values.Len()+pages-1)/pages; lo < values.Len(); lo += step {
-		if err := w.writePages(f, array.NewSlice(values, int64(lo), int64(min(lo+step, values.Len())))); err != nil {
-			return fmt.Errorf("column %q: %w", f.field.Name, err)
+		var more [][]page.Encoded
+		if part := array.NewSlice(values, int64(lo), int64(min(lo+step, values.Len()))); w.version == V20 {
+			more, err = arrayenc.Encode(f.field, part, w.plain)
+		} else {
+			more, err = structural.Encode(f.field, part, structural.Options{Since22: w.version >= V22, Plain: w.plain})
+		}
+		if err != nil {
+			return nil, err
+		}
+		for i := range more {
+			columns[i] = append(columns[i], more[i]...)
 		}
 	}
-	return nil
+	return columns, nil
 }
 
-func (w *Writer) writePages(f *fieldWriter, values arrow.Array) (err error) {
-	var columns [][]page.Encoded
-	if w.version == V20 {
-		columns, err = arrayenc.Encode(f.field, values)
-	} else {
-		columns, err = structural.Encode(f.field, values, w.version >= V22)
-	}
-	if err != nil {
-		return err
-	}
+func (w *Writer) writePages(f *fieldWriter, columns [][]page.Encoded) error {
 	for i, pages := range columns {
 		column := f.columns[i]
 		for _, encoded := range pages {
@@ -185,10 +211,10 @@ func (w *Writer) Finish(metadata map[string]string) (int64, error) {
 	for key, value := range metadata {
 		descriptor.Schema.Metadata[key] = []byte(value)
 	}
+	if err := w.flush(1); err != nil {
+		return 0, err
+	}
 	for _, f := range w.fields {
-		if err := w.flush(f); err != nil {
-			return 0, err
-		}
 		descriptor.Schema.Fields = append(descriptor.Schema.Fields, schema.Flatten([]*Field{f.field})...)
 	}
 	data, err := proto.Marshal(descriptor)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"lancegate/sqltests/internal/harness"
+	"lancegate/sqltests/internal/tpch"
 )
 
 // lanceScript runs a script's unit tests against a gateway that serves the folder.
@@ -33,6 +34,11 @@ func TestLanceReadsOfficialTables(t *testing.T) {
 func TestLanceWritesForOfficialReaders(t *testing.T) {
 	t.Parallel()
 	lanceScript(t, "lance_write.py", t.TempDir())
+}
+
+func TestLanceFilesAreAsSmallAsOfficialOnes(t *testing.T) {
+	t.Parallel()
+	lanceScript(t, "lance_sizes.py", tpch.Generate(t, t.TempDir(), 0.01).Lake)
 }
 
 func TestLanceSharesIndexes(t *testing.T) {

@@ -50,7 +50,11 @@ func Create(ctx context.Context, lake store.Store, folder string, layout Layout,
 		return nil, err
 	}
 	auxiliary, err := file.Create(ctx, lake, folder+"/"+AuxiliaryFile, file.Renumber(slices.Concat(fields, layout.Carried)), file.V22)
-	return &Writer{lake: lake, folder: folder, layout: layout, codeBytes: codeBytes, auxiliary: auxiliary}, err
+	if err != nil {
+		return nil, err
+	}
+	auxiliary.DisableCompression()
+	return &Writer{lake: lake, folder: folder, layout: layout, codeBytes: codeBytes, auxiliary: auxiliary}, nil
 }
 
 // Write adds rows: whole lists in order, and after them the rest. Rows beyond the codes get zeros.

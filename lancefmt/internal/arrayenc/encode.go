@@ -1,6 +1,7 @@
 package arrayenc
 
 import (
+	"math"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -16,9 +17,10 @@ import (
 )
 
 // Encode returns a page for a field and for each descendant, in schema order. Below empty lists it has no rows.
-func Encode(field *schema.Field, values arrow.Array) ([][]page.Encoded, error) {
+// Its only compression, unless it is to be plain, is a dictionary for a few strings.
+func Encode(field *schema.Field, values arrow.Array, plain bool) ([][]page.Encoded, error) {
 	var (
-		e        encoder
+		e        = encoder{plain: plain}
 		encoding *pb.ArrayEncoding
 		children []arrow.Array
 		err      error
@@ -36,7 +38,7 @@ func Encode(field *schema.Field, values arrow.Array) ([][]page.Encoded, error) {
 		list := values.(array.ListLike)
 		children = []arrow.Array{columnar.Items(list)}
 		items := uint64(children[0].Len())
-		ends := e.ends(values, items+1, func(row int) int {
+		ends := e.ends(values.Len(), values.IsNull, items+1, func(row int) int {
 			lo, hi := list.ValueOffsets(row)
 			return int(hi - lo)
 		})
@@ -52,7 +54,7 @@ func Encode(field *schema.Field, values arrow.Array) ([][]page.Encoded, error) {
 	}
 	columns := [][]page.Encoded{{{Rows: values.Len(), Buffers: e.buffers, Encoding: &pb.Typed{TypeUrl: EncodingURL, Value: message}}}}
 	for i, child := range children {
-		below, err := Encode(field.Children[i], child)
+		below, err := Encode(field.Children[i], child, plain)
 		if err != nil {
 			return nil, err
 		}
@@ -64,6 +66,7 @@ func Encode(field *schema.Field, values arrow.Array) ([][]page.Encoded, error) {
 // encoder collects the buffers of one page.
 type encoder struct {
 	buffers [][]byte
+	plain   bool
 }
 
 func (e *encoder) flat(bits int, data []byte) *pb.ArrayEncoding {
@@ -83,15 +86,45 @@ func (e *encoder) nullable(nulls []byte, values *pb.ArrayEncoding) *pb.ArrayEnco
 	}}}
 }
 
-func (e *encoder) ends(values arrow.Array, nullBias uint64, size func(row int) int) *pb.ArrayEncoding {
-	ends, end := make([]uint64, values.Len()), uint64(0)
+func (e *encoder) ends(rows int, isNull func(row int) bool, nullBias uint64, size func(row int) int) *pb.ArrayEncoding {
+	ends, end := make([]uint64, rows), uint64(0)
 	for row := range ends {
 		end += uint64(size(row))
-		if ends[row] = end; values.IsNull(row) {
+		if ends[row] = end; isNull(row) {
 			ends[row] += nullBias
 		}
 	}
 	return e.nullable(nil, e.flat(64, columnar.Bytes(ends)))
+}
+
+func (e *encoder) binary(values *codec.Block, isNull func(row int) bool) *pb.ArrayEncoding {
+	nullBias := uint64(len(values.Data) + 1)
+	return &pb.ArrayEncoding{Binary: &pb.ArrayEncoding_Binary{
+		Ends:  e.ends(values.Len, isNull, nullBias, func(row int) int { return len(values.Value(row)) }),
+		Bytes: e.flat(8, values.Data), NullBias: nullBias,
+	}}
+}
+
+// dictionary gives each string a byte, which is 0 for NULL. It returns nil if the strings repeat too little.
+func (e *encoder) dictionary(values *codec.Block, isNull func(row int) bool) *pb.ArrayEncoding {
+	const minRows = 100
+	if values.Len < minRows {
+		return nil
+	}
+	seen, indices := codec.NewDistinct(values), make([]byte, values.Len)
+	for row := range indices {
+		if isNull(row) {
+			continue
+		} else if indices[row] = byte(seen.Index(values.Value(row)) + 1); seen.Values.Len > min(math.MaxUint8, values.Len-values.Len/8) {
+			return nil
+		}
+	}
+	if seen.Values.Len == 0 {
+		seen.Index(nil)
+	}
+	return &pb.ArrayEncoding{Dictionary: &pb.ArrayEncoding_Dictionary{
+		Indices: e.nullable(nil, e.flat(8, indices)), Items: e.binary(&seen.Values, func(int) bool { return false }), Size: uint32(seen.Values.Len),
+	}}
 }
 
 func (e *encoder) leaf(field *schema.Field, values arrow.Array) (*pb.ArrayEncoding, error) {
@@ -102,12 +135,13 @@ func (e *encoder) leaf(field *schema.Field, values arrow.Array) (*pb.ArrayEncodi
 	if err != nil {
 		return nil, err
 	}
+	if field.Logical == "string" && !e.plain {
+		if dictionary := e.dictionary(&block, values.IsNull); dictionary != nil {
+			return dictionary, nil
+		}
+	}
 	if block.Offsets != nil {
-		nullBias := uint64(len(block.Data) + 1)
-		return &pb.ArrayEncoding{Binary: &pb.ArrayEncoding_Binary{
-			Ends:  e.ends(values, nullBias, func(row int) int { return len(block.Value(row)) }),
-			Bytes: e.flat(8, block.Data), NullBias: nullBias,
-		}}, nil
+		return e.binary(&block, values.IsNull), nil
 	}
 	nulls := make([]byte, values.Len())
 	for row := range nulls {

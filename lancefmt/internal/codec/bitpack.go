@@ -5,9 +5,6 @@ import (
 	"lancegate/internal/sqlerr"
 )
 
-// packedGroup is the number of values that FastLanes packs together.
-const packedGroup = 1024
-
 var laneOrder = [8]int{0, 4, 2, 6, 1, 5, 3, 7}
 
 // packedRow is one row of all lanes: 1,024 bits, whatever the size of a word.
@@ -52,7 +49,7 @@ func unpackGroup(values []byte, packed *Cursor, width int, bits uint64) error {
 	if bits > uint64(width*8) {
 		return sqlerr.Corrupt("%d-bit values are packed into %d bits", width*8, bits)
 	}
-	words := packed.Take(bits * packedGroup / 8)
+	words := packed.Take(bits * PackedGroup / 8)
 	if words == nil || bits == 0 {
 		clear(values)
 		return packed.Err("a bit-packed buffer")
@@ -69,14 +66,14 @@ func unpack(arena *columnar.Arena, data []byte, n int, wordBits uint64, bits int
 		return Block{}, err
 	}
 	// The room grows with the groups that are really there, because n alone may be damaged.
-	values := columnar.Alloc[byte](arena, min((n+packedGroup-1)/packedGroup, 4+len(data)/128)*packedGroup*width)
+	values := columnar.Alloc[byte](arena, min((n+PackedGroup-1)/PackedGroup, 4+len(data)/128)*PackedGroup*width)
 	packed := Cursor{Data: data}
-	for first := 0; first < n; first += packedGroup {
-		values = columnar.Grow(arena, values[:first*width], packedGroup*width)[:(first+packedGroup)*width]
+	for first := 0; first < n; first += PackedGroup {
+		values = columnar.Grow(arena, values[:first*width], PackedGroup*width)[:(first+PackedGroup)*width]
 		switch group, left := values[first*width:], n-first; {
 		case bits < 0:
 			err = unpackGroup(group, &packed, width, packed.Uint(width))
-		case left < packedGroup && len(packed.Rest()) == left*width:
+		case left < PackedGroup && len(packed.Rest()) == left*width:
 			copy(group, packed.Rest())
 		default:
 			err = unpackGroup(group, &packed, width, uint64(bits))

@@ -1,5 +1,5 @@
-// Package codec undoes Lance's value compressions. Its input is untrusted: every length is
-// checked before it is used, and damage is an error.
+// Package codec does and undoes Lance's value compressions. What it decodes is untrusted: every
+// length is checked before it is used, and damage is an error.
 package codec
 
 import (

@@ -25,6 +25,9 @@ func Uint(data []byte) uint64 {
 
 // AppendUint writes a little-endian integer of the given width.
 func AppendUint(dst []byte, value uint64, width int) []byte {
+	if width == 4 {
+		return binary.LittleEndian.AppendUint32(dst, uint32(value))
+	}
 	for i := range width {
 		dst = append(dst, byte(value>>(8*i)))
 	}

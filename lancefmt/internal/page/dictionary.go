@@ -25,20 +25,14 @@ func Dictionary(field *schema.Field, values *codec.Block, present iter.Seq[int])
 	if keyType[0] != 'u' {
 		keyBits--
 	}
-	distinct, indexOf := new(values.Shaped()), map[string]int{}
+	seen := codec.NewDistinct(values)
 	for slot := range present {
-		index, known := indexOf[string(values.Value(slot))]
-		if !known {
-			if index = distinct.Len; index>>keyBits != 0 {
-				return nil, nil, sqlerr.New(sqlerr.ProgramLimitExceeded,
-					"dictionary column %q has %s keys and cannot take more than %d distinct values", field.Name, keyType, index)
-			}
-			indexOf[string(values.Value(slot))] = index
-			if err := distinct.Append(values, slot, slot+1); err != nil {
-				return nil, nil, err
-			}
+		index := uint64(seen.Index(values.Value(slot)))
+		if index>>keyBits != 0 {
+			return nil, nil, sqlerr.New(sqlerr.ProgramLimitExceeded,
+				"dictionary column %q has %s keys and cannot take more than %d distinct values", field.Name, keyType, index)
 		}
-		codec.AppendUint(indices.Value(slot)[:0], uint64(index), indices.Width)
+		codec.AppendUint(indices.Value(slot)[:0], index, indices.Width)
 	}
-	return distinct, indices, nil
+	return &seen.Values, indices, nil
 }

@@ -1,13 +1,11 @@
 package structural
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"google.golang.org/protobuf/proto"
 
-	"lancegate/internal/columnar"
 	"lancegate/internal/sqlerr"
 	"lancegate/lancefmt/internal/codec"
 	"lancegate/lancefmt/internal/page"
@@ -22,10 +20,10 @@ const (
 	fullZipLength = 2048
 )
 
-// pageEncoder writes the entries of one leaf, uncompressed.
+// pageEncoder writes the entries of one leaf.
 type pageEncoder struct {
-	field       *schema.Field
-	largeChunks bool
+	Options
+	field *schema.Field
 }
 
 // draft is one page's entries with the levels as that page numbers them.
@@ -38,35 +36,46 @@ type draft struct {
 
 func (e *pageEncoder) encode(entries *indexedLeaf) ([]page.Encoded, error) {
 	d := number(entries)
-	_, _, isDictionary := schema.SplitDictionary(e.field.Logical)
-	var (
-		layout  *pb.PageLayout
-		buffers [][]byte
-		err     error
-	)
+	layout, buffers, err := e.layOut(d)
 	switch {
-	case d.stops != nil && !slices.Contains(d.stops, 0):
-		layout = &pb.PageLayout{Constant: &pb.PageLayout_Constant{Layers: d.layers}}
-		if len(d.path) > 1 {
-			buffers = [][]byte{columnar.Bytes(d.reps), columnar.Bytes(d.defs)}
-		}
-	case !isDictionary && isLarge(&d.values):
-		layout, buffers = e.fullZip(d)
-	default:
-		if layout, buffers, err = e.miniBlock(d); err != nil {
-			return nil, err
-		}
-	}
-	if layout == nil && d.rows() > 1 {
+	case err != nil:
+		return nil, err
+	case layout != nil:
+	case d.rows() > 1:
 		return e.encodeHalves(entries)
-	} else if layout == nil {
-		if isDictionary || e.field.Type.ID() == arrow.BOOL {
-			return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "a value of %q has too many empty lists in a row", e.field.Name)
-		}
-		layout, buffers = e.fullZip(d)
+	case e.hasDictionaryType() || e.field.Type.ID() == arrow.BOOL:
+		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "a value of %q has too many empty lists in a row", e.field.Name)
+	default:
+		layout, buffers = e.fullZip(d, e.asIs(&d.values))
 	}
 	message, err := proto.Marshal(layout)
 	return []page.Encoded{{Rows: d.rows(), Buffers: buffers, Encoding: &pb.Typed{TypeUrl: layoutURL, Value: message}}}, err
+}
+
+// layOut returns no layout if the values belong in chunks, but two of them are too many entries apart for one.
+func (e *pageEncoder) layOut(d *draft) (*pb.PageLayout, [][]byte, error) {
+	if d.stops != nil && !slices.Contains(d.stops, 0) {
+		layout, buffers := e.withoutValues(d)
+		return layout, buffers, nil
+	} else if e.allowsConstant(d) && isConstant(&d.values) {
+		layout, buffers := e.constant(d)
+		return layout, buffers, nil
+	}
+	coded, err := e.compress(d)
+	if err != nil {
+		return nil, nil, err
+	}
+	lay := e.miniBlock
+	if coded.dictionary == nil && isLarge(&d.values) {
+		lay = e.fullZip
+	}
+	layout, buffers := lay(d, coded)
+	return layout, buffers, nil
+}
+
+func (e *pageEncoder) hasDictionaryType() bool {
+	_, _, isDictionary := schema.SplitDictionary(e.field.Logical)
+	return isDictionary
 }
 
 // encodeHalves serves entries with so long a run of empty lists that no chunk can span it.
@@ -163,55 +172,4 @@ func (e *pageEncoder) describe(values *codec.Block) *pb.Compression {
 func itemValidity(values *codec.Block, lo, hi int) []byte {
 	items := len(values.ItemNulls[0]) / values.Len
 	return codec.PackBits(codec.Invert(slices.Clone(values.ItemNulls[0][lo*items : hi*items])))
-}
-
-func (e *pageEncoder) fullZip(d *draft) (*pb.PageLayout, [][]byte) {
-	values, newRow, hidden := &d.values, d.path.lists(), d.path.hiddenUpTo()
-	message := &pb.PageLayout_FullZip{
-		RepBits: uint32(bits.Len16(newRow)), DefBits: uint32(bits.Len16(d.maxDef)),
-		LevelCount: uint32(d.entries), ValueCount: uint32(values.Len),
-		Values: e.describe(values), Layers: d.layers,
-	}
-	layout, control := &pb.PageLayout{FullZip: message}, controlWidth(message.GetRepBits()+message.GetDefBits())
-	switch {
-	case values.Offsets != nil:
-		message.LengthBits = new(uint32(8 * e.offsetWidth()))
-	case values.ItemNulls != nil:
-		message.ValueBits = new(uint32(8 * (values.Width + len(itemValidity(values, 0, 1)))))
-	default:
-		if message.ValueBits = new(uint32(8 * values.Width)); control == 0 {
-			return layout, [][]byte{values.Data}
-		}
-	}
-	data := make([]byte, 0, len(values.Data)+d.entries*(control+e.offsetWidth()))
-	var rowOffsets []uint64
-	for entry, slot := 0, 0; entry < d.entries; entry++ {
-		if d.rep(entry) == newRow {
-			rowOffsets = append(rowOffsets, uint64(len(data)))
-		}
-		word := uint64(d.rep(entry)) << message.GetDefBits()
-		if d.defs != nil {
-			word |= uint64(d.defs[entry])
-		}
-		if data = codec.AppendUint(data, word, control); visible(d.stop(entry), hidden) {
-			data = e.appendZipped(data, values, slot, d.stop(entry) == 0)
-			slot++
-		}
-	}
-	if values.Offsets == nil && newRow == 0 {
-		return layout, [][]byte{data}
-	}
-	return layout, [][]byte{data, columnar.Bytes(append(rowOffsets, uint64(len(data))))}
-}
-
-func (e *pageEncoder) appendZipped(data []byte, values *codec.Block, slot int, present bool) []byte {
-	switch {
-	case values.Offsets != nil && !present:
-		return data
-	case values.Offsets != nil:
-		data = codec.AppendUint(data, uint64(len(values.Value(slot))), e.offsetWidth())
-	case values.ItemNulls != nil:
-		data = append(data, itemValidity(values, slot, slot+1)...)
-	}
-	return append(data, values.Value(slot)...)
 }

@@ -3,64 +3,72 @@ package structural
 import (
 	"iter"
 	"math/bits"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"lancegate/internal/columnar"
 	"lancegate/lancefmt/internal/codec"
-	"lancegate/lancefmt/internal/page"
 	"lancegate/lancefmt/internal/pb"
 )
 
-// A chunk of version 2.1 must stay under 32 KiB: 8 KiB of values, and 4 bytes of levels for each entry.
 const (
-	chunkValueBytes = 8 << 10
-	chunkEntries    = 4096
+	// A row is fetched with its whole chunk, so a chunk's values are kept to about what official writers allow.
+	chunkValues     = 4096
+	chunkValueBytes = 8<<10 + 8
+	// Version 2.1 has 12 bits for a chunk's size in words, and all versions have 16 for its entries.
+	maxChunkBytes   = 32 << 10
+	maxChunkEntries = 32 << 10
 )
 
+// chunker cuts a page into chunks.
+type chunker struct {
+	*draft
+	values *codedValues
+	// levels holds the repetition levels and then the definition levels, where there are any.
+	levels    []codedLevels
+	sizeWidth int
+}
+
 // miniBlock returns no layout if two neighbouring values are too many entries apart for one chunk.
-func (e *pageEncoder) miniBlock(d *draft) (*pb.PageLayout, [][]byte, error) {
+func (e *pageEncoder) miniBlock(d *draft, values *codedValues) (*pb.PageLayout, [][]byte) {
 	message := &pb.PageLayout_MiniBlock{
-		Values: e.describe(&d.values), Layers: d.layers, ValueBuffers: 1,
-		ValueCount: uint64(d.values.Len), LargeChunks: e.largeChunks,
+		Values: values.compression, Layers: d.layers, ValueBuffers: uint64(values.buffers),
+		ValueCount: uint64(d.values.Len), LargeChunks: e.Since22,
 	}
-	values := &d.values
-	var trailing [][]byte
-	dictionary, indices, err := page.Dictionary(e.field, values, d.presentSlots())
-	if err != nil {
-		return nil, nil, err
-	} else if dictionary != nil {
-		message.Dictionary, message.DictionarySize, message.Values = message.GetValues(), uint64(dictionary.Len), flat(8*indices.Width)
-		values, trailing = indices, [][]byte{e.wholeBuffer(dictionary)}
-	}
-	if values.ItemNulls != nil {
-		message.ValueBuffers++
+	c := chunker{draft: d, values: values, sizeWidth: sizeWidth(e.Since22)}
+	expectedChunks := 1 + max(d.values.Len/values.perChunk, values.size/chunkValueBytes)
+	if d.reps != nil {
+		c.levels = append(c.levels, e.compressLevels(d.reps, d.path.lists(), expectedChunks))
+		message.Rep, message.RowIndexDepth = c.levels[0].compression, 1
 	}
 	if d.defs != nil {
-		message.Def = flat(16)
+		c.levels = append(c.levels, e.compressLevels(d.defs, d.maxDef, expectedChunks))
+		message.Def = c.levels[len(c.levels)-1].compression
 	}
-	if d.reps != nil {
-		message.Rep, message.RowIndexDepth = flat(16), 1
-	}
-	var table, chunks, rowIndex []byte
+	var table, rowIndex []byte
+	chunks := make([]byte, 0, values.size+values.size/32)
 	for from := (position{}); from.entry < d.entries; {
-		to, fits := d.cut(values, from)
-		if !fits {
-			return nil, nil, nil
-		}
 		start := len(chunks)
-		chunks = e.appendChunk(chunks, d, values, from, to)
+		var to position
+		if chunks, to = c.appendNext(chunks, from); len(chunks) == start {
+			return nil, nil
+		}
 		word := uint64((len(chunks)-start)/8-1) << 4
 		if to.entry < d.entries {
 			word |= uint64(bits.TrailingZeros(uint(to.value - from.value)))
 		}
-		table, rowIndex = codec.AppendUint(table, word, sizeWidth(e.largeChunks)), d.appendRowIndex(rowIndex, from.entry, to.entry)
+		table, rowIndex = codec.AppendUint(table, word, c.sizeWidth), d.appendRowIndex(rowIndex, from.entry, to.entry)
 		from = to
 	}
-	if d.reps != nil {
-		trailing = append(trailing, rowIndex)
+	buffers := [][]byte{table, chunks}
+	if dictionary := values.dictionary; dictionary != nil {
+		message.Dictionary, message.DictionarySize = dictionary.compression, uint64(dictionary.values)
+		buffers = append(buffers, dictionary.data)
 	}
-	return &pb.PageLayout{MiniBlock: message}, append([][]byte{table, chunks}, trailing...), nil
+	if d.reps != nil {
+		buffers = append(buffers, rowIndex)
+	}
+	return &pb.PageLayout{MiniBlock: message}, buffers
 }
 
 // presentSlots yields the slots of the values that are not NULL.
@@ -77,50 +85,50 @@ func (d *draft) presentSlots() iter.Seq[int] {
 	}
 }
 
-// cut finds the end of the chunk that starts at from. Every chunk but the last has a power of two of values, and at least two.
-func (d *draft) cut(values *codec.Block, from position) (position, bool) {
-	hidden := d.path.hiddenUpTo()
-	for n := chunkEntries; n >= 2; n /= 2 {
-		to := position{entry: d.entries, value: min(from.value+n, values.Len)}
-		size := (to.value - from.value) * values.Width
-		if values.Offsets != nil {
-			size = values.Offsets[to.value] - values.Offsets[from.value] + 8*(to.value-from.value)
-		}
-		if size > chunkValueBytes {
+// appendNext adds the largest chunk that fits, if any does, and returns its end.
+// Every chunk but the last has a power of two of values, and at least two.
+func (c *chunker) appendNext(chunks []byte, from position) ([]byte, position) {
+	for n := c.values.perChunk; n >= 2; n /= 2 {
+		if c.values.bytesIn(from.value, min(from.value+n, c.values.block.Len)) > chunkValueBytes {
 			continue
 		}
-		if to.value < values.Len {
-			to.entry = from.entry
-			for passed := 0; passed < n && to.entry-from.entry <= chunkEntries; to.entry++ {
-				if visible(d.stop(to.entry), hidden) {
-					passed++
-				}
+		if to := c.after(from, n); to.entry-from.entry <= maxChunkEntries {
+			if longer := c.appendChunk(chunks, from, to); len(longer)-len(chunks) <= maxChunkBytes {
+				return longer, to
 			}
 		}
-		if to.entry-from.entry <= chunkEntries {
-			return to, true
-		}
 	}
-	return position{}, false
+	return chunks, from
 }
 
-func (e *pageEncoder) appendChunk(chunks []byte, d *draft, values *codec.Block, from, to position) []byte {
-	var buffers [][]byte
-	for _, levels := range [][]uint16{d.reps, d.defs} {
-		if levels != nil {
-			buffers = append(buffers, columnar.Bytes(levels[from.entry:to.entry]))
+// after returns the position n values on, or the end. It may give up once the entries are too many for a chunk.
+func (c *chunker) after(from position, n int) position {
+	if from.value+n >= c.values.block.Len {
+		return position{entry: c.entries, value: c.values.block.Len}
+	} else if c.reps == nil {
+		return position{entry: from.entry + n, value: from.value + n}
+	}
+	to, hidden := from, c.path.hiddenUpTo()
+	for ; to.value < from.value+n && to.entry-from.entry <= maxChunkEntries; to.entry++ {
+		if visible(c.stop(to.entry), hidden) {
+			to.value++
 		}
 	}
-	levelBuffers := len(buffers)
-	if values.ItemNulls != nil {
-		buffers = append(buffers, itemValidity(values, from.value, to.value))
+	return to
+}
+
+func (c *chunker) appendChunk(chunks []byte, from, to position) []byte {
+	var levels [][]byte
+	chunks = codec.AppendUint(chunks, uint64(min(len(c.levels), 1)*(to.entry-from.entry)), 2)
+	for _, stream := range c.levels {
+		buffer := stream.encode(from.entry, to.entry)
+		levels, chunks = append(levels, buffer), codec.AppendUint(chunks, uint64(len(buffer)), 2)
 	}
-	buffers = append(buffers, e.valueBuffer(values, from.value, to.value))
-	chunks = codec.AppendUint(chunks, uint64(min(levelBuffers, 1)*(to.entry-from.entry)), 2)
-	for i, buffer := range buffers {
-		chunks = codec.AppendUint(chunks, uint64(len(buffer)), sizeWidth(e.largeChunks && i >= levelBuffers))
+	values := c.values.encode(from.value, to.value)
+	for _, buffer := range values {
+		chunks = codec.AppendUint(chunks, uint64(len(buffer)), c.sizeWidth)
 	}
-	for _, buffer := range buffers {
+	for _, buffer := range slices.Concat(levels, values) {
 		chunks = append(pad(chunks), buffer...)
 	}
 	return pad(chunks)
@@ -149,8 +157,10 @@ func (e *pageEncoder) wholeBuffer(values *codec.Block) []byte {
 
 // appendVariable writes offsets that start at base, and then the bytes.
 func (e *pageEncoder) appendVariable(data []byte, values *codec.Block, lo, hi, base int) []byte {
+	width := e.offsetWidth()
+	data = slices.Grow(data, (hi-lo+1)*width+values.Offsets[hi]-values.Offsets[lo]+8)
 	for _, offset := range values.Offsets[lo : hi+1] {
-		data = codec.AppendUint(data, uint64(base+offset-values.Offsets[lo]), e.offsetWidth())
+		data = codec.AppendUint(data, uint64(base+offset-values.Offsets[lo]), width)
 	}
 	return append(data, values.Data[values.Offsets[lo]:values.Offsets[hi]]...)
 }

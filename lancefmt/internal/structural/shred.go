@@ -9,9 +9,17 @@ import (
 	"lancegate/lancefmt/internal/schema"
 )
 
+// Options says what pages may hold.
+type Options struct {
+	// Since22 allows what version 2.2 added: large chunks, constants, runs of levels, and
+	// dictionaries that are compressed or hold 64-bit values.
+	Since22 bool
+	// Plain forbids compression.
+	Plain bool
+}
+
 // Encode returns the pages of each leaf of a top-level field, in schema order.
-// Version 2.2 has large chunks and 2.1 does not; the pages are otherwise the same.
-func Encode(field *schema.Field, values arrow.Array, largeChunks bool) ([][]page.Encoded, error) {
+func Encode(field *schema.Field, values arrow.Array, options Options) ([][]page.Encoded, error) {
 	var columns [][]page.Encoded
 	var walk func(field *schema.Field, layers []arrow.Array, above path) error
 	walk = func(field *schema.Field, layers []arrow.Array, above path) error {
@@ -21,7 +29,7 @@ func Encode(field *schema.Field, values arrow.Array, largeChunks bool) ([][]page
 			if err != nil {
 				return err
 			}
-			pages, err := (&pageEncoder{field: field, largeChunks: largeChunks}).encode(entries)
+			pages, err := (&pageEncoder{field: field, Options: options}).encode(entries)
 			columns = append(columns, pages)
 			return err
 		}
