@@ -92,6 +92,11 @@ func BindDefault(column tabledef.Column, env *pgtypes.Env) (*expr.Node, error) {
 	return bind.Default(column, env, parseOne)
 }
 
+// BindCheck returns the condition of a constraint, whose parameters are the constraint's columns.
+func BindCheck(table *tabledef.Table, check tabledef.Check, env *pgtypes.Env) (*expr.Node, error) {
+	return bind.Check(table, check, env, parseOne)
+}
+
 // parseOne returns nil unless the text is one statement.
 func parseOne(text string) (*pg.Node, error) {
 	statements, err := Parse(text)

@@ -20,6 +20,10 @@ type Catalog interface {
 	Visibility(ctx context.Context, catalog string, oid uint32) (exists, visible bool, err error)
 	// Relation returns a table, or an index with its table, or neither.
 	Relation(ctx context.Context, oid uint32) (*tabledef.Summary, *tabledef.Index, error)
+	// Counter fails unless the relation is a sequence.
+	Counter(ctx context.Context, oid uint32) (*tabledef.Counter, error)
+	// ConstraintDefinition returns "" if there is no such constraint.
+	ConstraintDefinition(ctx context.Context, oid uint32, brief bool) (string, error)
 	// Tables returns all those of the lake.
 	Tables(ctx context.Context) ([]*tabledef.Summary, error)
 	Routine(oid uint32) (Signature, bool)

@@ -2,35 +2,12 @@ package expr
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/sqlerr"
 	"lancegate/internal/tabledef"
 )
-
-// IndexDefinition returns the statement that makes an index, with its table named as given.
-func IndexDefinition(names pgtypes.Names, table *tabledef.Table, index *tabledef.Index, tableName string) string {
-	class := index.Class
-	if class != "" { // it needs its schema whenever the vector type does
-		class = strings.TrimSuffix(names.NameOf(pgtypes.Regtype, pgtypes.Vector.OID), "vector") + class
-	}
-	definition := fmt.Sprintf("CREATE %sINDEX %s ON %s USING %s %s", map[bool]string{true: "UNIQUE "}[index.Key != nil], Identifier(index.Name), tableName, index.Method, columnList(table, index.Keys, class))
-	if len(index.Include) > 0 {
-		definition += " INCLUDE " + columnList(table, index.Include, "")
-	}
-	return definition
-}
-
-// columnList names some columns in brackets, each with an operator class unless that is empty.
-func columnList(table *tabledef.Table, columns []int, class string) string {
-	items := make([]string, len(columns))
-	for i, column := range columns {
-		items[i] = strings.TrimSuffix(Identifier(table.Columns[column].Name)+" "+class, " ")
-	}
-	return "(" + strings.Join(items, ", ") + ")"
-}
 
 // onRelation is the body of a function whose first argument is a relation, and whose result is NULL if there is none.
 func onRelation(run func(env *Env, table *tabledef.Summary, index *tabledef.Index, args []value) (value, error)) body {
@@ -53,17 +30,10 @@ func addDefinitions(t table) {
 	t.function("pg_get_indexdef", types{oid, pgtypes.Int4, boolean}, text, onRelation(indexDefinition))
 	t.function("pg_index_column_has_property", types{pgtypes.Regclass, pgtypes.Int4, text}, boolean, onRelation(indexColumnProperty))
 	for _, pretty := range []types{nil, {boolean}} {
-		t.function("pg_get_constraintdef", append(types{oid}, pretty...), text, onRelation(keyDefinition))
+		t.function("pg_get_constraintdef", append(types{oid}, pretty...), text, constraintDefinition)
 		// A default is kept as its text.
 		t.function("pg_get_expr", append(types{pgtypes.NodeTree, oid}, pretty...), text, unary(func(a value) (value, error) { return a, nil }))
 	}
-	t.function("pg_get_serial_sequence", types{text, text}, text, func(env *Env, args []value) (value, error) {
-		table, err := namedRelation(env, args[0].Text)
-		if err == nil {
-			err = checkColumn(table, args[1].Text)
-		}
-		return pgtypes.Null, err
-	})
 	t.function("pg_relation_is_updatable", types{pgtypes.Regclass, boolean}, pgtypes.Int4, func(env *Env, args []value) (value, error) {
 		const takesChanges = 1<<2 | 1<<3 | 1<<4 // UPDATE, INSERT and DELETE
 		table, index, err := env.catalog().Relation(env.Context, oidOf(args[0]))
@@ -76,51 +46,9 @@ func addDefinitions(t table) {
 	}
 }
 
-// keyDefinition relies on a key having the oid of its index.
-func keyDefinition(_ *Env, table *tabledef.Summary, index *tabledef.Index, _ []value) (value, error) {
-	if index == nil || index.Key == nil {
-		return pgtypes.Null, nil
-	}
-	return value{Text: index.Key.Kind() + " " + columnList(table.Table, index.Keys, "")}, nil
-}
-
-func indexDefinition(env *Env, table *tabledef.Summary, index *tabledef.Index, args []value) (value, error) {
-	if index == nil {
-		return pgtypes.Null, nil
-	} else if len(args) > 1 && args[1].Int != 0 {
-		columns := slices.Concat(index.Keys, index.Include)
-		if args[1].Int < 0 || args[1].Int > int64(len(columns)) {
-			return value{}, nil
-		}
-		return value{Text: Identifier(table.Columns[columns[args[1].Int-1]].Name)}, nil
-	}
-	name := Identifier(table.Name.Schema) + "." + Identifier(table.Name.Table)
-	if len(args) > 1 && args[2].IsTrue() {
-		oid, err := env.Names.OIDOf(pgtypes.Regclass, name)
-		if err != nil {
-			return pgtypes.Null, err
-		}
-		name = env.Names.NameOf(pgtypes.Regclass, oid)
-	}
-	return value{Text: IndexDefinition(env.Names, table.Table, index, name)}, nil
-}
-
-func indexColumnProperty(_ *Env, _ *tabledef.Summary, index *tabledef.Index, args []value) (value, error) {
-	if index == nil || args[1].Int < 1 || args[1].Int > int64(len(index.Keys)+len(index.Include)) {
-		return pgtypes.Null, nil
-	}
-	isKey, isOurs := args[1].Int <= int64(len(index.Keys)), index.Method == tabledef.VectorIndex
-	switch strings.ToLower(args[2].Text) {
-	case "orderable":
-		return pgtypes.BoolValue(false), nil
-	case "distance_orderable":
-		return pgtypes.BoolValue(isKey && isOurs), nil
-	case "returnable":
-		return pgtypes.BoolValue(isOurs), nil
-	case "asc", "desc", "nulls_first", "nulls_last", "search_array", "search_nulls":
-		return value{Null: !isKey}, nil
-	}
-	return pgtypes.Null, nil
+func constraintDefinition(env *Env, args []value) (value, error) {
+	definition, err := env.catalog().ConstraintDefinition(env.Context, oidOf(args[0]), len(args) > 1 && args[1].IsTrue())
+	return textOrNull(definition), err
 }
 
 func namedRelation(env *Env, name string) (*tabledef.Summary, error) {
@@ -203,7 +131,6 @@ func addAbsentObjects(t table) {
 	add("pg_partition_root pg_get_replica_identity_index", regclass, types{regclass})
 	add("pg_relation_filenode", oid, types{regclass})
 	add("pg_relation_filepath", text, types{regclass})
-	add("pg_sequence_last_value", pgtypes.Int8, types{regclass})
 	none := func(*Env, []value, func(value) error) error { return nil }
 	relid := pgtypes.Field{Name: "relid", Type: regclass}
 	t.add(&Function{Name: "pg_partition_ancestors", Args: types{regclass}, Result: regclass, Fields: []pgtypes.Field{relid}, Expand: none})

@@ -25,8 +25,6 @@ func addServerFacts(t table) {
 	t.function("pg_my_temp_schema", nil, pgtypes.OID, always(value{}))
 	t.function("pg_is_other_temp_schema", types{pgtypes.OID}, pgtypes.Bool, no)
 	t.function("pg_tablespace_location", types{pgtypes.OID}, pgtypes.Text, always(value{}))
-	// Pools call this when they take a connection back. No lock can be held.
-	t.function("pg_advisory_unlock_all", nil, pgtypes.Void, always(value{}))
 	for name, terminate := range map[string]bool{"pg_cancel_backend": false, "pg_terminate_backend": true} {
 		t.function(name, types{pgtypes.Int4}, pgtypes.Bool, func(env *Env, args []value) (value, error) {
 			found, err := env.catalog().Interrupt(uint32(args[0].Int), terminate)

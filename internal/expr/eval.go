@@ -16,9 +16,9 @@ type Session interface {
 	// SetSetting is set_config; it returns the value as SHOW would.
 	SetSetting(name, value string, local bool) (string, error)
 	Database() string
-	// NextValue takes a number from the sequence with an id.
-	NextValue(sequence string) (int64, error)
+	Sequences() Sequences
 	ProcessID() uint32
+	Locker() Locker
 }
 
 // Env is one execution of a statement.

@@ -33,6 +33,8 @@ func addSystem(t table) {
 		}
 		return value{}, env.Context.Err()
 	}).Volatile = true
+	addAdvisoryLocks(t)
+	addSequences(t)
 	addCatalog(t)
 	addHistory(t)
 }

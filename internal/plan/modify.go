@@ -69,4 +69,6 @@ type Action struct {
 // Truncate deletes all rows of some tables.
 type Truncate struct {
 	Tables []*Relation
+	// Restarts is RESTART IDENTITY.
+	Restarts bool
 }

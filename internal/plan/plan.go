@@ -180,7 +180,7 @@ type Execute struct {
 type CreateTable struct {
 	Name    tabledef.Name
 	Columns []tabledef.Column
-	Keys    []tabledef.Key
+	tabledef.Rules
 	// Tag is the command tag if there is no Query.
 	Tag string
 	// Query gives its rows, and may be nil.

@@ -7,11 +7,16 @@ import (
 	"time"
 
 	"lancegate/internal/catalog/system"
+	"lancegate/internal/expr"
+	"lancegate/internal/locks"
 	"lancegate/internal/sqlerr"
 )
 
-// roster holds a server's sessions by process id, so that they can see and stop each other.
-type roster struct{ sync.Map }
+// roster holds a server's sessions by process id, so that they can see, stop and wait for each other.
+type roster struct {
+	sync.Map
+	locks locks.Table[expr.LockKey]
+}
 
 // presence is what other sessions can reach of one.
 type presence struct {
@@ -61,6 +66,7 @@ func (s *Session) announce(state, query string) {
 
 // Rest notes that the session now waits for its client. It returns the state of the transaction.
 func (s *Session) Rest() Status {
+	s.locker.sendWarnings(s.client)
 	switch s.status {
 	case Idle:
 		s.announce("idle", "")

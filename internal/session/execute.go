@@ -182,6 +182,8 @@ func (s *Session) control(ctx context.Context, command any) (tag string, err err
 		}
 		clear(s.prepared)
 		s.closeCursors(anyCursor)
+		s.locker.UnlockAll()
+		s.transaction.Numbering.Forget()
 		s.settings.resetAll()
 		return "DISCARD ALL", nil
 	}

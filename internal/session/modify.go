@@ -100,9 +100,6 @@ func (s *Session) defaultOf(ctx context.Context, column tabledef.Column) (func()
 	return func() (pgtypes.Value, error) { return frame.Eval(n) }, nil
 }
 
-// NextValue implements expr.Session.
-func (s *Session) NextValue(sequence string) (int64, error) { return s.transaction.NextValue(sequence) }
-
 // MayRetry reports whether ExecuteAlone would do more than Execute.
 func (s *Session) MayRetry(p *Prepared) bool {
 	if s.status != Idle || !s.transaction.IsUntouched() || s.settings.now().isRepeatable() {

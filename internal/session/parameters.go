@@ -20,6 +20,8 @@ type parsed struct {
 	exactOnly  bool
 	engineOnly bool
 	quiet      bool
+	// lockTimeout bounds a wait for an advisory lock.
+	lockTimeout time.Duration
 	// A session that waits this long for a message is ended.
 	idleTimeout, idleInBlockTimeout time.Duration
 	// Of each pair, the first is the transaction's own and is empty if the default applies.
@@ -64,6 +66,7 @@ var parameters = sync.OnceValue(func() map[string]parameter {
 		"DateStyle":         {initial: "ISO, MDY", parse: parseDateStyle, reported: true},
 		"search_path":       {initial: "public", parse: parseSearchPath, reported: true},
 		"statement_timeout": {initial: "0", parse: timeout(func(p *parsed, d time.Duration) { p.timeout = d })},
+		"lock_timeout":      {initial: "0", parse: timeout(func(p *parsed, d time.Duration) { p.lockTimeout = d })},
 		"application_name":  {reported: true},
 		"client_min_messages": {initial: "notice", parse: oneOf(strings.Fields("debug5 debug4 debug3 debug2 debug1 debug log notice warning error"),
 			func(p *parsed, v string) { p.quiet = v == "warning" || v == "error" })},
@@ -109,7 +112,7 @@ var parameters = sync.OnceValue(func() map[string]parameter {
 		"enable_seqscan": "on", "enable_bitmapscan": "on", "jit": "off", "synchronous_commit": "on", "row_security": "on",
 		"check_function_bodies": "on", "xmloption": "content", "work_mem": "4MB", "maintenance_work_mem": "64MB",
 		"max_parallel_workers": "8", "max_parallel_workers_per_gather": "2", "max_parallel_maintenance_workers": "2",
-		"lock_timeout": "0", "default_tablespace": "", "plan_cache_mode": "auto", "synchronize_seqscans": "on", "geqo": "on",
+		"default_tablespace": "", "plan_cache_mode": "auto", "synchronize_seqscans": "on", "geqo": "on",
 		"enable_nestloop": "on", "enable_hashjoin": "on", "enable_mergejoin": "on", "enable_hashagg": "on", "enable_sort": "on",
 		"enable_indexonlyscan": "on", "from_collapse_limit": "8", "join_collapse_limit": "8", "default_statistics_target": "100",
 		"default_table_access_method": "lance", "temp_tablespaces": "", "escape_string_warning": "on", "lc_messages": "C",

@@ -18,6 +18,7 @@ type savepoint struct {
 	writes           *write.Savepoint
 	lasting, current *state
 	cursors          map[string]*cursor
+	locks            int
 }
 
 // savepoint runs SAVEPOINT, RELEASE and ROLLBACK TO. A name means the latest savepoint that has it.
@@ -36,6 +37,7 @@ func (s *Session) savepoint(ctx context.Context, command *plan.Savepoint) (tag s
 		}
 		s.closeCursors(func(c *cursor) bool { return point.cursors[c.Name] != c })
 		s.transaction.RollbackTo(ctx, point.writes)
+		s.locker.keepLocal(point.locks)
 		s.settings.restore(point.lasting, point.current)
 		s.savepoints, s.status = s.savepoints[:at+1], InBlock
 		return "ROLLBACK", nil
@@ -47,7 +49,7 @@ func (s *Session) setSavepoint(ctx context.Context, name string) (err error) {
 	if len(s.savepoints) >= maxSavepoints {
 		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a transaction can have at most %d open savepoints", maxSavepoints)
 	}
-	point := savepoint{name: name, cursors: maps.Clone(s.cursors)}
+	point := savepoint{name: name, cursors: maps.Clone(s.cursors), locks: s.locker.localCount()}
 	point.lasting, point.current = s.settings.saved()
 	if point.writes, err = s.transaction.Savepoint(ctx); err == nil {
 		s.savepoints = append(s.savepoints, point)

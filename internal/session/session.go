@@ -66,6 +66,7 @@ type Session struct {
 	database  string
 	processID uint32
 	presence  presence
+	locker    locker
 	settings  settings
 	reported  *state
 	prepared  map[string]*Prepared
@@ -103,7 +104,8 @@ func (m *Manager) Connect(startup map[string]string, processID uint32, client Cl
 		settings: settings{startup: initial, committed: initial, lasting: initial, current: initial},
 		prepared: map[string]*Prepared{}, cursors: map[string]*cursor{}, status: Idle,
 	}
-	s.transaction = write.Transaction{Catalog: m.catalog, Sequences: &m.sequences, DefaultOf: s.defaultOf}
+	s.transaction = write.Transaction{Catalog: m.catalog, Numbering: write.Numbering{Shared: &m.sequences}, DefaultOf: s.defaultOf, ConditionOf: s.conditionOf}
+	s.locker = locker{table: &m.roster.locks, owner: processID, settings: &s.settings, held: map[lockClaim]lockUse{}}
 	s.presence.client = client
 	s.presence.backend = system.Backend{ProcessID: processID, User: initial.user, Database: s.database, Connected: time.Now()}
 	m.roster.Store(processID, &s.presence)
@@ -136,6 +138,8 @@ func startupAssignments(startup map[string]string) ([]plan.Assignment, error) {
 func (s *Session) Close(ctx context.Context) {
 	s.closeCursors(anyCursor)
 	s.transaction.Rollback(ctx)
+	s.locker.keepLocal(0)
+	s.locker.UnlockAll()
 	s.manager.roster.CompareAndDelete(s.processID, &s.presence)
 }
 
@@ -206,6 +210,7 @@ func (s *Session) end(ctx context.Context, commit bool) (err error) {
 		s.transaction.Rollback(ctx)
 	}
 	s.endCursors(commit && err == nil)
+	s.locker.keepLocal(0)
 	s.settings.endTransaction(commit && err == nil)
 	s.status, s.started, s.queried = Idle, time.Time{}, false
 	s.savepoints = nil

@@ -7,6 +7,7 @@ type Summary struct {
 	Format      string
 	Rows, Bytes int64
 	Indexes     []Index
+	Counters    []Counter
 }
 
 // Index describes an index. Columns are counted as in the table's definition.
@@ -18,6 +19,8 @@ type Index struct {
 	Bytes         int64
 	// Key is set for the index that the catalog shows for a key. It has no files.
 	Key *Key
+	// Declared is set for one that has no files either. Among its Keys, -1 stands for an expression.
+	Declared *Declaration
 }
 
 // The access methods.

@@ -3,6 +3,7 @@ package tabledef
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 )
@@ -24,40 +25,7 @@ type Table struct {
 	// Name always has a Schema.
 	Name    Name
 	Columns []Column
-	Keys    []Key
-}
-
-// Key is a primary key or a unique constraint.
-type Key struct {
-	Name    string
-	Primary bool
-	Columns []int
-}
-
-// Kind returns the words that declare the key.
-func (k *Key) Kind() string {
-	if k.Primary {
-		return "PRIMARY KEY"
-	}
-	return "UNIQUE"
-}
-
-// Generation says how a column gets numbers from a sequence.
-type Generation string
-
-// The generations. They are part of the stored format.
-const (
-	Serial    Generation = "serial"
-	ByDefault Generation = "by default"
-	Always    Generation = "always"
-)
-
-// Sequence numbers the rows of one column.
-type Sequence struct {
-	Generation Generation
-	// ID is random, and so tells it from that of an earlier table of the same name.
-	ID    string
-	Start int64
+	Rules
 }
 
 // Column describes a column.
@@ -91,16 +59,18 @@ func (t *Table) All() []int {
 
 // Equal reports whether a plan made for one table fits the other.
 func (t *Table) Equal(other *Table) bool {
-	return t == other || t.Name == other.Name && slices.Equal(t.Columns, other.Columns) &&
-		slices.EqualFunc(t.Keys, other.Keys, func(a, b Key) bool { return a.Name == b.Name && slices.Equal(a.Columns, b.Columns) })
+	return t == other || t.Name == other.Name && slices.Equal(t.Columns, other.Columns) && reflect.DeepEqual(&t.Rules, &other.Rules)
 }
 
-// ChooseName follows PostgreSQL: some words and a label, cut to the length of a name, and numbered if that is taken.
+// ChooseName follows PostgreSQL: a table's name, those of some columns and a label, numbered if that is taken.
+// To fit the length of a name, the longer of the first two is cut.
 func ChooseName(words []string, label string, isTaken func(name string) bool) string {
 	const maxName = 63
-	stem := strings.Join(words, "_")
 	for n, suffix := 1, "_"+label; ; n, suffix = n+1, fmt.Sprintf("_%s%d", label, n) {
-		if name := strings.ToValidUTF8(stem[:min(len(stem), maxName-len(suffix))], "") + suffix; !isTaken(name) {
+		table, columns, room := words[0], strings.Join(words, "_")[len(words[0]):], maxName-len(suffix)
+		columns = columns[:min(len(columns), max(room-len(table), (room+1)/2))]
+		table = table[:min(len(table), room-len(columns))]
+		if name := strings.ToValidUTF8(table+columns, "") + suffix; !isTaken(name) {
 			return name
 		}
 	}

@@ -12,6 +12,9 @@ import (
 // still fails, the error names those that landed.
 func (t *Transaction) Commit(ctx context.Context) error {
 	defer t.Rollback(ctx)
+	if err := t.stageSequences(ctx); err != nil {
+		return err
+	}
 	for _, table := range t.touched {
 		err := table.flush(ctx)
 		if err == nil && table.change != nil && len(t.touched) > 1 {

@@ -55,7 +55,7 @@ func (t *Transaction) CreateTable(ctx context.Context, command *plan.CreateTable
 	} else if exists || table != nil {
 		return nil, tolerate(errDuplicate(name.Table), command.IfNotExists, notify)
 	}
-	change, err := location.Create(command.Columns, command.Keys, replacing)
+	change, err := location.Create(command.Columns, command.Rules, replacing)
 	if err != nil {
 		return nil, err
 	}

@@ -4,13 +4,10 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"lancegate/internal/columnar"
-	"lancegate/internal/expr"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
 	"lancegate/internal/source/lance"
@@ -104,14 +101,10 @@ func (c *keyChecker) addBatch(ctx context.Context, rows columnar.Batch) error {
 	if c == nil {
 		return nil
 	}
-	var columns []int
-	keyed := columnar.Batch{Rows: rows.Rows}
-	for column, values := range rows.Columns {
-		if slices.ContainsFunc(c.keys, func(key checkedKey) bool { return slices.Contains(key.Key.Columns, column) }) {
-			columns, keyed.Columns = append(columns, column), append(keyed.Columns, values)
-		}
+	isKeyed := func(column int) bool {
+		return slices.ContainsFunc(c.keys, func(key checkedKey) bool { return slices.Contains(key.Key.Columns, column) })
 	}
-	return lance.EachRow(c.change.Definition, columns, keyed, func(_ int, row []pgtypes.Value) error {
+	return eachRowOf(c.change.Definition, rows, isKeyed, func(row []pgtypes.Value) error {
 		_, err := c.add(ctx, row, nil)
 		return err
 	})
@@ -133,11 +126,6 @@ func (c *keyChecker) finish(ctx context.Context, removed *roaring64.Bitmap) erro
 }
 
 func errDuplicateKey(table *tabledef.Table, key tabledef.Key, row []pgtypes.Value) error {
-	var names, values []string
-	for _, at := range key.Columns {
-		text := expr.TypeOf(table.Columns[at]).Info().AppendText(nil, row[at], &pgtypes.Env{Zone: time.UTC})
-		names, values = append(names, expr.Identifier(table.Columns[at].Name)), append(values, string(text))
-	}
 	return sqlerr.New(sqlerr.UniqueViolation, "duplicate key value violates unique constraint %q", key.Name).
-		WithDetail("Key (%s)=(%s) already exists.", strings.Join(names, ", "), strings.Join(values, ", "))
+		WithDetail("Key %s already exists.", describeValues(table, key.Columns, row, "="))
 }

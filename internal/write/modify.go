@@ -42,6 +42,7 @@ type pendingAction struct {
 	inserter  *Inserter
 	addresses []uint64
 	values    *rowBuffer
+	checks    checker
 }
 
 // Modify starts a statement. source is that of its target, or nil if it only inserts.
@@ -73,7 +74,9 @@ func (t *Transaction) Modify(ctx context.Context, command *plan.Modify, source p
 				err = t.checkKeysOf(ctx, m.table)
 			}
 		case plan.UpdateRow:
-			m.actions[i].values, err = newRowBuffer(m.table.change, action.Columns)
+			if m.actions[i].values, err = newRowBuffer(m.table.change, action.Columns); err == nil {
+				m.actions[i].checks, err = t.newChecker(ctx, definition)
+			}
 		case plan.DeleteRow:
 		}
 		if err != nil {
@@ -97,7 +100,9 @@ func writesKeys(table *tabledef.Table, actions []plan.Action) bool {
 // Apply takes the action that a row asks for, and returns it, or nil if nothing was changed. For an insert it
 // also returns the table's new row, which lasts until the next call.
 func (m *Modifier) Apply(ctx context.Context, row []pgtypes.Value) (_ *plan.Action, inserted []pgtypes.Value, _ error) {
-	if row[plan.ActionValue].Null {
+	if err := m.judgeProposal(row); err != nil {
+		return nil, nil, err
+	} else if row[plan.ActionValue].Null {
 		return nil, nil, nil
 	}
 	at := int(row[plan.ActionValue].Int)
@@ -151,6 +156,9 @@ func (m *Modifier) flush(ctx context.Context, pending *pendingAction) error {
 		return m.table.change.Delete(ctx, m.seen, addresses)
 	}
 	rows, err := m.table.change.Update(ctx, m.seen, addresses, pending.values.columns, pending.values.take())
+	if err == nil {
+		err = eachRowOf(m.seen.Definition(), rows, pending.checks.reads, pending.checks.admit)
+	}
 	if err != nil {
 		return err
 	}
@@ -180,7 +188,9 @@ func (t *Transaction) Truncate(ctx context.Context, command *plan.Truncate) erro
 		if err != nil {
 			return err
 		}
-		table.preview, table.keys = nil, nil
+		if table.preview, table.keys = nil, nil; command.Restarts {
+			t.restartSequences(table)
+		}
 		if err := table.change.DeleteAll(ctx, seen); err != nil {
 			return err
 		}

@@ -35,6 +35,7 @@ type Inserter struct {
 	// row is the whole of the latest row.
 	row        []pgtypes.Value
 	onConflict *plan.OnConflict
+	checks     checker
 }
 
 type columnDefault struct {
@@ -72,7 +73,8 @@ func (t *Transaction) insert(ctx context.Context, table *touchedTable, columns [
 			inserter.defaults = append(inserter.defaults, columnDefault{column: i, compute: compute})
 		}
 	}
-	return inserter, nil
+	inserter.checks, err = t.newChecker(ctx, into)
+	return inserter, err
 }
 
 // editAsPlanned is edit for a statement that was bound to a definition.
@@ -115,6 +117,8 @@ func (i *Inserter) add(ctx context.Context, values []pgtypes.Value) (added bool,
 func (i *Inserter) admit(ctx context.Context, row []pgtypes.Value) (bool, error) {
 	if err := checkNotNull(i.table.change.Definition, i.table.rows.columns, row); err != nil {
 		return false, err
+	} else if err := i.checks.admit(row); err != nil {
+		return false, err
 	} else if i.table.keys != nil {
 		return i.table.keys.add(ctx, row, i.onConflict)
 	}
@@ -123,7 +127,7 @@ func (i *Inserter) admit(ctx context.Context, row []pgtypes.Value) (bool, error)
 
 // inspects reports whether admit needs the values of a column.
 func (i *Inserter) inspects(column int) bool {
-	return slices.ContainsFunc(i.table.change.Definition.Keys, func(key tabledef.Key) bool { return slices.Contains(key.Columns, column) })
+	return i.checks.reads(column) || slices.ContainsFunc(i.table.change.Definition.Keys, func(key tabledef.Key) bool { return slices.Contains(key.Columns, column) })
 }
 
 func checkNotNull(table *tabledef.Table, columns []int, values []pgtypes.Value) error {

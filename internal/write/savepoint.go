@@ -11,8 +11,9 @@ import (
 
 // Savepoint is a state of a transaction that RollbackTo can return to.
 type Savepoint struct {
-	tables  []savedTable
-	changes int
+	tables   []savedTable
+	changes  int
+	restarts lance.Restarts
 }
 
 type savedTable struct {
@@ -23,7 +24,7 @@ type savedTable struct {
 
 // Savepoint writes out buffered rows, so that what follows can be told from them.
 func (t *Transaction) Savepoint(ctx context.Context) (*Savepoint, error) {
-	point := &Savepoint{changes: len(t.changes)}
+	point := &Savepoint{changes: len(t.changes), restarts: t.Numbering.Mark()}
 	for _, table := range t.touched {
 		saved := savedTable{touchedTable: touchedTable{location: table.location, dropped: table.dropped, change: table.change}}
 		err := table.flush(ctx)
@@ -47,6 +48,7 @@ func (t *Transaction) RollbackTo(ctx context.Context, point *Savepoint) {
 			failures = append(failures, saved.change.Rewind(context.WithoutCancel(ctx), saved.mark))
 		}
 	}
+	t.Numbering.Rewind(point.restarts)
 	t.abortChanges(ctx, point.changes, failures...)
 }
 

@@ -4,11 +4,9 @@ package write
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"lancegate/internal/catalog"
 	"lancegate/internal/catalog/system"
@@ -19,9 +17,6 @@ import (
 	"lancegate/pushdown"
 )
 
-// Sequences is what the transactions of one server share. Its zero value is ready for use.
-type Sequences = lance.Sequences
-
 // Transaction is used by one goroutine, and ends in Commit or Rollback. It can then be used again.
 // After any failed write it must be rolled back, whole or to a savepoint.
 type Transaction struct {
@@ -31,12 +26,12 @@ type Transaction struct {
 	// Repeatable keeps each table at the version that the transaction first saw.
 	Repeatable bool
 
-	Sequences *Sequences
+	Numbering Numbering
 	// DefaultOf returns a function that computes a column's default.
 	DefaultOf func(ctx context.Context, column tabledef.Column) (func() (pgtypes.Value, error), error)
+	// ConditionOf binds a CHECK constraint for one statement.
+	ConditionOf func(ctx context.Context, table *tabledef.Table, check tabledef.Check) (Condition, error)
 
-	// numbers maps the id of each sequence of the touched tables to its *lance.Numbers.
-	numbers sync.Map
 	// pinned is shared with views, so it is replaced and never changed.
 	pinned map[tabledef.Name]pushdown.Source
 	// touched is in the order of each table's first write, which is the order of the commits.
@@ -101,7 +96,7 @@ func (t *Transaction) Open(ctx context.Context, name tabledef.Name) (pushdown.So
 			return source, err
 		}
 	}
-	return nil, errNoRelation(name)
+	return t.openSequence(ctx, name)
 }
 
 // Definition is Open(name).Definition(), without writing out buffered rows.
@@ -117,7 +112,11 @@ func (t *Transaction) Definition(ctx context.Context, name tabledef.Name) (*tabl
 			return source.Definition(), nil
 		}
 	}
-	return nil, errNoRelation(name)
+	sequence, err := t.openSequence(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return sequence.Definition(), nil
 }
 
 func (t *Transaction) open(ctx context.Context, name tabledef.Name) (pushdown.Source, error) {
@@ -205,25 +204,12 @@ func (t *Transaction) editFrom(source *lance.Source) (*touchedTable, error) {
 
 func (t *Transaction) adopt(change *lance.Change) error {
 	t.changes = append(t.changes, change)
-	all, err := change.UseSequences(t.Sequences)
-	for id, numbers := range all {
-		t.numbers.Store(id, numbers)
-	}
-	return err
-}
-
-// NextValue takes a number from the sequence of a table that is being written. Any goroutine may call it.
-func (t *Transaction) NextValue(sequence string) (int64, error) {
-	numbers, ok := t.numbers.Load(sequence)
-	if !ok {
-		return 0, fmt.Errorf("sequence %s belongs to no table that is being written", sequence)
-	}
-	return numbers.(*lance.Numbers).Next()
+	return change.UseSequences(&t.Numbering)
 }
 
 // Rollback forgets the transaction and removes the files that it did not commit.
 func (t *Transaction) Rollback(ctx context.Context) {
 	t.abortChanges(ctx, 0)
 	t.touched, t.pinned = nil, nil
-	t.numbers.Clear()
+	t.Numbering.End()
 }

@@ -43,7 +43,7 @@ func (d *Draft) Commit(ctx context.Context) error {
 	if err := d.finishFragment(); err != nil {
 		return err
 	}
-	hasRows := d.defines || len(d.deletions) > 0 || slices.ContainsFunc(d.fragments, func(f stagedFragment) bool { return f.liveRows() > 0 })
+	hasRows := d.defines || d.Reconfigures || len(d.deletions) > 0 || slices.ContainsFunc(d.fragments, func(f stagedFragment) bool { return f.liveRows() > 0 })
 	if hasRows {
 		rows := func(next *contents, head *Snapshot) (*pb.Transaction, error) { return d.applyRows(ctx, next, head) }
 		if err := d.commit(ctx, rows, func() {

@@ -25,6 +25,8 @@ type Draft struct {
 	OnRebase func(ctx context.Context, from, to *Snapshot) error
 	// Configure may change the table's configuration in the commit of the rows, or refuse that. It may be nil.
 	Configure func(config map[string]string) error
+	// Reconfigures asks for that commit even if there are no rows.
+	Reconfigures bool
 
 	table Table
 	// base is the version that the changes were made against; nil for a table that did not exist.

@@ -47,7 +47,7 @@ func (s *Snapshot) describeRelation(ctx context.Context, oid uint32, column int)
 	if r == nil {
 		return "", err
 	}
-	described := map[string]string{tableKind: "table ", viewKind: "view ", indexKind: "index "}[r.kind] + s.relationName(ctx, oid)
+	described := map[string]string{tableKind: "table ", viewKind: "view ", indexKind: "index ", sequenceKind: "sequence "}[r.kind] + s.relationName(ctx, oid)
 	if column == 0 {
 		return described, nil
 	} else if _, err := s.summaryOf(ctx, r); err != nil || column < 0 || column > len(r.columns()) {

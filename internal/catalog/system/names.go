@@ -74,7 +74,7 @@ func (s *Snapshot) schemaNamed(ctx context.Context, name string) (uint32, error)
 	return listed.schemas[name], nil
 }
 
-// relationNamed returns the relation that a name means, or nil. A table anywhere on the path wins over an index.
+// relationNamed returns the relation that a name means, or nil. A table anywhere on the path wins over a sequence or an index.
 func (s *Snapshot) relationNamed(ctx context.Context, name tabledef.Name) (*relation, error) {
 	for _, schema := range s.searched(name) {
 		full := tabledef.Name{Schema: schema, Table: name.Table}
@@ -84,6 +84,11 @@ func (s *Snapshot) relationNamed(ctx context.Context, name tabledef.Name) (*rela
 			continue
 		}
 		if r, err := s.table(ctx, func(tables *relationSet) *relation { return tables.byName[full] }); r != nil || err != nil {
+			return r, err
+		}
+	}
+	for _, schema := range s.searched(name) {
+		if r, err := s.sequenceNamed(ctx, tabledef.Name{Schema: schema, Table: name.Table}); r != nil || err != nil {
 			return r, err
 		}
 	}

@@ -29,11 +29,13 @@ var fixedSchemas = map[string]uint32{Catalog: 11, Public: 2200, Standard: 13328}
 type oidRange struct{ first uint32 }
 
 var (
-	routineOIDs = oidRange{1 << 24}
-	defaultOIDs = oidRange{1 << 27}
-	schemaOIDs  = oidRange{1 << 28}
-	indexOIDs   = oidRange{1 << 29}
-	tableOIDs   = oidRange{1 << 30}
+	routineOIDs    = oidRange{1 << 24}
+	constraintOIDs = oidRange{1 << 25}
+	sequenceOIDs   = oidRange{1 << 26}
+	defaultOIDs    = oidRange{1 << 27}
+	schemaOIDs     = oidRange{1 << 28}
+	indexOIDs      = oidRange{1 << 29}
+	tableOIDs      = oidRange{1 << 30}
 )
 
 func (r oidRange) holds(oid uint32) bool { return oid/r.first == 1 }

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"lancegate/internal/expr"
 	"lancegate/internal/tabledef"
 )
 
@@ -15,7 +14,7 @@ func relationFillers() fillers {
 	return fillers{
 		"pg_namespace": fillNamespaces, "pg_class": fillClasses, "pg_attribute": fillAttributes,
 		"pg_index": fillIndexes, "pg_indexes": fillIndexes, "pg_tables": listOf(tableKind), "pg_views": listOf(viewKind),
-		"pg_constraint": fillConstraints, "pg_attrdef": fillDefaults,
+		"pg_constraint": fillConstraints, "pg_attrdef": fillDefaults, "pg_sequence": fillSequences, "pg_sequences": fillSequences,
 		"pg_stat_all_tables": fillTableStatistics, "pg_stat_user_tables": fillTableStatistics,
 		"pg_statio_all_tables": fillTableStatistics, "pg_statio_user_tables": fillTableStatistics,
 		"pg_stat_all_indexes": fillIndexes, "pg_stat_user_indexes": fillIndexes,
@@ -46,26 +45,28 @@ func (q *query) eachIndex(visit func(r *relation)) error {
 	return err
 }
 
-// eachRelation is eachTable, and then the indexes unless the filter rules them out, which saves opening every table.
+// eachRelation is eachTable, and then the indexes and sequences unless the filter rules them out, which saves opening every table.
 func (q *query) eachRelation(open bool, oidColumn string, start func(r *relation) row, visit func(r *relation, start row)) error {
 	oid := q.required(oidColumn)
-	if err := q.eachTable(open, start, visit); err != nil || oid != 0 && !indexOIDs.holds(oid) || !q.admits(row{"relkind": indexKind}) {
-		return err
+	mayList := func(kind string, oids oidRange) bool {
+		return (oid == 0 || oids.holds(oid)) && q.admits(row{"relkind": kind})
 	}
-	return q.eachIndex(func(r *relation) { visit(r, start(r)) })
+	err := q.eachTable(open, start, visit)
+	if err == nil && mayList(indexKind, indexOIDs) {
+		err = q.eachIndex(func(r *relation) { visit(r, start(r)) })
+	}
+	if err == nil && mayList(sequenceKind, sequenceOIDs) {
+		err = q.eachSequence(func(r *relation) { visit(r, start(r)) })
+	}
+	return err
 }
 
 // columns returns the columns of a relation that has its summary.
 func (r *relation) columns() []tabledef.Column {
-	columns := r.summary.value.Columns
-	if r.index == nil {
-		return columns
+	if r.index != nil {
+		return r.indexColumns()
 	}
-	var indexed []tabledef.Column
-	for _, at := range slices.Concat(r.index.Keys, r.index.Include) {
-		indexed = append(indexed, tabledef.Column{Name: columns[at].Name, TypeOID: columns[at].TypeOID, TypeMod: columns[at].TypeMod})
-	}
-	return indexed
+	return r.summary.value.Columns
 }
 
 func (q *query) eachSchema(visit func(name string, oid uint32)) error {
@@ -93,7 +94,7 @@ func fillNamespaces(q *query) error {
 }
 
 func fillClasses(q *query) error {
-	open := q.reads("relam", "relpages", "reltuples", "relhasindex", "relnatts")
+	open := q.reads("relam", "relpages", "reltuples", "relhasindex", "relnatts", "relchecks")
 	start := func(r *relation) row {
 		return row{"oid": r.oid, "relname": r.name.Table, "relnamespace": r.schemaOID, "relkind": r.kind}
 	}
@@ -110,7 +111,11 @@ func fillClasses(q *query) error {
 			class.with(row{
 				"relam": methodOID(method), "relpages": min((bytes+pageBytes-1)/pageBytes, 1<<31-1), "reltuples": float32(summary.Rows),
 				"relhasindex": r.index == nil && len(summary.Indexes) > 0, "relnatts": len(r.columns()),
+				"relchecks": choose(r.index == nil, len(summary.Checks), 0),
 			})
+		}
+		if r.index != nil && r.index.Declared != nil {
+			class["reloptions"] = nullUnless(r.index.Declared.Options != nil, r.index.Declared.Options)
 		}
 		q.add(class.with(row{"relowner": roleOID, "relisshared": r.shared, "relpersistence": "p", "relispopulated": true}))
 	})
@@ -128,7 +133,7 @@ func fillAttributes(q *query) error {
 			q.add(attribute.with(row{
 				"attname": column.Name, "attnum": i + 1, "atttypid": column.TypeOID, "atttypmod": int(column.TypeMod), "attnotnull": column.NotNull,
 				"attlen": t.size, "attbyval": t.isByValue(), "attalign": t.alignment, "attstorage": t.storage, "attndims": dimensions,
-				"attcollation": r.collationOf(t), "atthasdef": defaultText(r, column) != "", "attidentity": identityKinds[column.Sequence.Generation],
+				"attcollation": r.collationOf(t), "atthasdef": q.defaultText(r, column) != "", "attidentity": identityKinds[column.Sequence.Generation],
 			}))
 		}
 	})
@@ -140,31 +145,6 @@ func (r *relation) collationOf(t *typeRow) uint32 {
 		return cCollationOID
 	}
 	return t.collation
-}
-
-func fillIndexes(q *query) error {
-	return q.eachIndex(func(r *relation) {
-		var (
-			numbers             []int
-			collations, classes []uint32
-		)
-		for i, at := range slices.Concat(r.index.Keys, r.index.Include) {
-			if numbers = append(numbers, at+1); i < len(r.index.Keys) {
-				collations = append(collations, types().byOID[r.summary.value.Columns[at].TypeOID].collation)
-				classes = append(classes, classOID(r.index.Method, r.index.Class))
-			}
-		}
-		q.add(row{
-			"indexrelid": r.oid, "indrelid": r.table.oid, "indnatts": len(numbers), "indnkeyatts": len(classes),
-			"indisunique": r.index.Key != nil, "indisprimary": r.index.Key != nil && r.index.Key.Primary,
-			"indimmediate": true, "indisvalid": true, "indisready": true, "indislive": true,
-			"indkey": numbers, "indcollation": collations, "indclass": classes, "indoption": make([]int, len(classes)),
-
-			"schemaname": r.name.Schema, "tablename": r.table.name.Table, "indexname": r.name.Table,
-			"indexdef": expr.IndexDefinition(q.Snapshot, r.summary.value.Table, r.index, qualified(r.table.name)),
-			"relid":    r.table.oid, "relname": r.table.name.Table, "indexrelname": r.name.Table,
-		})
-	})
 }
 
 // listOf fills pg_tables or pg_views.

@@ -22,6 +22,7 @@ const estimatedRows = 500
 // source is a system relation. It implements pushdown.Source.
 type source struct {
 	definition *tabledef.Table
+	fill       func(q *query) error
 }
 
 func (s *source) Definition() *tabledef.Table { return s.definition }
@@ -72,8 +73,7 @@ func (s *source) scan(ctx context.Context, request *pushdown.Request, yield func
 	if !ok {
 		return fmt.Errorf("%s is read without a snapshot of the catalog", s.definition.Name)
 	}
-	fill := allFillers()[s.definition.Name.Table]
-	if fill == nil {
+	if s.fill == nil {
 		return nil
 	}
 	q := &query{Snapshot: snapshot, ctx: ctx, definition: s.definition, request: request, yield: yield, left: request.Limit}
@@ -82,7 +82,7 @@ func (s *source) scan(ctx context.Context, request *pushdown.Request, yield func
 		q.frame.Readers[i] = func(int) (pgtypes.Value, error) { return valueOf(q.current[column.Name], column) }
 	}
 	q.split(request.Filter)
-	if err := fill(q); err != nil {
+	if err := s.fill(q); err != nil {
 		return err
 	}
 	return q.failure

@@ -1,6 +1,7 @@
 package system
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -174,16 +175,16 @@ func fillDependencies(q *query) error {
 		member("pg_opfamily", oid)
 	})
 	start := func(r *relation) row { return row{"objid": r.oid, "deptype": choose(r.index == nil, "n", "a")} }
-	if !q.admits(row{"deptype": "n"}) && !q.admits(row{"deptype": "a"}) {
+	if !q.admits(row{"deptype": "n"}) && !q.admits(row{"deptype": "a"}) && !q.admits(row{"deptype": "i"}) {
 		return nil
 	}
-	return q.eachRelation(false, "objid", start, func(r *relation, _ row) {
+	return cmp.Or(fillSequenceDependencies(q), q.eachRelation(false, "objid", start, func(r *relation, _ row) {
 		if r.index != nil {
-			for _, column := range slices.Concat(r.index.Keys, r.index.Include) {
+			for _, column := range r.readColumns() {
 				depend("pg_class", r.oid, "a", "pg_class", r.table.oid, column+1)
 			}
 		} else if !IsSchema(r.name.Schema) {
 			depend("pg_class", r.oid, "n", "pg_namespace", r.schemaOID, 0)
 		}
-	})
+	}))
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"lancegate/internal/expr"
 	"lancegate/internal/pgtypes"
 )
 
@@ -24,6 +25,7 @@ type Session struct {
 // Roster is all sessions of a server. Its methods may run concurrently.
 type Roster interface {
 	Backends() []Backend
+	Locks() []Lock
 	Interrupt(user string, processID uint32, terminate bool) (found bool, err error)
 }
 
@@ -32,6 +34,14 @@ type Backend struct {
 	ProcessID                                                 uint32
 	User, Database, Application, State, Query                 string
 	Connected, TransactionStarted, QueryStarted, StateChanged time.Time
+}
+
+// Lock is a row of pg_locks.
+type Lock struct {
+	Key       expr.LockKey
+	ProcessID uint32
+	Mode      string
+	Granted   bool
 }
 
 // Statement is a prepared statement with a name.
@@ -60,7 +70,7 @@ type Setting struct {
 func sessionFillers() fillers {
 	return fillers{
 		"pg_settings": fillSettings, "pg_prepared_statements": fillStatements, "pg_cursors": fillCursors,
-		"pg_stat_activity": fillActivity, "pg_stat_gssapi": fillActivity,
+		"pg_stat_activity": fillActivity, "pg_stat_gssapi": fillActivity, "pg_locks": fillLocks,
 		"pg_timezone_names": fillZones, "pg_timezone_abbrevs": fillZoneAbbreviations,
 	}
 }
@@ -110,6 +120,16 @@ func fillActivity(q *query) error {
 			})
 		}
 		q.add(backend)
+	}
+	return nil
+}
+
+func fillLocks(q *query) error {
+	for _, lock := range q.Session.Roster.Locks() {
+		q.add(row{
+			"locktype": "advisory", "database": databaseOID, "classid": lock.Key.High, "objid": lock.Key.Low, "objsubid": choose(lock.Key.IsPair, 2, 1),
+			"pid": lock.ProcessID, "mode": lock.Mode, "granted": lock.Granted, "fastpath": false,
+		})
 	}
 	return nil
 }

@@ -30,8 +30,11 @@ type Snapshot struct {
 	Session Session
 	Known   *KnownOIDs
 
-	listed  memo[*listing]
-	indexed memo[*relationSet]
+	listed            memo[*listing]
+	indexed, numbered memo[*relationSet]
+	constrained       memo[*constraintSet]
+	// foundSequences holds those that were looked up by name, under that and under their oids.
+	foundSequences sync.Map
 }
 
 // memo holds a value that is computed when first needed. A failure, such as a cancelled FETCH, is not kept.
@@ -55,9 +58,10 @@ func (m *memo[T]) get(compute func() (T, error)) (_ T, err error) {
 
 // The values of pg_class.relkind.
 const (
-	tableKind = "r"
-	viewKind  = "v"
-	indexKind = "i"
+	tableKind    = "r"
+	viewKind     = "v"
+	indexKind    = "i"
+	sequenceKind = "S"
 )
 
 // relation is a row of pg_class, or a folder that may turn out to be one.
@@ -69,9 +73,10 @@ type relation struct {
 	exists         memo[bool]
 	// summary is of the table itself, or of an index's table.
 	summary memo[*tabledef.Summary]
-	// index and table are set for an index.
-	index *tabledef.Index
-	table *relation
+	// index is set for an index, counter for a sequence, and table for both.
+	index   *tabledef.Index
+	counter *tabledef.Counter
+	table   *relation
 }
 
 type relationSet struct {
@@ -156,14 +161,19 @@ func (s *Snapshot) existing(ctx context.Context, relations []*relation, open boo
 	return slices.DeleteFunc(kept, func(r *relation) bool { return r == nil }), err
 }
 
+// opened returns every table of the lake, with its summary.
+func (s *Snapshot) opened(ctx context.Context) ([]*relation, error) {
+	listed, err := s.listing(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.existing(ctx, listed.tables.all, true)
+}
+
 // indexes opens every table.
 func (s *Snapshot) indexes(ctx context.Context) (*relationSet, error) {
 	return s.indexed.get(func() (*relationSet, error) {
-		listed, err := s.listing(ctx)
-		if err != nil {
-			return nil, err
-		}
-		tables, err := s.existing(ctx, listed.tables.all, true)
+		tables, err := s.opened(ctx)
 		var (
 			indexes []*relation
 			keys    []string
@@ -195,6 +205,8 @@ func (s *Snapshot) relationWith(ctx context.Context, oid uint32) (*relation, err
 			return nil, err
 		}
 		return indexes.byOID[oid], nil
+	case sequenceOIDs.holds(oid):
+		return s.sequenceWith(ctx, oid)
 	case tableOIDs.holds(oid):
 		return s.table(ctx, func(tables *relationSet) *relation { return tables.byOID[oid] })
 	}
@@ -225,11 +237,7 @@ func (s *Snapshot) Relation(ctx context.Context, oid uint32) (*tabledef.Summary,
 
 // Tables implements expr.Catalog.
 func (s *Snapshot) Tables(ctx context.Context) ([]*tabledef.Summary, error) {
-	listed, err := s.listing(ctx)
-	if err != nil {
-		return nil, err
-	}
-	tables, err := s.existing(ctx, listed.tables.all, true)
+	tables, err := s.opened(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package system
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -17,8 +16,8 @@ func standardFillers() fillers {
 		"collations": fillStandardCollations, "collation_character_set_applicability": fillStandardCollations,
 		"schemata": fillSchemata, "tables": fillStandardTables, "views": fillStandardViews,
 		"columns": fillStandardColumns, "column_udt_usage": fillStandardColumns, "element_types": fillElementTypes,
-		"table_constraints": func(q *query) error { return cmp.Or(fillStandardKeys(q), fillNotNulls(q)) }, "check_constraints": fillNotNulls,
-		"constraint_table_usage": fillStandardKeys, "key_column_usage": fillKeyColumns, "constraint_column_usage": fillKeyColumns,
+		"table_constraints": fillStandardConstraints, "check_constraints": fillStandardConstraints, "sequences": fillStandardSequences,
+		"constraint_table_usage": fillConstraintUsage, "key_column_usage": fillKeyColumns, "constraint_column_usage": fillConstraintUsage,
 		"table_privileges": fillTablePrivileges, "role_table_grants": fillTablePrivileges,
 		"column_privileges": fillColumnPrivileges, "role_column_grants": fillColumnPrivileges,
 		"routines": fillStandardRoutines, "parameters": fillStandardParameters,
@@ -100,7 +99,7 @@ func fillStandardColumns(q *query) error {
 				})
 			}
 			isC := r.collationOf(types().byOID[t.OID]) == cCollationOID
-			q.add(described.with(typeColumns[t]).with(standardDefault(r, column)).with(row{
+			q.add(described.with(typeColumns[t]).with(q.standardDefault(r, column)).with(row{
 				"column_name": column.Name, "ordinal_position": i + 1, "dtd_identifier": strconv.Itoa(i + 1), "is_nullable": yesOrNo(!column.NotNull),
 				"collation_catalog": nullUnless(isC, q.Session.Database), "collation_schema": nullUnless(isC, Catalog), "collation_name": nullUnless(isC, "C"),
 			}))
@@ -117,23 +116,6 @@ func fillElementTypes(q *query) error {
 			if t := types().byOID[column.TypeOID]; t.isArray {
 				position := strconv.Itoa(i + 1)
 				q.add(element.with(q.standardType(types().byOID[t.item])).with(row{"collection_type_identifier": position, "dtd_identifier": "a" + position}))
-			}
-		}
-	})
-}
-
-// fillNotNulls shows each NOT NULL as a check constraint, as PostgreSQL 17 does.
-func fillNotNulls(q *query) error {
-	start := func(r *relation) row {
-		return q.standardName(r).with(row{"constraint_catalog": q.Session.Database, "constraint_schema": r.name.Schema, "constraint_type": "CHECK"})
-	}
-	return q.eachTable(true, start, func(r *relation, constraint row) {
-		for i, column := range r.columns() {
-			if column.NotNull {
-				q.add(constraint.with(row{
-					"constraint_name": fmt.Sprintf("%d_%d_%d_not_null", r.schemaOID, r.oid, i+1), "check_clause": column.Name + " IS NOT NULL",
-					"is_deferrable": "NO", "initially_deferred": "NO", "enforced": "YES",
-				}))
 			}
 		}
 	})

@@ -28,7 +28,7 @@ func IsSchema(schema string) bool { return schema == Catalog || schema == Standa
 // Open returns a system relation, or nil.
 func Open(name tabledef.Name) pushdown.Source {
 	if r := builtIn().byName[name]; r != nil {
-		return &source{definition: r.summary.value.Table}
+		return &source{definition: r.summary.value.Table, fill: allFillers()[name.Table]}
 	}
 	return nil
 }

@@ -40,7 +40,7 @@ func newChange(location Location, definition *tabledef.Table, draft *table.Draft
 }
 
 // Create starts a new table. If replacing is not nil, it takes that one's place in a single commit.
-func (l Location) Create(columns []tabledef.Column, keys []tabledef.Key, replacing *Source) (*Change, error) {
+func (l Location) Create(columns []tabledef.Column, rules tabledef.Rules, replacing *Source) (*Change, error) {
 	described := make([]arrow.Field, len(columns))
 	for i, column := range columns {
 		var err error
@@ -55,7 +55,7 @@ func (l Location) Create(columns []tabledef.Column, keys []tabledef.Key, replaci
 	if err != nil {
 		return nil, err
 	}
-	if err := storeRules(fields, columns, keys); err != nil {
+	if err := storeRules(fields, columns, rules); err != nil {
 		return nil, err
 	}
 	var replaced *table.Snapshot

@@ -12,16 +12,31 @@ import (
 )
 
 // Summary describes the table from its manifest alone.
-func (s *Source) Summary() *tabledef.Summary { return summarise(s.definition, s.snapshot.Outline()) }
+func (s *Source) Summary() *tabledef.Summary {
+	return summarise(s.definition, s.snapshot.Outline(), s.snapshot)
+}
 
 // Summary describes the table with the rows and indexes that the change has so far. It does no I/O.
-func (c *Change) Summary() *tabledef.Summary { return summarise(c.Definition, c.draft.Outline()) }
+func (c *Change) Summary() *tabledef.Summary {
+	return summarise(c.Definition, c.draft.Outline(), c.from)
+}
 
-func summarise(definition *tabledef.Table, outline table.Outline) *tabledef.Summary {
+func summarise(definition *tabledef.Table, outline table.Outline, committed *table.Snapshot) *tabledef.Summary {
 	summary := &tabledef.Summary{Table: definition, Format: tabledef.LanceFormat, Rows: outline.Rows, Bytes: outline.Bytes}
 	for i, key := range definition.Keys {
 		summary.Indexes = append(summary.Indexes, tabledef.Index{Name: key.Name, Method: tabledef.KeyIndex, Keys: key.Columns, Key: &definition.Keys[i]})
 	}
+	for i, declared := range definition.Declared {
+		var columns []int
+		for _, part := range declared.Parts {
+			columns = append(columns, declared.ColumnOf(part))
+		}
+		keys := len(columns) - declared.Included
+		summary.Indexes = append(summary.Indexes, tabledef.Index{
+			Name: declared.Name, Method: declared.Method, Keys: columns[:keys], Include: columns[keys:], Declared: &definition.Declared[i],
+		})
+	}
+	summary.Counters, _ = countersOf(definition, committed) // a write reports a failure
 	for _, entry := range outline.Indexes {
 		at := slices.IndexFunc(summary.Indexes, func(index tabledef.Index) bool { return index.Name == entry.Name })
 		if at < 0 {

@@ -37,7 +37,9 @@ func typeOf(name *pg.TypeName) (pgtypes.Type, error) {
 
 func (s *scope) cast(node *pg.TypeCast) (*expr.Node, error) {
 	t, err := typeOf(node.GetTypeName())
-	if err != nil {
+	if err != nil && s.names == nil {
+		return nil, err
+	} else if err != nil {
 		schema, name := splitName(node.GetTypeName().GetNames())
 		if _, noTable := s.names.Table(tabledef.Name{Schema: schema, Table: name}); noTable == nil && sqlerr.From(err).Code == sqlerr.UndefinedObject {
 			return nil, sqlerr.Unsupported("the row type of table %s is not supported", name).At(node.GetTypeName().GetLocation())

@@ -33,7 +33,7 @@ func (m *modification) arbiters(target *pg.InferClause) (keys []int, _ error) {
 		}
 	}
 	for i, key := range m.definition.Keys {
-		if target == nil || key.Name == target.GetConname() || slices.Equal(union(key.Columns, nil), union(named, nil)) {
+		if target == nil || key.Name == target.GetConname() && !key.IsIndex || slices.Equal(union(key.Columns, nil), union(named, nil)) {
 			keys = append(keys, i)
 		}
 	}

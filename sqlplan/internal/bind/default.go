@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"fmt"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -23,16 +22,12 @@ func Default(column tabledef.Column, env *pgtypes.Env, parse Parser) (*expr.Node
 		return expr.Constant(expr.TypeOf(column), pgtypes.Null), nil
 	}
 	var n *expr.Node
-	tree, err := parse("SELECT " + column.Default)
-	if targets := tree.GetSelectStmt().GetTargetList(); len(targets) == 1 {
-		n, err = bindDefault(column, targets[0].GetResTarget().GetVal(), env)
-	} else if err == nil {
-		err = sqlerr.Corrupt("it is not an expression")
+	tree, err := parseExpression(column.Default, parse)
+	if err == nil {
+		n, err = bindDefault(column, tree, env)
 	}
 	if err != nil {
-		report := sqlerr.From(fmt.Errorf("the default of column %q: %w", column.Name, err))
-		report.Position = 0 // which counts in other text than the client's
-		return nil, report
+		return nil, errStored("the default of column", column.Name, err)
 	}
 	return n, nil
 }
@@ -70,12 +65,5 @@ func (b *binder) defaultText(column tabledef.Column, tree *pg.Node) (string, err
 		name := map[bool]string{true: "bpchar", false: t.String()}[t.Is(pgtypes.Bpchar)]
 		return "'" + strings.ReplaceAll(string(t.Info().AppendText(nil, v, b.env)), "'", "''") + "'::" + name, nil
 	}
-	// Only whole statements can be printed.
-	frame, err := pg.Parse("SELECT 1")
-	if err != nil {
-		return "", err
-	}
-	frame.Stmts[0].Stmt.GetSelectStmt().TargetList[0].GetResTarget().Val = tree
-	text, err := pg.Deparse(frame)
-	return strings.TrimPrefix(text, "SELECT "), err
+	return deparse(tree)
 }

@@ -105,14 +105,11 @@ func (b *binder) delete(stmt *pg.DeleteStmt) (*plan.Modify, error) {
 }
 
 func (b *binder) truncate(stmt *pg.TruncateStmt) (*plan.Truncate, error) {
-	command := &plan.Truncate{}
+	command := &plan.Truncate{Restarts: stmt.GetRestartSeqs()}
 	for _, item := range stmt.GetRelations() {
 		relation, err := b.target(item.GetRangeVar())
 		if err != nil {
 			return nil, err
-		}
-		if stmt.GetRestartSeqs() && slices.ContainsFunc(relation.Definition.Columns, func(c tabledef.Column) bool { return c.Sequence.ID != "" }) {
-			return nil, sqlerr.Unsupported("RESTART IDENTITY is not supported").WithHint("Drop the table and create it again.")
 		}
 		command.Tables = append(command.Tables, relation)
 	}

@@ -61,12 +61,10 @@ func (b *binder) createTable(stmt *pg.CreateStmt) (*plan.CreateTable, error) {
 			return nil, err
 		}
 	}
-	for _, constraint := range keys {
-		if err := addKey(command, constraint); err != nil {
-			return nil, err
-		}
-	}
-	return command, checkTableOptions(stmt, len(command.Columns))
+	editor := &tableEditor{binder: b, table: &tabledef.Table{Name: command.Name, Columns: command.Columns}}
+	err := editor.addConstraints(keys)
+	command.Rules = editor.table.Rules
+	return command, cmp.Or(err, checkTableOptions(stmt, len(command.Columns)))
 }
 
 var serialTypes = map[string]string{"smallserial": "int2", "serial2": "int2", "serial": "int4", "serial4": "int4", "bigserial": "int8", "serial8": "int8"}
@@ -125,43 +123,4 @@ func identity(column tabledef.Column, constraint *pg.Constraint) (sequence table
 		}
 	}
 	return sequence, nil
-}
-
-func addKey(command *plan.CreateTable, constraint *pg.Constraint) error {
-	kind := constraint.GetContype()
-	key, table := tabledef.Key{Name: constraint.GetConname(), Primary: kind == pg.ConstrType_CONSTR_PRIMARY}, &tabledef.Table{Name: command.Name, Columns: command.Columns}
-	if !key.Primary && kind != pg.ConstrType_CONSTR_UNIQUE {
-		name := strings.NewReplacer("CONSTR_", "", "ATTR_", "", "FOREIGN", "FOREIGN KEY").Replace(kind.String())
-		return sqlerr.Unsupported("a %s constraint is not supported", name).At(constraint.GetLocation()).WithHint("NOT NULL, PRIMARY KEY and UNIQUE can be enforced.")
-	} else if key.Primary && slices.ContainsFunc(command.Keys, func(other tabledef.Key) bool { return other.Primary }) {
-		return sqlerr.New(sqlerr.InvalidTableDefinition, "multiple primary keys for table %q are not allowed", command.Name.Table).At(constraint.GetLocation())
-	}
-	err := refuse(
-		feature{"a DEFERRABLE key", constraint.GetDeferrable()}, feature{"NULLS NOT DISTINCT", constraint.GetNullsNotDistinct()},
-		feature{"INCLUDE, WITH or USING INDEX in a key", constraint.GetIncluding() != nil || constraint.GetOptions() != nil || constraint.GetIndexname() != ""},
-	)
-	if err == nil {
-		key.Columns, err = columnsOf(table, stringsOf(constraint.GetKeys()))
-	}
-	if err != nil {
-		return err
-	}
-	for _, at := range key.Columns {
-		column := &command.Columns[at]
-		if column.NotNull = column.NotNull || key.Primary; expr.TypeOf(*column).Info().Comparator() == nil {
-			return sqlerr.New(sqlerr.UndefinedObject, "data type %s has no equality, and cannot be part of a key", expr.TypeOf(*column))
-		}
-	}
-	isTaken := func(name string) bool {
-		return slices.ContainsFunc(command.Keys, func(other tabledef.Key) bool { return other.Name == name })
-	}
-	if isTaken(key.Name) {
-		return sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists", key.Name)
-	} else if key.Name == "" && key.Primary {
-		key.Name = tabledef.ChooseName([]string{command.Name.Table}, "pkey", isTaken)
-	} else if key.Name == "" {
-		key.Name = tabledef.ChooseName(append([]string{command.Name.Table}, stringsOf(constraint.GetKeys())...), "key", isTaken)
-	}
-	command.Keys = append(command.Keys, key)
-	return nil
 }
