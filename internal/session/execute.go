@@ -35,6 +35,8 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params []pgtypes.Val
 		return Result{}, err
 	} else if p.IsQuery() {
 		ctx = s.lake().ForQuery(ctx)
+	} else if err := s.tidyBefore(ctx, p); err != nil {
+		return Result{}, err
 	}
 	run, err := s.start(ctx, p, params)
 	if err != nil {

@@ -16,6 +16,15 @@ import (
 	"lancegate/sqlplan"
 )
 
+// tidyBefore tidies the transaction before each statement that a client may repeat many times to write rows.
+func (s *Session) tidyBefore(ctx context.Context, p *Prepared) error {
+	switch p.bound.Command.(type) {
+	case *plan.Modify, *plan.CopyFrom:
+		return s.transaction.Tidy(ctx)
+	}
+	return nil
+}
+
 // modify runs INSERT, UPDATE, DELETE or MERGE to its end, and holds the rows of RETURNING.
 func (s *Session) modify(ctx context.Context, run *execute.Run, command *plan.Modify, hasOutput bool) (Result, error) {
 	modifier, err := s.lake().Modify(ctx, command, run.Sources[command.Target.Position])

@@ -22,6 +22,7 @@ type Manager struct {
 	catalog   *catalog.Catalog
 	engine    *engine.Engine
 	sequences write.Sequences
+	commits   write.Commits
 	parses    *parseCache
 	defaults  *state
 	roster    roster
@@ -104,7 +105,10 @@ func (m *Manager) Connect(startup map[string]string, processID uint32, client Cl
 		settings: settings{startup: initial, committed: initial, lasting: initial, current: initial},
 		prepared: map[string]*Prepared{}, cursors: map[string]*cursor{}, status: Idle,
 	}
-	s.transaction = write.Transaction{Catalog: m.catalog, Numbering: write.Numbering{Shared: &m.sequences}, DefaultOf: s.defaultOf, ConditionOf: s.conditionOf}
+	s.transaction = write.Transaction{
+		Catalog: m.catalog, Numbering: write.Numbering{Shared: &m.sequences}, Commits: &m.commits,
+		DefaultOf: s.defaultOf, ConditionOf: s.conditionOf,
+	}
 	s.locker = locker{table: &m.roster.locks, owner: processID, settings: &s.settings, held: map[lockClaim]lockUse{}}
 	s.presence.client = client
 	s.presence.backend = system.Backend{ProcessID: processID, User: initial.user, Database: s.database, Connected: time.Now()}

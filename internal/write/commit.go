@@ -5,8 +5,12 @@ import (
 	"fmt"
 	"strings"
 
+	"lancegate/internal/source/lance"
 	"lancegate/internal/sqlerr"
 )
+
+// Commits lets the transactions of one server share versions. Its zero value is ready for use.
+type Commits = lance.Queue
 
 // Commit checks every table before it commits any. Lance has no commit across tables, so if one
 // still fails, the error names those that landed.
@@ -26,7 +30,7 @@ func (t *Transaction) Commit(ctx context.Context) error {
 	}
 	var landed []string
 	for _, table := range t.touched {
-		if err := table.commit(ctx); err != nil {
+		if err := table.commit(ctx, t.Commits); err != nil {
 			report := sqlerr.From(fmt.Errorf("table %q: %w", table.location.Name.Table, err))
 			if landed != nil {
 				// A client would retry a serialization failure, and so write to these twice.
@@ -40,9 +44,9 @@ func (t *Transaction) Commit(ctx context.Context) error {
 	return nil
 }
 
-func (table *touchedTable) commit(ctx context.Context) error {
+func (table *touchedTable) commit(ctx context.Context, queue *Commits) error {
 	if table.change == nil {
 		return table.location.Drop(ctx)
 	}
-	return table.change.Commit(ctx)
+	return table.change.Commit(ctx, queue)
 }

@@ -198,5 +198,20 @@ func (t *Transaction) Truncate(ctx context.Context, command *plan.Truncate) erro
 	return nil
 }
 
+// Tidy keeps a long run of small statements from slowing down. It may move the rows that the transaction has
+// written, so it must come before a statement opens its tables.
+func (t *Transaction) Tidy(ctx context.Context) error {
+	for _, table := range t.touched {
+		if table.change == nil {
+			continue
+		} else if moved, err := table.change.Tidy(ctx); err != nil {
+			return err
+		} else if moved {
+			table.preview = nil
+		}
+	}
+	return nil
+}
+
 // IsUntouched reports whether the transaction has changed nothing.
 func (t *Transaction) IsUntouched() bool { return len(t.touched) == 0 }

@@ -27,6 +27,7 @@ type Transaction struct {
 	Repeatable bool
 
 	Numbering Numbering
+	Commits   *Commits
 	// DefaultOf returns a function that computes a column's default.
 	DefaultOf func(ctx context.Context, column tabledef.Column) (func() (pgtypes.Value, error), error)
 	// ConditionOf binds a CHECK constraint for one statement.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
 
 	"lancegate/internal/sqlerr"
@@ -20,6 +21,7 @@ import (
 const (
 	commitAttempts = 100
 	maxBackoff     = 100 * time.Millisecond
+	writesAtOnce   = 16
 )
 
 // errLostRace means that another writer took the version number.
@@ -30,7 +32,7 @@ type change func(next *contents, head *Snapshot) (*pb.Transaction, error)
 
 // Check reports a conflict that Commit would meet now, and makes the draft's files durable.
 func (d *Draft) Check(ctx context.Context) error {
-	if err := d.finishFragment(); err != nil {
+	if err := d.finishRows(ctx); err != nil {
 		return err
 	}
 	_, err := d.rebase(ctx)
@@ -40,10 +42,10 @@ func (d *Draft) Check(ctx context.Context) error {
 // Commit publishes the rows as one version and then the index changes as another, because a Lance
 // transaction names a single operation. Each is atomic and durable.
 func (d *Draft) Commit(ctx context.Context) error {
-	if err := d.finishFragment(); err != nil {
+	if err := d.finishRows(ctx); err != nil {
 		return err
 	}
-	hasRows := d.defines || d.Reconfigures || len(d.deletions) > 0 || slices.ContainsFunc(d.fragments, func(f stagedFragment) bool { return f.liveRows() > 0 })
+	hasRows := d.defines || d.Reconfigures || d.changesRows()
 	if hasRows {
 		rows := func(next *contents, head *Snapshot) (*pb.Transaction, error) { return d.applyRows(ctx, next, head) }
 		if err := d.commit(ctx, rows, func() {
@@ -63,9 +65,14 @@ func (d *Draft) Commit(ctx context.Context) error {
 		d.added, d.removed = nil, nil
 	})
 	if err != nil && hasRows {
-		return fmt.Errorf("the rows were committed, but the index changes were not: %w", err)
+		// Under any other code, a client might run the transaction again.
+		return sqlerr.New(sqlerr.TransactionResolutionUnknown, "the rows were committed, but the change of indexes failed: %v", err)
 	}
 	return err
+}
+
+func (d *Draft) changesRows() bool {
+	return len(d.deletions) > 0 || slices.ContainsFunc(d.fragments, func(f stagedFragment) bool { return f.liveRows() > 0 })
 }
 
 // commit calls disown once a version may list the change's files, which Abort must then spare.
@@ -101,7 +108,7 @@ func (d *Draft) commit(ctx context.Context, apply change, disown func()) error {
 	return conflict("other writers came first %d times", commitAttempts)
 }
 
-// rebase returns the newest version, or nil if there is none, once the draft is known to fit it.
+// rebase returns the newest version, or nil if there is none, once the draft is known to fit it and its files are in the lake.
 func (d *Draft) rebase(ctx context.Context) (*Snapshot, error) {
 	head, err := d.table.Latest(ctx)
 	if err != nil && !errors.Is(err, ErrNoTable) {
@@ -111,13 +118,15 @@ func (d *Draft) rebase(ctx context.Context) (*Snapshot, error) {
 		return nil, err
 	}
 	for _, fragment := range d.fragments {
-		if _, err := d.table.Lake.Stat(ctx, d.dataKey(fragment.GetFiles()[0].GetPath())); errors.Is(err, fs.ErrNotExist) {
+		if fragment.isHeld() {
+			continue
+		} else if _, err := d.table.Lake.Stat(ctx, d.dataKey(fragment.path())); errors.Is(err, fs.ErrNotExist) {
 			return nil, errFilesRemoved()
 		} else if err != nil {
 			return nil, err
 		}
 	}
-	return head, nil
+	return head, d.persist(ctx)
 }
 
 // publish writes the transaction file, and then the manifest if its name is still free.
@@ -136,18 +145,19 @@ func (d *Draft) publish(ctx context.Context, next contents, name versionName, op
 	if err != nil {
 		return err
 	}
-	written, err := d.writeDeletions(ctx, next)
-	if written = append(written, transactionKey); err == nil {
-		err = store.WriteAll(ctx, lake, transactionKey, transaction)
+	files, err := d.deletionFiles(next)
+	if err != nil {
+		return err
 	}
+	files[transactionKey] = transaction
 	defer func() {
 		if err != nil && !sqlerr.Is(err, sqlerr.TransactionResolutionUnknown) {
-			for _, key := range written {
+			for key := range files {
 				_ = lake.Remove(ctx, key) // a failure only leaves garbage
 			}
 		}
 	}()
-	if err != nil {
+	if err = writeEach(ctx, lake, files); err != nil {
 		return err
 	}
 	if err = lake.PutIfAbsent(ctx, manifestKey, manifest); err != nil {
@@ -160,6 +170,16 @@ func (d *Draft) publish(ctx context.Context, next contents, name versionName, op
 		_ = lake.Replace(ctx, folder+"/_versions/latest_version_hint.json", fmt.Appendf(nil, `{"version":%d}`, name.version))
 	}
 	return err
+}
+
+// writeEach writes several objects at a time, since each waits for a sync or a reply.
+func writeEach(ctx context.Context, lake store.Store, objects map[string][]byte) error {
+	var group errgroup.Group
+	group.SetLimit(writesAtOnce)
+	for key, data := range objects {
+		group.Go(func() error { return sqlerr.Guard(func() error { return store.WriteAll(ctx, lake, key, data) }) })
+	}
+	return group.Wait()
 }
 
 func unknownOutcome(cause error) error {

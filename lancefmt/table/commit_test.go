@@ -194,6 +194,8 @@ func TestAnAppendConflictsWith(t *testing.T) {
 			draft := staged(t, table, 3)
 			if finished {
 				require.NoError(t, draft.Check(t.Context()))
+			} else if c.message == "removed the transaction's files" {
+				continue // they are still in memory
 			}
 			c.meddle(table)
 			before, _ := table.Latest(t.Context())

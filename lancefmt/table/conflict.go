@@ -52,6 +52,11 @@ func (d *Draft) checkRebase(ctx context.Context, head *Snapshot) error {
 	if err := d.checkSchema(head); err != nil {
 		return err
 	}
+	return d.moveTo(ctx, head)
+}
+
+// moveTo is the part of checkRebase that depends on the draft's rows.
+func (d *Draft) moveTo(ctx context.Context, head *Snapshot) error {
 	if err := checkDeletions(ctx, d.deletions, head); err != nil {
 		return err
 	}

@@ -10,7 +10,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"lancegate/internal/columnar"
-	"lancegate/internal/store"
 	"lancegate/lancefmt/internal/pb"
 )
 
@@ -154,21 +153,15 @@ func (c *contents) delete(fragment *pb.Fragment, rows *roaring.Bitmap) {
 	c.unwritten[uint32(fragment.GetId())] = rows
 }
 
-// writeDeletions also returns the keys that it has tried to write.
-func (d *Draft) writeDeletions(ctx context.Context, next contents) (keys []string, _ error) {
+// deletionFiles returns the contents of those that a version still needs, by their keys.
+func (d *Draft) deletionFiles(next contents) (files map[string][]byte, err error) {
+	files = map[string][]byte{}
 	for _, fragment := range next.manifest.GetFragments() {
-		if rows := next.unwritten[uint32(fragment.GetId())]; rows != nil {
-			keys = append(keys, d.table.Folder+"/_deletions/"+deletionFileName(fragment))
-			data, err := rows.ToBytes()
-			if err == nil {
-				err = store.WriteAll(ctx, d.table.Lake, keys[len(keys)-1], data)
-			}
-			if err != nil {
-				return keys, err
-			}
+		if rows := next.unwritten[uint32(fragment.GetId())]; rows != nil && err == nil {
+			files[d.table.Folder+"/_deletions/"+deletionFileName(fragment)], err = rows.ToBytes()
 		}
 	}
-	return keys, nil
+	return files, err
 }
 
 // areDeletedIn reports whether a snapshot is known to lack all the rows that the draft deletes.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"iter"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -27,6 +28,8 @@ type Draft struct {
 	Configure func(config map[string]string) error
 	// Reconfigures asks for that commit even if there are no rows.
 	Reconfigures bool
+	// Claims yields values that no other draft in the same version may claim, such as hashes of keys. It may be nil.
+	Claims iter.Seq[[2]uint64]
 
 	table Table
 	// base is the version that the changes were made against; nil for a table that did not exist.
@@ -39,6 +42,7 @@ type Draft struct {
 	fragments []stagedFragment
 	writer    *file.Writer
 	writing   string
+	spool     *store.Spool
 	// origins describes the rows of the file being written.
 	origins []origin
 	// deletions holds the rows to delete from committed fragments, by their ids.
@@ -58,6 +62,8 @@ type stagedFragment struct {
 	origins []origin
 	// deleted may be nil. Marks share it, so it is replaced and never changed.
 	deleted *roaring.Bitmap
+	// spool holds the file in memory, or is nil once that is in the lake.
+	spool *store.Spool
 }
 
 // builtIndex is a new segment with the snapshot whose rows it holds.
@@ -116,8 +122,8 @@ func (d *Draft) Append(ctx context.Context, batch columnar.Batch) error {
 func (d *Draft) append(ctx context.Context, batch columnar.Batch, origins []origin) error {
 	for done := 0; done < batch.Rows; {
 		if d.writer == nil {
-			d.writing = uuid.NewString() + ".lance"
-			writer, err := file.Create(ctx, d.table.Lake, d.dataKey(d.writing), d.fields, d.version)
+			d.writing, d.spool = uuid.NewString()+".lance", store.NewSpool(d.table.Lake, spoolBytes)
+			writer, err := file.Create(ctx, d.spool, d.dataKey(d.writing), d.fields, d.version)
 			if err != nil {
 				return err
 			}
@@ -158,6 +164,9 @@ func (d *Draft) finishFragment() error {
 		data.Columns = append(data.Columns, int32(column))
 	}
 	d.fragments = append(d.fragments, stagedFragment{Fragment: &pb.Fragment{Files: []*pb.DataFile{data}, PhysicalRows: uint64(d.writer.Rows())}, origins: d.origins})
+	if d.spool.IsHeld() {
+		d.fragments[len(d.fragments)-1].spool = d.spool
+	}
 	d.writer, d.origins = nil, nil
 	return nil
 }
@@ -198,6 +207,7 @@ func (d *Draft) Preview(ctx context.Context, head *Snapshot) (*Snapshot, error) 
 	if _, err := d.applyRows(ctx, &next, head); err != nil {
 		return nil, err
 	}
+	next.held = heldFiles(d.fragments)
 	preview, err := newSnapshot(d.table, next, name, store.Identity{Key: uuid.NewString()})
 	if err != nil || len(d.added)+len(d.removed) == 0 {
 		return preview, err
@@ -210,7 +220,7 @@ func (d *Draft) Preview(ctx context.Context, head *Snapshot) (*Snapshot, error) 
 
 // Abort removes the files that no version lists. It may follow Commit, successful or not.
 func (d *Draft) Abort(ctx context.Context) error {
-	failure := d.removeFiles(ctx, 0, 0)
+	failure := d.removeFiles(ctx, &Draft{})
 	if exists, err := d.table.Exists(ctx); err == nil && !exists {
 		// Only empty folders go, since a rival may be creating the same table.
 		for _, folder := range []string{"/data", "/_indices", "/_transactions", "/_versions", ""} {

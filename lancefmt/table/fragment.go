@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"hash/fnv"
@@ -71,7 +72,7 @@ func (o *openFiles) locate(ctx context.Context, fieldID int32) (*file.Reader, in
 		if err != nil {
 			return nil, 0, err
 		}
-		reader, err := file.Open(ctx, snapshot.Table.Lake, snapshot.Table.Cache, folder+"/"+data.GetPath())
+		reader, err := file.Open(ctx, cmp.Or(snapshot.held[data.GetPath()], snapshot.Table.Lake), snapshot.Table.Cache, folder+"/"+data.GetPath())
 		if err != nil {
 			return nil, 0, err
 		}

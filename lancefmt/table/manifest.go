@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"lancegate/internal/sqlerr"
+	"lancegate/internal/store"
 	"lancegate/lancefmt/internal/codec"
 	"lancegate/lancefmt/internal/pb"
 )
@@ -60,6 +61,8 @@ type contents struct {
 	transaction *pb.Transaction
 	// unwritten holds, by fragment, the deleted rows whose files do not exist yet.
 	unwritten map[uint32]*roaring.Bitmap
+	// held stands in for the lake for the data files that are not in it yet, by their paths.
+	held map[string]store.Store
 }
 
 const manifestTrailer = "\x00\x00\x02\x00LANC"

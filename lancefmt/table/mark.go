@@ -25,23 +25,25 @@ func (d *Draft) clone() Draft {
 
 // Rewind undoes all that came after a mark, and removes its files. Later marks become invalid.
 func (d *Draft) Rewind(ctx context.Context, mark Mark) error {
-	err := d.removeFiles(ctx, len(mark.saved.fragments), len(mark.saved.indexFolders))
+	err := d.removeFiles(ctx, &mark.saved)
 	*d = mark.saved.clone()
 	return err
 }
 
-// removeFiles spares so many of the draft's first fragments and index folders.
-func (d *Draft) removeFiles(ctx context.Context, fragments, indexes int) error {
+// removeFiles spares those that an earlier state of the draft had in the lake.
+func (d *Draft) removeFiles(ctx context.Context, earlier *Draft) error {
 	if d.writer != nil {
 		d.writer.Abort()
 	}
 	var failures []error
-	for _, fragment := range d.fragments[fragments:] {
-		failures = append(failures, d.table.Lake.Remove(ctx, d.dataKey(fragment.GetFiles()[0].GetPath())))
+	for _, fragment := range d.fragments {
+		if !fragment.isHeld() && !slices.ContainsFunc(earlier.fragments, func(f stagedFragment) bool { return f.Fragment == fragment.Fragment && !f.isHeld() }) {
+			failures = append(failures, d.table.Lake.Remove(ctx, d.dataKey(fragment.path())))
+		}
 	}
-	for _, folder := range d.indexFolders[indexes:] {
+	for _, folder := range d.indexFolders[len(earlier.indexFolders):] {
 		failures = append(failures, d.table.Lake.RemoveTree(ctx, folder))
 	}
-	d.writer, d.origins, d.fragments, d.indexFolders = nil, nil, d.fragments[:fragments], d.indexFolders[:indexes]
+	d.writer, d.origins, d.fragments, d.indexFolders = nil, nil, nil, nil
 	return errors.Join(failures...)
 }

@@ -7,9 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import lance
 import psycopg
 import pyarrow as pa
-from lance_common import URL, Case, dataset, insist, main, official, path
+from lance_common import FOLDER, URL, Case, dataset, insist, main, official, path
 
-COUNTERS, ROUNDS = 8, 12
+COUNTERS = 8
+# SeaweedFS keeps the loser of two conditional writes waiting for seconds.
+ROUNDS = 4 if FOLDER.startswith("s3:") else 20
 
 
 class Gateway:
@@ -26,7 +28,7 @@ class Gateway:
         assert self.db.execute(f"DELETE FROM {self.table} WHERE id = {key}").rowcount == 1
 
     def compact(self):
-        pass
+        self.db.execute(f"OPTIMIZE {self.table}")
 
     def rows(self):
         with self.db.transaction():
@@ -65,7 +67,7 @@ def plan(writer, dice, model, fresh):
     if fresh - 200 in model and dice.random() < 0.5:
         calls.append((writer.delete, fresh - 200))
         del model[fresh - 200]
-    if dice.random() < (0.7 if isinstance(writer, Official) else 0.15):
+    if dice.random() < (0.7 if isinstance(writer, Official) else 0.2):
         calls.append((writer.compact,))
     dice.shuffle(calls)
     return calls

@@ -34,7 +34,7 @@ func newChange(location Location, definition *tabledef.Table, draft *table.Draft
 		for range definition.Keys {
 			c.claimed = append(c.claimed, map[KeyHash]struct{}{})
 		}
-		draft.OnRebase = c.checkClaims
+		draft.OnRebase, draft.Claims = c.checkClaims, c.claims
 	}
 	return c
 }
@@ -194,8 +194,14 @@ func (c *Change) Rewind(ctx context.Context, mark Mark) error { return c.draft.R
 // Check reports a conflict that Commit would meet now.
 func (c *Change) Check(ctx context.Context) error { return c.draft.Check(ctx) }
 
-// Commit publishes the changes.
-func (c *Change) Commit(ctx context.Context) error { return c.draft.Commit(ctx) }
+// Tidy bounds what many small statements leave. After it reports true, earlier previews serve only for reading.
+func (c *Change) Tidy(ctx context.Context) (bool, error) { return c.draft.Tidy(ctx) }
+
+// Queue is where the changes of one server wait to be committed.
+type Queue = table.Queue
+
+// Commit publishes the changes, perhaps in one version with others.
+func (c *Change) Commit(ctx context.Context, queue *Queue) error { return queue.Commit(ctx, c.draft) }
 
 // Abort removes the files that were not committed.
 func (c *Change) Abort(ctx context.Context) error { return c.draft.Abort(ctx) }

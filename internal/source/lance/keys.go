@@ -158,6 +158,17 @@ func (x *KeyIndex) Find(hash KeyHash) (address uint64, found bool) {
 // Claim notes that the change gives a row a value of the key at a position.
 func (c *Change) Claim(key int, hash KeyHash) { c.claimed[key][hash] = struct{}{} }
 
+// claims yields the claimed values, made to differ from key to key.
+func (c *Change) claims(yield func([2]uint64) bool) {
+	for key, hashes := range c.claimed {
+		for hash := range hashes {
+			if !yield([2]uint64{hash.Hi + uint64(key), hash.Lo}) {
+				return
+			}
+		}
+	}
+}
+
 // checkClaims looks for the claimed values among the rows that rivals have written between two versions.
 func (c *Change) checkClaims(ctx context.Context, from, to *table.Snapshot) error {
 	head := newSource(c.location, to)
