@@ -18,6 +18,9 @@ import (
 
 // Local is a lake in a folder on disk.
 type Local struct {
+	// Sync makes a file's bytes or a folder's names durable. A test may replace it, to learn what a crash would leave.
+	Sync func(*os.File) error
+
 	root     string
 	listings *otter.Cache[string, listing]
 }
@@ -43,7 +46,7 @@ func OpenLocal(folder string) (*Local, error) {
 	if !info.IsDir() {
 		return nil, fmt.Errorf("%s is not a folder", folder)
 	}
-	return &Local{root: root, listings: otter.Must(&otter.Options[string, listing]{
+	return &Local{Sync: (*os.File).Sync, root: root, listings: otter.Must(&otter.Options[string, listing]{
 		MaximumWeight: maxListedEntries,
 		Weigher:       func(_ string, l listing) uint32 { return uint32(len(l.entries) + 1) },
 	})}, nil

@@ -13,6 +13,7 @@ import (
 const writebackBytes = 8 << 20
 
 type localUpload struct {
+	lake             *Local
 	file             *os.File
 	key              string
 	written, flushed int64
@@ -36,7 +37,7 @@ func (l *Local) create(key string) (*localUpload, error) {
 	if err != nil {
 		return nil, failure("create", key, err)
 	}
-	return &localUpload{file: file, key: key}, nil
+	return &localUpload{lake: l, file: file, key: key}, nil
 }
 
 // makeFolder creates a folder and its parents below the root, each durably.
@@ -51,15 +52,15 @@ func (l *Local) makeFolder(name string) error {
 	if err := os.Mkdir(name, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return syncFolder(parent)
+	return l.syncFolder(parent)
 }
 
-func syncFolder(name string) error {
+func (l *Local) syncFolder(name string) error {
 	folder, err := os.Open(name)
 	if err != nil {
 		return err
 	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return errors.Join(l.Sync(folder), folder.Close())
 }
 
 func (u *localUpload) Write(data []byte) (int, error) {
@@ -75,7 +76,7 @@ func (u *localUpload) Write(data []byte) (int, error) {
 }
 
 func (u *localUpload) Finish() error {
-	if err := errors.Join(u.file.Sync(), u.file.Close(), syncFolder(filepath.Dir(u.file.Name()))); err != nil {
+	if err := errors.Join(u.lake.Sync(u.file), u.file.Close(), u.lake.syncFolder(filepath.Dir(u.file.Name()))); err != nil {
 		return failure("sync", u.key, err)
 	}
 	u.finished = true
@@ -112,26 +113,26 @@ func (l *Local) publish(key string, data []byte, place func(draft *os.File, fina
 // PutIfAbsent implements Store with a hard link, because a rename would overwrite a rival.
 func (l *Local) PutIfAbsent(_ context.Context, key string, data []byte) error {
 	return l.publish(key, data, func(draft *os.File, final string) error {
-		if err := draft.Sync(); err != nil {
+		if err := l.Sync(draft); err != nil {
 			return err
 		}
 		if err := os.Link(draft.Name(), final); err != nil {
 			return err
 		}
-		return syncFolder(filepath.Dir(final))
+		return l.syncFolder(filepath.Dir(final))
 	})
 }
 
 // Put implements Store.
 func (l *Local) Put(_ context.Context, key string, data []byte) error {
 	return l.publish(key, data, func(draft *os.File, final string) error {
-		if err := draft.Sync(); err != nil {
+		if err := l.Sync(draft); err != nil {
 			return err
 		}
 		if err := os.Rename(draft.Name(), final); err != nil {
 			return err
 		}
-		return syncFolder(filepath.Dir(final))
+		return l.syncFolder(filepath.Dir(final))
 	})
 }
 
@@ -168,7 +169,7 @@ func (l *Local) RemoveTree(_ context.Context, folder string) error {
 	} else if err != nil {
 		return failure("remove", folder, err)
 	}
-	if err := errors.Join(syncFolder(parent), os.RemoveAll(hidden)); err != nil {
+	if err := errors.Join(l.syncFolder(parent), os.RemoveAll(hidden)); err != nil {
 		return failure("remove", folder, err)
 	}
 	return nil
