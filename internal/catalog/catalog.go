@@ -1,167 +1,110 @@
-// Package catalog resolves names to tables. A lake's root is schema public, and each folder in it
-// that is not a table is a schema. Nothing is remembered: every lookup asks the lake.
+// Package catalog resolves names to tables and views. A lake's root is schema public, and each folder in it
+// that is not a table is a schema. The lake's record adds what folders cannot say. Every statement asks the lake anew.
 package catalog
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"slices"
+	"crypto/rand"
 	"strings"
+	"sync/atomic"
 
+	"lancegate/internal/catalog/record"
 	"lancegate/internal/catalog/system"
-	"lancegate/internal/parallel"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/source/lance"
-	"lancegate/internal/sqlerr"
 	"lancegate/internal/store"
 	"lancegate/internal/tabledef"
-	"lancegate/pushdown"
 )
 
-const lanceSuffix = ".lance"
+const (
+	lanceSuffix = ".lance"
+	// spareMark is in the name of a folder that only the record can lead to.
+	spareMark = "@lg-"
+)
 
 // Catalog is the tables of one lake. It may be shared.
 type Catalog struct {
 	lake  store.Store
 	cache *store.Cache
+	// root is the schema of the lake's root.
+	root   string
+	log    record.Log
+	latest atomic.Pointer[State]
 }
 
 // New returns the catalog of a lake. The cache may be nil.
-func New(lake store.Store, cache *store.Cache) *Catalog { return &Catalog{lake: lake, cache: cache} }
+func New(lake store.Store, cache *store.Cache) *Catalog {
+	return &Catalog{lake: lake, cache: cache, root: system.Public, log: record.Log{Lake: lake}}
+}
+
+// Temporary returns an empty catalog of one schema, for a session's own tables, and a function that deletes it.
+// It lies inside a folder of this machine, or for "" in the system's place for temporary files.
+func (c *Catalog) Temporary(inside string) (_ *Catalog, remove func() error, _ error) {
+	lake, err := store.NewTemporary(inside)
+	if err != nil {
+		return nil, nil, err
+	}
+	temporary := New(lake, c.cache)
+	temporary.root = system.Temporary
+	return temporary, lake.Close, nil
+}
 
 // AllowStale returns a context under which lookups may miss what others changed within the lake's delay.
 func (c *Catalog) AllowStale(ctx context.Context) context.Context { return store.AllowStale(ctx) }
 
+// committed returns the names as they stand, and the same pointer until the record changes.
+func (c *Catalog) committed(ctx context.Context) (*State, error) {
+	version, err := c.log.Latest(ctx)
+	if err != nil {
+		return nil, err
+	} else if known := c.latest.Load(); known != nil && known.version == version {
+		return known, nil
+	}
+	state := newState(c, version, version.Record)
+	c.latest.Store(state)
+	return state, nil
+}
+
 // isFolderName reports whether a name is one visible folder, and so cannot lead anywhere else.
 func isFolderName(name string) bool {
-	return name != "" && name[0] != '.' && !strings.Contains(name, "/") && pgtypes.CheckEncoding(name) == nil
+	return name != "" && name[0] != '.' && !strings.Contains(name, "/") && !strings.Contains(name, spareMark) && pgtypes.CheckEncoding(name) == nil
 }
 
-func schemaFolder(schema string) (prefix string, ok bool) {
-	if schema == system.Public {
+func (c *Catalog) schemaFolder(schema string) (prefix string, ok bool) {
+	if schema == c.root {
 		return "", true
 	}
-	return schema + "/", !system.IsSchema(schema) && isFolderName(schema) && !strings.HasSuffix(schema, lanceSuffix)
+	isReserved := system.IsSchema(schema) || schema == system.Temporary || schema == record.Root
+	return schema + "/", !isReserved && isFolderName(schema) && !strings.HasSuffix(schema, lanceSuffix)
 }
 
-// locations returns where a table may be: in NAME.lance, or in a folder of just its name.
-func (c *Catalog) locations(name tabledef.Name) []lance.Location {
-	prefix, ok := schemaFolder(name.Schema)
+// ownFolders returns where a table is unless the record says otherwise: in NAME.lance, or in a folder of just its name.
+func (c *Catalog) ownFolders(name tabledef.Name) []string {
+	prefix, ok := c.schemaFolder(name.Schema)
 	if !ok || !isFolderName(name.Table) {
 		return nil
 	}
 	folder := prefix + name.Table + lanceSuffix
-	found := []lance.Location{lance.At(name, c.lake, c.cache, folder), lance.At(name, c.lake, c.cache, folder[:len(folder)-len(lanceSuffix)])}
 	if strings.HasSuffix(name.Table, lanceSuffix) {
-		return found[:1] // the other is the folder of the table without the suffix
+		return []string{folder} // the other is the folder of the table without the suffix
 	}
-	return found
+	return []string{folder, strings.TrimSuffix(folder, lanceSuffix)}
 }
 
-// Open returns the newest version of a table, or nil. The name has a schema. "table@cursor" names an earlier version.
-func (c *Catalog) Open(ctx context.Context, name tabledef.Name) (pushdown.Source, error) {
-	if system.IsSchema(name.Schema) {
-		return system.Open(name), nil
-	}
-	source, err := c.open(ctx, name, "")
-	if at := strings.LastIndexByte(name.Table, '@'); source == nil && err == nil && at > 0 && at < len(name.Table)-1 {
-		source, err = c.open(ctx, tabledef.Name{Schema: name.Schema, Table: name.Table[:at]}, name.Table[at+1:])
-	}
-	if err != nil {
-		return nil, fmt.Errorf("table %q: %w", name.Table, err)
-	} else if source == nil {
-		return nil, nil
-	}
-	return source, nil
+// spareFolder returns a new folder for a table whose own is taken.
+func (c *Catalog) spareFolder(name tabledef.Name) string {
+	prefix, _ := c.schemaFolder(name.Schema)
+	return prefix + name.Table + spareMark + strings.ToLower(rand.Text()[:10]) + lanceSuffix
 }
 
-func (c *Catalog) open(ctx context.Context, name tabledef.Name, cursor string) (*lance.Source, error) {
-	for _, location := range c.locations(name) {
-		if source, err := location.Open(ctx, cursor); source != nil || err != nil {
-			return source, err
-		}
-	}
-	return nil, nil
+func (c *Catalog) at(name tabledef.Name, folder string) lance.Location {
+	return lance.At(name, c.lake, c.cache, folder)
 }
 
-// Locate finds a table without opening it, so that a damaged one can still be dropped.
-func (c *Catalog) Locate(ctx context.Context, name tabledef.Name) (location lance.Location, exists bool, err error) {
-	for _, location := range c.locations(name) {
-		if exists, err := location.Exists(ctx); exists || err != nil {
-			return location, exists, err
-		}
+// splitCursor takes "table@cursor" apart. The cursor is empty for any other name.
+func splitCursor(name tabledef.Name) (table tabledef.Name, cursor string) {
+	if at := strings.LastIndexByte(name.Table, '@'); at > 0 && at < len(name.Table)-1 {
+		return tabledef.Name{Schema: name.Schema, Table: name.Table[:at]}, name.Table[at+1:]
 	}
-	return location, false, nil
-}
-
-// Place returns where a new table goes.
-func (c *Catalog) Place(name tabledef.Name) (lance.Location, error) {
-	locations := c.locations(name)
-	if system.IsSchema(name.Schema) {
-		return lance.Location{}, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied to create %q", name)
-	} else if locations == nil || strings.Contains(name.Table, "@") {
-		return lance.Location{}, sqlerr.New(sqlerr.InvalidName, "%q cannot be the name of a table", name.Table).
-			WithHint(`A table is a folder, so its name cannot start with "." or hold "/" or "@".`)
-	}
-	return locations[0], nil
-}
-
-// HasSchema reports whether a schema exists.
-func (c *Catalog) HasSchema(ctx context.Context, schema string) (bool, error) {
-	if _, ok := schemaFolder(schema); !ok || schema == system.Public {
-		return ok || system.IsSchema(schema), nil
-	}
-	entries, err := c.lake.List(ctx, "")
-	if err != nil || !slices.Contains(entries, store.Entry{Name: schema, Folder: true}) {
-		return false, err
-	}
-	isTable, err := lance.At(tabledef.Name{}, c.lake, c.cache, schema).Exists(ctx)
-	return !isTable, err
-}
-
-// Candidates returns a name for each folder of a schema that may be a table.
-func (c *Catalog) Candidates(ctx context.Context, schema string) ([]tabledef.Name, error) {
-	prefix, ok := schemaFolder(schema)
-	if !ok {
-		return nil, nil
-	}
-	entries, err := c.lake.List(ctx, strings.TrimSuffix(prefix, "/"))
-	return candidatesIn(schema, entries), err
-}
-
-func candidatesIn(schema string, entries []store.Entry) (names []tabledef.Name) {
-	for _, entry := range entries {
-		if entry.Folder && isFolderName(entry.Name) {
-			names = append(names, tabledef.Name{Schema: schema, Table: strings.TrimSuffix(entry.Name, lanceSuffix)})
-		}
-	}
-	return names
-}
-
-// Names returns the schemas that are folders, and a name for each folder that may be a table. It opens no table.
-func (c *Catalog) Names(ctx context.Context) (schemas []string, tables []tabledef.Name, err error) {
-	entries, err := c.lake.List(ctx, "")
-	if err != nil {
-		return nil, nil, err
-	}
-	inside := make([][]tabledef.Name, len(entries))
-	isSchema := make([]bool, len(entries))
-	err = parallel.For(ctx, len(entries), func(_, i int) error {
-		if prefix, ok := schemaFolder(entries[i].Name); ok && prefix != "" && entries[i].Folder {
-			// A folder that cannot be listed is passed over, so that it hides no other.
-			isTable, err := lance.At(tabledef.Name{}, c.lake, c.cache, entries[i].Name).Exists(ctx)
-			if isSchema[i] = !isTable && err == nil; isSchema[i] {
-				inside[i], err = c.Candidates(ctx, entries[i].Name)
-			}
-			return store.Outage(err)
-		}
-		return nil
-	})
-	for i, entry := range entries {
-		if isSchema[i] {
-			schemas = append(schemas, entry.Name)
-		}
-	}
-	return schemas, append(candidatesIn(system.Public, entries), slices.Concat(inside...)...), cmp.Or(err, ctx.Err())
+	return name, ""
 }

@@ -27,8 +27,10 @@ type Catalog interface {
 	// Tables returns all those of the lake.
 	Tables(ctx context.Context) ([]*tabledef.Summary, error)
 	Routine(oid uint32) (Signature, bool)
-	// Description returns an object's comment, or "". An empty catalog means any.
-	Description(catalog string, oid uint32) string
+	// Description returns the comment on an object or on one of its columns, or "". An empty catalog means any.
+	Description(ctx context.Context, catalog string, oid uint32, column int) (string, error)
+	// ViewDefinition returns "" for what is not a view of the lake.
+	ViewDefinition(ctx context.Context, oid uint32) (string, error)
 	// DescribeObject returns the kind and name of an object or of one of its columns, or "".
 	DescribeObject(ctx context.Context, catalogOID, oid uint32, column int) (string, error)
 	// Interrupt cancels a session's statement, or with terminate ends the session.
@@ -48,6 +50,7 @@ func always(v value) body { return func(*Env, []value) (value, error) { return v
 
 func addCatalog(t table) {
 	addObjectNames(t)
+	addViews(t)
 	addSearchPath(t)
 	addComments(t)
 	addDefinitions(t)
@@ -153,11 +156,15 @@ func addComments(t table) {
 		if len(args) > 1 {
 			catalog = args[1].Text
 		}
-		return textOrNull(env.catalog().Description(catalog, oidOf(args[0]))), nil
+		comment, err := env.catalog().Description(env.Context, catalog, oidOf(args[0]), 0)
+		return textOrNull(comment), err
 	}
 	t.function("obj_description", types{pgtypes.OID}, pgtypes.Text, describe)
 	t.function("obj_description", types{pgtypes.OID, pgtypes.Name}, pgtypes.Text, describe)
-	// Databases, roles and columns have no comments.
+	// Databases and roles have no comments.
 	t.function("shobj_description", types{pgtypes.OID, pgtypes.Name}, pgtypes.Text, always(pgtypes.Null))
-	t.function("col_description", types{pgtypes.OID, pgtypes.Int4}, pgtypes.Text, always(pgtypes.Null))
+	t.function("col_description", types{pgtypes.OID, pgtypes.Int4}, pgtypes.Text, func(env *Env, args []value) (value, error) {
+		comment, err := env.catalog().Description(env.Context, "pg_class", oidOf(args[0]), int(args[1].Int))
+		return textOrNull(comment), err
+	})
 }

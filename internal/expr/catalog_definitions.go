@@ -37,7 +37,7 @@ func addDefinitions(t table) {
 	t.function("pg_relation_is_updatable", types{pgtypes.Regclass, boolean}, pgtypes.Int4, func(env *Env, args []value) (value, error) {
 		const takesChanges = 1<<2 | 1<<3 | 1<<4 // UPDATE, INSERT and DELETE
 		table, index, err := env.catalog().Relation(env.Context, oidOf(args[0]))
-		return value{Int: takesChanges * pgtypes.BoolValue(table != nil && index == nil && !isSystem(table)).Int}, err
+		return value{Int: takesChanges * pgtypes.BoolValue(table != nil && index == nil && !isSystem(table) && table.View == nil).Int}, err
 	})
 	for _, name := range []string{"pg_relation_is_publishable", "row_security_active"} {
 		t.function(name, types{pgtypes.Regclass}, boolean, onRelation(func(*Env, *tabledef.Summary, *tabledef.Index, []value) (value, error) {
@@ -125,12 +125,10 @@ func addAbsentObjects(t table) {
 		}
 	}
 	add("pg_get_triggerdef pg_get_ruledef", text, types{oid}, types{oid, boolean})
-	add("pg_get_viewdef", text, types{oid}, types{oid, boolean}, types{oid, pgtypes.Int4}, types{text}, types{text, boolean})
 	add("pg_get_partkeydef pg_get_partition_constraintdef pg_get_statisticsobjdef pg_get_statisticsobjdef_columns pg_get_function_sqlbody", text, types{oid})
 	add("pg_get_statisticsobjdef_expressions", arrayOf(text), types{oid})
 	add("pg_partition_root pg_get_replica_identity_index", regclass, types{regclass})
 	add("pg_relation_filenode", oid, types{regclass})
-	add("pg_relation_filepath", text, types{regclass})
 	none := func(*Env, []value, func(value) error) error { return nil }
 	relid := pgtypes.Field{Name: "relid", Type: regclass}
 	t.add(&Function{Name: "pg_partition_ancestors", Args: types{regclass}, Result: regclass, Fields: []pgtypes.Field{relid}, Expand: none})

@@ -22,7 +22,6 @@ func addServerFacts(t table) {
 	t.function("pg_is_in_recovery", nil, pgtypes.Bool, no)
 	t.function("pg_is_wal_replay_paused", nil, pgtypes.Bool, no)
 	t.function("pg_jit_available", nil, pgtypes.Bool, no)
-	t.function("pg_my_temp_schema", nil, pgtypes.OID, always(value{}))
 	t.function("pg_is_other_temp_schema", types{pgtypes.OID}, pgtypes.Bool, no)
 	t.function("pg_tablespace_location", types{pgtypes.OID}, pgtypes.Text, always(value{}))
 	for name, terminate := range map[string]bool{"pg_cancel_backend": false, "pg_terminate_backend": true} {

@@ -75,7 +75,7 @@ type Relation struct {
 	// Position is the relation's index in Plan.Relations.
 	Position int
 	Location int32
-	// Written marks the table that the statement changes, whose rows it does not read.
+	// Written marks a relation whose rows are not read: the table that the statement changes, or a view.
 	Written bool
 	// Addressed marks a table whose Definition is that of WithAddress.
 	Addressed bool
@@ -186,13 +186,7 @@ type CreateTable struct {
 	// Query gives its rows, and may be nil.
 	Query       *Select
 	IfNotExists bool
-}
-
-// Drop removes tables or indexes.
-type Drop struct {
-	Names    []tabledef.Name
-	Indexes  bool
-	IfExists bool
+	OnCommit    tabledef.OnCommit
 }
 
 // CreateIndex builds a covering vector index.

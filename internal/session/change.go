@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"lancegate/internal/execute"
 	"lancegate/internal/fastpath"
@@ -23,13 +24,29 @@ func (s *Session) change(ctx context.Context, run *execute.Run, bound *boundPlan
 	case *plan.CreateIndex:
 		return "CREATE INDEX", s.lake().CreateIndex(ctx, command, s.notify)
 	case *plan.Drop:
-		return map[bool]string{false: "DROP TABLE", true: "DROP INDEX"}[command.Indexes], s.lake().Drop(ctx, command, s.notify)
+		return "DROP " + strings.ToUpper(string(command.Kind)), s.lake().Drop(ctx, command, s.notify)
 	case *plan.Upkeep:
 		return command.Tag, s.upkeep(ctx, command)
 	case *plan.Reindex:
 		return "REINDEX", s.lake().Reindex(ctx, command, s.notify)
 	case *plan.Call:
 		return "CALL", s.call(ctx, &run.Env, command)
+	case *plan.CreateView:
+		return "CREATE VIEW", s.lake().CreateView(ctx, command, s.notify)
+	case *plan.CreateSchema:
+		return "CREATE SCHEMA", s.lake().CreateSchema(ctx, command, s.notify)
+	case *plan.RenameSchema:
+		return "ALTER SCHEMA", s.lake().RenameSchema(ctx, command)
+	case *plan.Rename:
+		return command.Tag(), s.lake().Rename(ctx, command, s.notify)
+	case *plan.RenameColumn:
+		return command.Tag(), s.lake().RenameColumn(ctx, command, s.notify)
+	case *plan.AlterTable:
+		return command.Tag(), s.lake().AlterTable(ctx, command, s.notify)
+	case *plan.Comment:
+		return "COMMENT", s.lake().Comment(ctx, command)
+	case *plan.DiscardTemporary:
+		return "DISCARD TEMP", s.lake().DiscardTemporary(ctx)
 	case *plan.CreateExtension:
 		return "CREATE EXTENSION", nil
 	}

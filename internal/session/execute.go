@@ -83,6 +83,7 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params []pgtypes.Val
 // start takes the statement's snapshot of each table, and plans again if one has changed its columns.
 func (s *Session) start(ctx context.Context, p *Prepared, params []pgtypes.Value) (*execute.Run, error) {
 	const attempts = 3
+	s.transaction.StartStatement()
 	run := s.newRun(ctx, params)
 	for range attempts {
 		fits, err := s.openSources(ctx, p.bound, run)
@@ -187,7 +188,7 @@ func (s *Session) control(ctx context.Context, command any) (tag string, err err
 		s.locker.UnlockAll()
 		s.transaction.Numbering.Forget()
 		s.settings.resetAll()
-		return "DISCARD ALL", nil
+		return "DISCARD ALL", s.lake().DiscardTemporary(ctx)
 	}
 	return "", fmt.Errorf("no way to run %T", command)
 }

@@ -118,7 +118,7 @@ func (s *Session) MayRetry(p *Prepared) bool {
 	case *plan.Execute:
 		inner := s.prepared[command.Name]
 		return inner != nil && inner.isPreparable() && s.MayRetry(inner)
-	case *plan.Modify, *plan.Truncate:
+	case *plan.Modify, *plan.Truncate, *plan.AlterTable, *plan.RenameColumn, *plan.Comment:
 		return true
 	}
 	return false

@@ -114,6 +114,7 @@ func (s *Session) Prepare(ctx context.Context, text string, statement *Statement
 	} else if statement.parsed.IsQuery() {
 		ctx = s.lake().ForQuery(ctx)
 	}
+	s.transaction.StartStatement()
 	if p.bound = statement.latest.Load(); p.bound == nil || !slices.Equal(p.bound.declared, p.Params) || !s.isCurrent(ctx, p.bound) {
 		if err := s.bind(ctx, p, p.Params); err != nil {
 			return nil, err

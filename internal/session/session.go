@@ -19,19 +19,20 @@ import (
 
 // Manager holds what all sessions on one lake share.
 type Manager struct {
-	catalog   *catalog.Catalog
-	engine    *engine.Engine
-	sequences write.Sequences
-	commits   write.Commits
-	parses    *parseCache
-	defaults  *state
-	roster    roster
-	oids      system.KnownOIDs
+	catalog    *catalog.Catalog
+	engine     *engine.Engine
+	tempFolder string
+	sequences  write.Sequences
+	commits    write.Commits
+	parses     *parseCache
+	defaults   *state
+	roster     roster
+	oids       system.KnownOIDs
 }
 
 // NewManager returns the manager of a lake's sessions. It must be closed once they all are.
 func NewManager(lake *catalog.Catalog, options engine.Options) *Manager {
-	return &Manager{catalog: lake, engine: engine.New(options), parses: newParseCache(), defaults: defaultState()}
+	return &Manager{catalog: lake, engine: engine.New(options), tempFolder: options.TempFolder, parses: newParseCache(), defaults: defaultState()}
 }
 
 // Close frees the engine's memory and temporary files.
@@ -106,7 +107,7 @@ func (m *Manager) Connect(startup map[string]string, processID uint32, client Cl
 		prepared: map[string]*Prepared{}, cursors: map[string]*cursor{}, status: Idle,
 	}
 	s.transaction = write.Transaction{
-		Catalog: m.catalog, Numbering: write.Numbering{Shared: &m.sequences}, Commits: &m.commits,
+		Catalog: m.catalog, TempFolder: m.tempFolder, Numbering: write.Numbering{Shared: &m.sequences}, Commits: &m.commits,
 		DefaultOf: s.defaultOf, ConditionOf: s.conditionOf,
 	}
 	s.locker = locker{table: &m.roster.locks, owner: processID, settings: &s.settings, held: map[lockClaim]lockUse{}}
@@ -141,7 +142,7 @@ func startupAssignments(startup map[string]string) ([]plan.Assignment, error) {
 // Close rolls back what is not committed.
 func (s *Session) Close(ctx context.Context) {
 	s.closeCursors(anyCursor)
-	s.transaction.Rollback(ctx)
+	s.transaction.Close(ctx)
 	s.locker.keepLocal(0)
 	s.locker.UnlockAll()
 	s.manager.roster.CompareAndDelete(s.processID, &s.presence)

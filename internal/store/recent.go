@@ -18,6 +18,9 @@ func AllowStale(ctx context.Context) context.Context {
 	return context.WithValue(ctx, staleKey{}, true)
 }
 
+// Fresh undoes AllowStale.
+func Fresh(ctx context.Context) context.Context { return context.WithValue(ctx, staleKey{}, nil) }
+
 // recent remembers what an object store said about keys and folders.
 type recent struct {
 	delay   time.Duration

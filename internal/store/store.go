@@ -39,6 +39,8 @@ type Store interface {
 	RemoveTree(ctx context.Context, folder string) error
 	// KeyOf returns the key of an absolute path or URI, if that lies inside the lake.
 	KeyOf(location string) (string, bool)
+	// Folders returns nil for an object store.
+	Folders() Folders
 }
 
 // Entry is one name in a folder.

@@ -4,7 +4,9 @@ package tabledef
 type Summary struct {
 	*Table
 	// Format is the table's access method.
-	Format      string
+	Format string
+	// Folder is where in the lake the table lies.
+	Folder      string
 	Rows, Bytes int64
 	Indexes     []Index
 	Counters    []Counter

@@ -2,10 +2,18 @@
 package tabledef
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
+)
+
+const (
+	// MaxColumns is PostgreSQL's MaxHeapAttributeNumber.
+	MaxColumns = 1600
+	// TemporarySchema holds a session's own tables.
+	TemporarySchema = "pg_temp"
 )
 
 // Name is a table's name as a statement gives it. An empty Schema means the search path.
@@ -20,13 +28,43 @@ func (n Name) String() string {
 	return n.Schema + "." + n.Table
 }
 
+// Compare orders names by schema and then by table.
+func (n Name) Compare(other Name) int {
+	return cmp.Or(strings.Compare(n.Schema, other.Schema), strings.Compare(n.Table, other.Table))
+}
+
+// MarshalText joins the parts with a slash, which a schema's name cannot hold.
+func (n Name) MarshalText() ([]byte, error) { return []byte(n.Schema + "/" + n.Table), nil }
+
+// UnmarshalText undoes MarshalText.
+func (n *Name) UnmarshalText(text []byte) error {
+	var found bool
+	if n.Schema, n.Table, found = strings.Cut(string(text), "/"); !found {
+		return fmt.Errorf("name %q has no schema", text)
+	}
+	return nil
+}
+
 // Table describes a table. It does not change once made.
 type Table struct {
 	// Name always has a Schema.
 	Name    Name
 	Columns []Column
 	Rules
+	Comment string
+	// View is nil for a table.
+	View *View
 }
+
+// OnCommit says what each commit does to a temporary table.
+type OnCommit string
+
+// The choices.
+const (
+	KeepOnCommit  OnCommit = ""
+	EmptyOnCommit OnCommit = "delete rows"
+	DropOnCommit  OnCommit = "drop"
+)
 
 // Column describes a column.
 type Column struct {
@@ -38,6 +76,7 @@ type Column struct {
 	// Default is an expression in SQL, or empty. Sequence is zero unless it stands in place of one.
 	Default  string
 	Sequence Sequence
+	Comment  string
 }
 
 // HasDefault reports whether a row without a value for the column gets another than NULL.
@@ -59,7 +98,8 @@ func (t *Table) All() []int {
 
 // Equal reports whether a plan made for one table fits the other.
 func (t *Table) Equal(other *Table) bool {
-	return t == other || t.Name == other.Name && slices.Equal(t.Columns, other.Columns) && reflect.DeepEqual(&t.Rules, &other.Rules)
+	return t == other || t.Name == other.Name && t.View.sameQuery(other.View) &&
+		slices.Equal(t.Columns, other.Columns) && reflect.DeepEqual(&t.Rules, &other.Rules)
 }
 
 // ChooseName follows PostgreSQL: a table's name, those of some columns and a label, numbered if that is taken.

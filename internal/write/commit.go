@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"lancegate/internal/catalog/system"
 	"lancegate/internal/source/lance"
 	"lancegate/internal/sqlerr"
 )
@@ -12,41 +13,61 @@ import (
 // Commits lets the transactions of one server share versions. Its zero value is ready for use.
 type Commits = lance.Queue
 
-// Commit checks every table before it commits any. Lance has no commit across tables, so if one
-// still fails, the error names those that landed.
+// Commit checks every table and the names before it commits any. Lance has no commit across tables, so if one
+// still fails, the error names those that landed. The names follow the tables that they lead to.
 func (t *Transaction) Commit(ctx context.Context) error {
 	defer t.Rollback(ctx)
-	if err := t.stageSequences(ctx); err != nil {
+	if err := t.stageSequences(ctx); err != nil || t.IsUntouched() {
+		return err
+	} else if err := t.check(ctx); err != nil {
+		return err
+	}
+	var landed []string
+	for _, isTemporary := range []bool{false, true} {
+		for _, table := range t.touched {
+			if name := table.location.Name; (name.Schema == system.Temporary) != isTemporary {
+				continue
+			} else if err := table.change.Commit(ctx, t.Commits); err != nil {
+				return afterLanding(fmt.Errorf("table %q: %w", name.Table, err), landed)
+			}
+			landed, ctx = append(landed, table.location.Name.String()), context.WithoutCancel(ctx)
+		}
+		names := t.lakeNames()
+		if isTemporary {
+			names = &t.temporary.names
+		}
+		if err := names.Commit(ctx); err != nil {
+			return afterLanding(err, landed)
+		}
+	}
+	return nil
+}
+
+func (t *Transaction) check(ctx context.Context) error {
+	if err := t.endTemporary(ctx); err != nil {
 		return err
 	}
 	for _, table := range t.touched {
 		err := table.flush(ctx)
-		if err == nil && table.change != nil && len(t.touched) > 1 {
+		if err == nil && len(t.touched) > 1 {
 			err = table.change.Check(ctx)
 		}
 		if err != nil {
 			return fmt.Errorf("table %q: %w", table.location.Name.Table, err)
 		}
 	}
-	var landed []string
-	for _, table := range t.touched {
-		if err := table.commit(ctx, t.Commits); err != nil {
-			report := sqlerr.From(fmt.Errorf("table %q: %w", table.location.Name.Table, err))
-			if landed != nil {
-				// A client would retry a serialization failure, and so write to these twice.
-				report.Code, report.Hint = sqlerr.TransactionResolutionUnknown, ""
-				report.Detail = "The changes to these tables were committed: " + strings.Join(landed, ", ") + "."
-			}
-			return report
-		}
-		landed, ctx = append(landed, table.location.Name.String()), context.WithoutCancel(ctx)
+	if err := t.lakeNames().Check(ctx); err != nil {
+		return err
 	}
-	return nil
+	return t.temporary.names.Check(ctx)
 }
 
-func (table *touchedTable) commit(ctx context.Context, queue *Commits) error {
-	if table.change == nil {
-		return table.location.Drop(ctx)
+func afterLanding(err error, landed []string) error {
+	report := sqlerr.From(err)
+	if landed != nil {
+		// A client would retry a serialization failure, and so write to these twice.
+		report.Code, report.Hint = sqlerr.TransactionResolutionUnknown, ""
+		report.Detail = "The changes to these tables were committed: " + strings.Join(landed, ", ") + "."
 	}
-	return table.change.Commit(ctx, queue)
+	return report
 }

@@ -202,9 +202,7 @@ func (t *Transaction) Truncate(ctx context.Context, command *plan.Truncate) erro
 // written, so it must come before a statement opens its tables.
 func (t *Transaction) Tidy(ctx context.Context) error {
 	for _, table := range t.touched {
-		if table.change == nil {
-			continue
-		} else if moved, err := table.change.Tidy(ctx); err != nil {
+		if moved, err := table.change.Tidy(ctx); err != nil {
 			return err
 		} else if moved {
 			table.preview = nil
@@ -212,6 +210,3 @@ func (t *Transaction) Tidy(ctx context.Context) error {
 	}
 	return nil
 }
-
-// IsUntouched reports whether the transaction has changed nothing.
-func (t *Transaction) IsUntouched() bool { return len(t.touched) == 0 }

@@ -80,7 +80,7 @@ func (t *Transaction) insert(ctx context.Context, table *touchedTable, columns [
 // editAsPlanned is edit for a statement that was bound to a definition.
 func (t *Transaction) editAsPlanned(ctx context.Context, planned *tabledef.Table) (*touchedTable, error) {
 	table, err := t.edit(ctx, planned.Name)
-	if err == nil && (table.change == nil || !table.change.Definition.Equal(planned)) {
+	if err == nil && !table.change.Definition.Equal(planned) {
 		return nil, sqlerr.New(sqlerr.SerializationFailure, "table %q was changed while the statement ran", planned.Name.Table)
 	}
 	return table, err

@@ -6,14 +6,16 @@ import (
 	"log/slog"
 	"slices"
 
+	"lancegate/internal/catalog"
 	"lancegate/internal/source/lance"
 )
 
 // Savepoint is a state of a transaction that RollbackTo can return to.
 type Savepoint struct {
-	tables   []savedTable
-	changes  int
-	restarts lance.Restarts
+	tables           []savedTable
+	changes, unpins  int
+	names, temporary catalog.Draft
+	restarts         lance.Restarts
 }
 
 type savedTable struct {
@@ -24,11 +26,11 @@ type savedTable struct {
 
 // Savepoint writes out buffered rows, so that what follows can be told from them.
 func (t *Transaction) Savepoint(ctx context.Context) (*Savepoint, error) {
-	point := &Savepoint{changes: len(t.changes), restarts: t.Numbering.Mark()}
+	point := &Savepoint{changes: len(t.changes), unpins: len(t.unpins), names: *t.lakeNames(), temporary: t.temporary.names, restarts: t.Numbering.Mark()}
 	for _, table := range t.touched {
-		saved := savedTable{touchedTable: touchedTable{location: table.location, dropped: table.dropped, change: table.change}}
+		saved := savedTable{touchedTable: touchedTable{location: table.location, change: table.change}}
 		err := table.flush(ctx)
-		if err == nil && table.change != nil {
+		if err == nil {
 			saved.mark, err = table.change.Mark()
 		}
 		if err != nil {
@@ -44,11 +46,15 @@ func (t *Transaction) RollbackTo(ctx context.Context, point *Savepoint) {
 	var failures []error
 	t.touched = nil
 	for _, saved := range point.tables {
-		if t.touched = append(t.touched, &saved.touchedTable); saved.change != nil {
-			failures = append(failures, saved.change.Rewind(context.WithoutCancel(ctx), saved.mark))
-		}
+		t.touched = append(t.touched, &saved.touchedTable)
+		failures = append(failures, saved.change.Rewind(context.WithoutCancel(ctx), saved.mark))
 	}
 	t.Numbering.Rewind(point.restarts)
+	for _, undo := range slices.Backward(t.unpins[point.unpins:]) {
+		undo()
+	}
+	*t.lakeNames(), t.unpins = point.names, t.unpins[:point.unpins]
+	t.temporary.rewind(point.temporary)
 	t.abortChanges(ctx, point.changes, failures...)
 }
 

@@ -40,7 +40,7 @@ func (t *Transaction) stageSequences(ctx context.Context) error {
 		holds := func(table *tabledef.Table) bool {
 			return slices.ContainsFunc(table.Columns, func(column tabledef.Column) bool { return column.Sequence.ID == counter.Column.Sequence.ID })
 		}
-		if at := slices.IndexFunc(t.touched, func(table *touchedTable) bool { return table.change != nil && holds(table.change.Definition) }); at >= 0 {
+		if at := slices.IndexFunc(t.touched, func(table *touchedTable) bool { return holds(table.change.Definition) }); at >= 0 {
 			t.touched[at].change.CommitSequences()
 			continue
 		}

@@ -4,9 +4,6 @@ package write
 
 import (
 	"context"
-	"maps"
-	"slices"
-	"strings"
 
 	"lancegate/internal/catalog"
 	"lancegate/internal/catalog/system"
@@ -14,13 +11,14 @@ import (
 	"lancegate/internal/source/lance"
 	"lancegate/internal/sqlerr"
 	"lancegate/internal/tabledef"
-	"lancegate/pushdown"
 )
 
 // Transaction is used by one goroutine, and ends in Commit or Rollback. It can then be used again.
 // After any failed write it must be rolled back, whole or to a savepoint.
 type Transaction struct {
 	Catalog *catalog.Catalog
+	// TempFolder is where temporary tables lie; "" is the system's place for such files.
+	TempFolder string
 	// SearchPath lists the schemas in which a bare name is looked up, after pg_catalog.
 	SearchPath []string
 	// Repeatable keeps each table at the version that the transaction first saw.
@@ -33,21 +31,23 @@ type Transaction struct {
 	// ConditionOf binds a CHECK constraint for one statement.
 	ConditionOf func(ctx context.Context, table *tabledef.Table, check tabledef.Check) (Condition, error)
 
-	// pinned is shared with views, so it is replaced and never changed.
-	pinned map[tabledef.Name]pushdown.Source
+	// names and temporary hold the edits to the lake's names and to the session's own.
+	names     *catalog.Draft
+	temporary temporary
+	// pinned is shared with views, so it is replaced and never changed. unpins undoes what renames and drops did to it.
+	pinned map[tabledef.Name]*lance.Source
+	unpins []func()
 	// touched is in the order of each table's first write, which is the order of the commits.
 	touched []*touchedTable
 	// changes also holds those of dropped tables, whose files stay in case of a rollback to a savepoint.
 	changes []*lance.Change
 }
 
-// touchedTable is a table that the transaction has changed, dropped, or dropped and made again.
+// touchedTable is a table that the transaction has made or changed.
 type touchedTable struct {
 	location lance.Location
-	// dropped is set if the committed table must go. With a change, the new one replaces it.
-	dropped bool
-	change  *lance.Change
-	rows    *rowBuffer
+	change   *lance.Change
+	rows     *rowBuffer
 	// keys is nil if it must be made again.
 	keys *keyChecker
 	// preview is change on top of base, or nil if it must be made again.
@@ -63,16 +63,6 @@ func (t *Transaction) find(name tabledef.Name) *touchedTable {
 	return nil
 }
 
-// schemasFor returns the schemas in which a name may be.
-func (t *Transaction) schemasFor(name tabledef.Name) []string {
-	if name.Schema != "" {
-		return []string{name.Schema}
-	} else if strings.HasPrefix(name.Table, "pg_") && !slices.Contains(t.SearchPath, system.Catalog) {
-		return append([]string{system.Catalog}, t.SearchPath...)
-	}
-	return t.SearchPath
-}
-
 func errSystemCatalog(name tabledef.Name) error {
 	return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied: %q is a system catalog", name.Table)
 }
@@ -84,67 +74,10 @@ func errNoRelation(name tabledef.Name) *sqlerr.Error {
 // ForQuery returns the context for a statement that only reads. Until the transaction writes, such a
 // statement may see tables as they were within the lake's delay. All others see them as they are.
 func (t *Transaction) ForQuery(ctx context.Context) context.Context {
-	if len(t.touched) > 0 {
+	if !t.IsUntouched() {
 		return ctx
 	}
 	return t.Catalog.AllowStale(ctx)
-}
-
-// Open returns a table with the transaction's own changes.
-func (t *Transaction) Open(ctx context.Context, name tabledef.Name) (pushdown.Source, error) {
-	for _, schema := range t.schemasFor(name) {
-		if source, err := t.open(ctx, tabledef.Name{Schema: schema, Table: name.Table}); source != nil || err != nil {
-			return source, err
-		}
-	}
-	return t.openSequence(ctx, name)
-}
-
-// Definition is Open(name).Definition(), without writing out buffered rows.
-func (t *Transaction) Definition(ctx context.Context, name tabledef.Name) (*tabledef.Table, error) {
-	for _, schema := range t.schemasFor(name) {
-		qualified := tabledef.Name{Schema: schema, Table: name.Table}
-		if table := t.find(qualified); table != nil && table.change != nil {
-			return table.change.Definition, nil
-		}
-		if source, err := t.open(ctx, qualified); err != nil {
-			return nil, err
-		} else if source != nil {
-			return source.Definition(), nil
-		}
-	}
-	sequence, err := t.openSequence(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	return sequence.Definition(), nil
-}
-
-func (t *Transaction) open(ctx context.Context, name tabledef.Name) (pushdown.Source, error) {
-	table := t.find(name)
-	if table == nil {
-		return t.committed(ctx, name)
-	} else if table.change == nil {
-		return nil, nil
-	}
-	preview, err := t.preview(ctx, table)
-	if err != nil {
-		return nil, err
-	}
-	return preview, nil
-}
-
-func (t *Transaction) committed(ctx context.Context, name tabledef.Name) (pushdown.Source, error) {
-	if source, ok := t.pinned[name]; ok {
-		return source, nil
-	}
-	source, err := t.Catalog.Open(ctx, name)
-	if source != nil && t.Repeatable && !system.IsSchema(name.Schema) {
-		pinned := map[tabledef.Name]pushdown.Source{name: source}
-		maps.Copy(pinned, t.pinned)
-		t.pinned = pinned
-	}
-	return source, err
 }
 
 // baseOf returns the committed version under a table's change, which is nil for a new table.
@@ -152,8 +85,7 @@ func (t *Transaction) baseOf(ctx context.Context, table *touchedTable) (*lance.S
 	if table.change.IsNew() {
 		return nil, nil
 	}
-	source, err := t.committed(ctx, table.location.Name)
-	base, _ := source.(*lance.Source)
+	base, _, err := t.committed(ctx, table.location.Name)
 	return base, err
 }
 
@@ -179,17 +111,16 @@ func (t *Transaction) edit(ctx context.Context, name tabledef.Name) (*touchedTab
 		table.preview = nil
 		return table, nil
 	}
-	source, err := t.committed(ctx, name)
+	if system.IsSchema(name.Schema) {
+		return nil, errSystemCatalog(name)
+	}
+	source, _, err := t.committed(ctx, name)
 	if err != nil {
 		return nil, err
 	} else if source == nil {
 		return nil, errNoRelation(name)
 	}
-	writable, ok := source.(*lance.Source)
-	if !ok {
-		return nil, errSystemCatalog(name)
-	}
-	return t.editFrom(writable)
+	return t.editFrom(source)
 }
 
 // editFrom starts the change of a table that has none.
@@ -211,6 +142,7 @@ func (t *Transaction) adopt(change *lance.Change) error {
 // Rollback forgets the transaction and removes the files that it did not commit.
 func (t *Transaction) Rollback(ctx context.Context) {
 	t.abortChanges(ctx, 0)
-	t.touched, t.pinned = nil, nil
+	t.touched, t.pinned, t.unpins = nil, nil, nil
+	t.resetNames()
 	t.Numbering.End()
 }

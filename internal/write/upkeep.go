@@ -1,11 +1,9 @@
 package write
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"lancegate/internal/catalog/system"
@@ -42,16 +40,20 @@ func (t *Transaction) Locate(ctx context.Context, name tabledef.Name) (lance.Loc
 
 // tableNames returns a name for all that may be a table, in order.
 func (t *Transaction) tableNames(ctx context.Context) ([]tabledef.Name, error) {
-	_, names, err := t.View().Names(ctx)
-	slices.SortFunc(names, func(a, b tabledef.Name) int {
-		return cmp.Or(strings.Compare(a.Schema, b.Schema), strings.Compare(a.Table, b.Table))
-	})
-	return slices.Compact(names), err
+	listed, err := t.View().List(ctx)
+	slices.SortFunc(listed.Tables, tabledef.Name.Compare)
+	return slices.Compact(listed.Tables), err
 }
 
 // Upkeep runs OPTIMIZE or VACUUM, which commit by themselves, in a transaction that has changed nothing.
 // On the whole lake it passes over a table that it cannot read or write.
 func (t *Transaction) Upkeep(ctx context.Context, command *plan.Upkeep, report Report) (err error) {
+	if command.Vacuum && !command.DryRun {
+		if err := t.Catalog.Tidy(ctx); err != nil {
+			return err
+		}
+		t.StartStatement()
+	}
 	names := command.Tables
 	if names == nil {
 		if names, err = t.tableNames(ctx); err != nil {

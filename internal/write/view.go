@@ -2,27 +2,31 @@ package write
 
 import (
 	"context"
+	"maps"
+	"sync"
 
 	"lancegate/internal/catalog"
 	"lancegate/internal/catalog/system"
 	"lancegate/internal/source/lance"
 	"lancegate/internal/tabledef"
-	"lancegate/pushdown"
 )
 
 // view implements system.Lake.
 type view struct {
-	catalog *catalog.Catalog
-	pinned  map[tabledef.Name]pushdown.Source
-	// touched holds nil for a table that the transaction has dropped.
+	// lock guards the drafts, which read the record when first asked.
+	lock             sync.Mutex
+	names, temporary catalog.Draft
+	hasTemporary     bool
+
+	pinned  map[tabledef.Name]*lance.Source
 	touched map[tabledef.Name]*tabledef.Summary
 }
 
 // View returns the tables as the transaction sees them now. It does not follow the transaction's
 // later changes, so any goroutine may use it.
 func (t *Transaction) View() system.Lake {
-	v := &view{catalog: t.Catalog, pinned: t.pinned}
-	if len(t.touched) > 0 {
+	v := &view{names: *t.lakeNames(), temporary: t.temporary.names, hasTemporary: t.temporary.catalog != nil, pinned: t.pinned}
+	if v.names.Refresh(); len(t.touched) > 0 {
 		v.touched = map[tabledef.Name]*tabledef.Summary{}
 	}
 	for _, table := range t.touched {
@@ -32,9 +36,6 @@ func (t *Transaction) View() system.Lake {
 }
 
 func (table *touchedTable) summary() *tabledef.Summary {
-	if table.change == nil {
-		return nil
-	}
 	summary := table.change.Summary()
 	if table.rows != nil {
 		summary.Rows += int64(table.rows.rows)
@@ -42,37 +43,64 @@ func (table *touchedTable) summary() *tabledef.Summary {
 	return summary
 }
 
-func (v *view) Names(ctx context.Context) (schemas []string, tables []tabledef.Name, err error) {
-	schemas, tables, err = v.catalog.Names(ctx)
-	for name := range v.touched {
-		tables = append(tables, name)
+func (v *view) state(ctx context.Context, schema string) (*catalog.State, error) {
+	v.lock.Lock()
+	defer v.lock.Unlock()
+	if schema == system.Temporary && v.hasTemporary {
+		return v.temporary.State(ctx)
+	}
+	return v.names.State(ctx)
+}
+
+func (v *view) list(ctx context.Context, schema string) (system.Contents, error) {
+	state, err := v.state(ctx, schema)
+	if err != nil {
+		return system.Contents{}, err
+	}
+	return state.List(ctx)
+}
+
+func (v *view) List(ctx context.Context) (system.Contents, error) {
+	listed, err := v.list(ctx, system.Public)
+	if err == nil && v.hasTemporary {
+		var own system.Contents
+		own, err = v.list(ctx, system.Temporary)
+		maps.Copy(listed.Schemas, own.Schemas)
+		maps.Copy(listed.Views, own.Views)
+		listed.Tables = append(listed.Tables, own.Tables...)
 	}
 	for name, source := range v.pinned {
 		if name == source.Definition().Name { // and not an earlier version by name
-			tables = append(tables, name)
+			listed.Tables = append(listed.Tables, name)
 		}
 	}
-	return schemas, tables, err
+	return listed, err
 }
 
 func (v *view) Exists(ctx context.Context, name tabledef.Name) (bool, error) {
-	if summary, isTouched := v.touched[name]; isTouched || v.pinned[name] != nil {
-		return !isTouched || summary != nil, nil
+	if v.touched[name] != nil || v.pinned[name] != nil {
+		return true, nil
 	}
-	_, exists, err := v.catalog.Locate(ctx, name)
-	return exists, err
+	state, err := v.state(ctx, name.Schema)
+	if err != nil {
+		return false, err
+	}
+	return state.Exists(ctx, name)
 }
 
-func (v *view) Summary(ctx context.Context, name tabledef.Name) (_ *tabledef.Summary, err error) {
-	if summary, isTouched := v.touched[name]; isTouched {
+func (v *view) Summary(ctx context.Context, name tabledef.Name) (*tabledef.Summary, error) {
+	if summary := v.touched[name]; summary != nil {
 		return summary, nil
+	} else if source := v.pinned[name]; source != nil {
+		return source.Summary(), nil
 	}
-	source := v.pinned[name]
+	state, err := v.state(ctx, name.Schema)
+	if err != nil {
+		return nil, err
+	}
+	source, err := state.Open(ctx, name)
 	if source == nil {
-		source, err = v.catalog.Open(ctx, name)
+		return nil, err
 	}
-	if table, ok := source.(*lance.Source); ok {
-		return table.Summary(), nil
-	}
-	return nil, err
+	return source.Summary(), nil
 }

@@ -73,6 +73,7 @@ func (d *Draft) applyRows(ctx context.Context, next *contents, head *Snapshot) (
 		}
 		m.Fragments, added = append(m.Fragments, fragment), append(added, fragment)
 	}
+	d.applyColumns(next)
 	if err := d.configure(m); err != nil {
 		return nil, err
 	}
@@ -147,8 +148,12 @@ func (d *Draft) applyIndexes(next *contents, head *Snapshot) (*pb.Transaction, e
 		operation.Added = append(operation.Added, entry)
 	}
 	next.indexes = append(next.indexes, operation.GetAdded()...)
-	next.setFlag(flagCoveredIndexes, slices.ContainsFunc(next.indexes, func(entry *pb.IndexEntry) bool { return len(entry.GetCoveringFields()) > 0 }))
+	next.flagCovering()
 	return &pb.Transaction{CreateIndex: operation}, nil
+}
+
+func (c *contents) flagCovering() {
+	c.setFlag(flagCoveredIndexes, slices.ContainsFunc(c.indexes, func(entry *pb.IndexEntry) bool { return len(entry.GetCoveringFields()) > 0 }))
 }
 
 // stillCovers leaves out the fragments in which one of the segment's columns was rewritten since it was built.

@@ -45,12 +45,15 @@ func (d *Draft) Commit(ctx context.Context) error {
 	if err := d.finishRows(ctx); err != nil {
 		return err
 	}
-	hasRows := d.defines || d.Reconfigures || d.changesRows()
+	hasRows := d.defines || d.isAltered || d.Reconfigures || d.changesRows()
 	if hasRows {
-		rows := func(next *contents, head *Snapshot) (*pb.Transaction, error) { return d.applyRows(ctx, next, head) }
+		rows := func(next *contents, head *Snapshot) (*pb.Transaction, error) {
+			operation, err := d.applyRows(ctx, next, head)
+			return d.finishColumns(next, operation), err
+		}
 		if err := d.commit(ctx, rows, func() {
 			d.fragments = slices.DeleteFunc(d.fragments, func(f stagedFragment) bool { return f.liveRows() > 0 })
-			d.deletions, d.defines, d.indexesOwnRows = nil, false, false
+			d.deletions, d.defines, d.indexesOwnRows, d.alteration = nil, false, false, alteration{}
 		}); err != nil {
 			return err
 		}
@@ -77,6 +80,12 @@ func (d *Draft) changesRows() bool {
 
 // commit calls disown once a version may list the change's files, which Abort must then spare.
 func (d *Draft) commit(ctx context.Context, apply change, disown func()) error {
+	// Without the lock, a rename could put another table in the folder between the check and the manifest.
+	unlock, err := store.Lock(ctx, d.table.Lake, d.table.Folder, false)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	for attempt := range commitAttempts {
 		head, err := d.rebase(ctx)
 		if err != nil {

@@ -35,7 +35,7 @@ func (d *Draft) checkRebase(ctx context.Context, head *Snapshot) error {
 		return sqlerr.New(sqlerr.DuplicateTable, "the table was created by another transaction")
 	case head.Identity == d.base.Identity:
 		return nil
-	case d.defines, d.indexesOwnRows:
+	case d.defines, d.indexesOwnRows, d.isExclusive:
 		return conflict("the table was written to")
 	}
 	if err := d.checkSameTable(ctx, head); err != nil {

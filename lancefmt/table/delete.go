@@ -78,7 +78,7 @@ func (d *Draft) deleteRows(ctx context.Context, seen *Snapshot, byFragment map[u
 		if own := d.staged(fragment); own != nil {
 			own.deleted = union(own.deleted, rows)
 		} else {
-			added[id] = deletion{rows: rows, files: fragment.message.GetFiles()}
+			added[id] = deletion{rows: rows, files: d.withoutFills(fragment.message.GetFiles())}
 		}
 	}
 	// The draft may rest on a later version than the one that was read.

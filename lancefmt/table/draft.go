@@ -38,6 +38,7 @@ type Draft struct {
 	defines bool
 	fields  []*file.Field
 	version file.Version
+	alteration
 
 	fragments []stagedFragment
 	writer    *file.Writer
@@ -159,16 +160,21 @@ func (d *Draft) finishFragment() error {
 	} else if err != nil {
 		return err
 	}
-	data := &pb.DataFile{Path: d.writing, Fields: d.version.ColumnFields(d.fields), Major: 2, Minor: uint32(d.version), Size: uint64(size)}
-	for column := range data.GetFields() {
-		data.Columns = append(data.Columns, int32(column))
-	}
+	data := d.dataFile(d.writing, d.fields, size)
 	d.fragments = append(d.fragments, stagedFragment{Fragment: &pb.Fragment{Files: []*pb.DataFile{data}, PhysicalRows: uint64(d.writer.Rows())}, origins: d.origins})
 	if d.spool.IsHeld() {
 		d.fragments[len(d.fragments)-1].spool = d.spool
 	}
 	d.writer, d.origins = nil, nil
 	return nil
+}
+
+func (d *Draft) dataFile(name string, fields []*file.Field, size int64) *pb.DataFile {
+	data := &pb.DataFile{Path: name, Fields: d.version.ColumnFields(fields), Major: 2, Minor: uint32(d.version), Size: uint64(size)}
+	for column := range data.GetFields() {
+		data.Columns = append(data.Columns, int32(column))
+	}
+	return data
 }
 
 // AddIndex declares a segment whose files are written. It holds the rows of from, which is the

@@ -10,6 +10,11 @@ import (
 
 // Drop deletes the table with all its versions. If it is cut short, the newest version is whole or the table is gone.
 func (t Table) Drop(ctx context.Context) error {
+	unlock, err := store.Lock(ctx, t.Lake, t.Folder, true)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	return store.Dismantle(ctx, t.Lake, t.Folder, func(remove store.Remover) error { return t.removeManifests(ctx, remove) })
 }
 

@@ -48,7 +48,7 @@ func (d *Draft) persist(ctx context.Context) error {
 }
 
 // mayMerge reports whether nothing in the draft depends on where its new rows are.
-func (d *Draft) mayMerge() bool { return len(d.added) == 0 }
+func (d *Draft) mayMerge() bool { return len(d.added)+len(d.fills) == 0 }
 
 // Tidy bounds the number of held files, of which each statement of a long transaction may leave one. It reports
 // whether it has moved rows. If so, earlier previews can still be read, but Delete and Replace must not be given them.

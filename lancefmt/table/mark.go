@@ -41,9 +41,12 @@ func (d *Draft) removeFiles(ctx context.Context, earlier *Draft) error {
 			failures = append(failures, d.table.Lake.Remove(ctx, d.dataKey(fragment.path())))
 		}
 	}
+	for _, f := range d.fills[len(earlier.fills):] {
+		failures = append(failures, d.table.Lake.Remove(ctx, d.dataKey(f.data.GetPath())))
+	}
 	for _, folder := range d.indexFolders[len(earlier.indexFolders):] {
 		failures = append(failures, d.table.Lake.RemoveTree(ctx, folder))
 	}
-	d.writer, d.origins, d.fragments, d.indexFolders = nil, nil, nil, nil
+	d.writer, d.origins, d.fragments, d.indexFolders, d.fills = nil, nil, nil, nil, nil
 	return errors.Join(failures...)
 }

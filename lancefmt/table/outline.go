@@ -25,10 +25,11 @@ func (s *Snapshot) Outline() Outline {
 
 // Outline describes the draft on top of the version that it was made against. Unlike Preview, it leaves the current data file open.
 func (d *Draft) Outline() Outline {
-	outline := Outline{Fields: d.fields}
+	var outline Outline
 	if !d.defines {
 		outline = d.base.Outline()
 	}
+	outline.Fields = d.fields
 	for _, fragment := range d.fragments {
 		outline.Rows, outline.Bytes = outline.Rows+fragment.liveRows(), outline.Bytes+dataBytes([]*pb.Fragment{fragment.Fragment})
 	}
@@ -38,7 +39,9 @@ func (d *Draft) Outline() Outline {
 	if d.writer != nil {
 		outline.Rows += int64(d.writer.Rows())
 	}
-	outline.Indexes = slices.DeleteFunc(slices.Clone(outline.Indexes), func(index *Index) bool { return slices.Contains(d.removed, index.ID) })
+	outline.Indexes = slices.DeleteFunc(slices.Clone(outline.Indexes), func(index *Index) bool {
+		return slices.Contains(d.removed, index.ID) || d.lacksAny(index.Fields)
+	})
 	for _, built := range d.added {
 		outline.Indexes = append(outline.Indexes, built.Index)
 	}

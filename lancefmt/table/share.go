@@ -13,7 +13,7 @@ import (
 
 // changesOnlyRows reports whether the draft leaves the table's definition and indexes alone.
 func (d *Draft) changesOnlyRows() bool {
-	return !d.defines && !d.Reconfigures && d.mayMerge() && len(d.removed) == 0
+	return !d.defines && !d.isAltered && !d.Reconfigures && d.mayMerge() && len(d.removed) == 0
 }
 
 // mayShare holds for a small change of rows. It has no file in the lake, so a shared version owns all its own.

@@ -44,10 +44,9 @@ func qualified(name tabledef.Name) string {
 func (s *Snapshot) searched(name tabledef.Name) []string {
 	if name.Schema != "" {
 		return []string{name.Schema}
-	} else if slices.Contains(s.Session.SearchPath, Catalog) {
-		return s.Session.SearchPath
 	}
-	return append([]string{Catalog}, s.Session.SearchPath...)
+	implicit := slices.DeleteFunc([]string{Temporary, Catalog}, func(schema string) bool { return slices.Contains(s.Session.SearchPath, schema) })
+	return append(implicit, s.Session.SearchPath...)
 }
 
 // SearchPath implements expr.Catalog.

@@ -14,7 +14,7 @@ func relationFillers() fillers {
 	return fillers{
 		"pg_namespace": fillNamespaces, "pg_class": fillClasses, "pg_attribute": fillAttributes,
 		"pg_index": fillIndexes, "pg_indexes": fillIndexes, "pg_tables": listOf(tableKind), "pg_views": listOf(viewKind),
-		"pg_constraint": fillConstraints, "pg_attrdef": fillDefaults, "pg_sequence": fillSequences, "pg_sequences": fillSequences,
+		"pg_constraint": fillConstraints, "pg_attrdef": fillDefaults, "pg_sequence": fillSequences, "pg_sequences": fillSequences, "pg_rewrite": fillRules,
 		"pg_stat_all_tables": fillTableStatistics, "pg_stat_user_tables": fillTableStatistics,
 		"pg_statio_all_tables": fillTableStatistics, "pg_statio_user_tables": fillTableStatistics,
 		"pg_stat_all_indexes": fillIndexes, "pg_stat_user_indexes": fillIndexes,
@@ -99,7 +99,7 @@ func fillClasses(q *query) error {
 		return row{"oid": r.oid, "relname": r.name.Table, "relnamespace": r.schemaOID, "relkind": r.kind}
 	}
 	return q.eachRelation(open, "oid", start, func(r *relation, class row) {
-		if class["relreplident"] = "n"; r.kind == tableKind && !IsSchema(r.name.Schema) {
+		if class["relreplident"] = "n"; r.takesChanges() {
 			class["relreplident"] = "d"
 		}
 		if open {
@@ -117,7 +117,10 @@ func fillClasses(q *query) error {
 		if r.index != nil && r.index.Declared != nil {
 			class["reloptions"] = nullUnless(r.index.Declared.Options != nil, r.index.Declared.Options)
 		}
-		q.add(class.with(row{"relowner": roleOID, "relisshared": r.shared, "relpersistence": "p", "relispopulated": true}))
+		q.add(class.with(row{
+			"relowner": roleOID, "relisshared": r.shared, "relispopulated": true,
+			"relpersistence": choose(r.name.Schema == Temporary, "t", "p"), "relhasrules": r.view() != nil,
+		}))
 	})
 }
 
@@ -159,6 +162,7 @@ func listOf(kind string) func(q *query) error {
 				q.add(listed.with(row{
 					"tableowner": q.Session.User, "viewowner": q.Session.User, "tablespace": nullUnless(r.shared, "pg_global"),
 					"hasindexes": open && len(r.summary.value.Indexes) > 0, "hasrules": false, "hastriggers": false, "rowsecurity": false,
+					"definition": q.viewDefinition(r, "definition"),
 				}))
 			}
 		})
@@ -175,7 +179,7 @@ func fillTableStatistics(q *query) error {
 		if open {
 			statistics["n_live_tup"] = nullUnless(r.summary.value.Rows >= 0, r.summary.value.Rows)
 		}
-		if !IsSchema(r.name.Schema) {
+		if r.takesChanges() {
 			q.add(statistics)
 		}
 	})

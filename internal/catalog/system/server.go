@@ -126,31 +126,6 @@ func fillClassesOfOperators(q *query) error {
 	return nil
 }
 
-func eachDescription(visit func(catalog string, oid uint32, description string)) {
-	visit("pg_namespace", fixedSchemas[Public], "the root of the lake")
-	visit("pg_extension", extensionOID, vectorComment)
-	for _, m := range methods {
-		visit("pg_am", methodOID(m.name), m.comment)
-	}
-}
-
-func fillDescriptions(q *query) error {
-	eachDescription(func(catalog string, oid uint32, description string) {
-		q.add(row{"objoid": oid, "classoid": catalogOID(catalog), "description": description})
-	})
-	return nil
-}
-
-// Description implements expr.Catalog.
-func (s *Snapshot) Description(catalog string, oid uint32) (found string) {
-	eachDescription(func(in string, described uint32, description string) {
-		if described == oid && (catalog == in || catalog == "") {
-			found = description
-		}
-	})
-	return found
-}
-
 // fillDependencies lists the members of the extension, by which tools tell them from a user's objects, and what tables and indexes need.
 func fillDependencies(q *query) error {
 	depend := func(catalog string, oid uint32, kind, onCatalog string, on uint32, column int) {
@@ -174,6 +149,9 @@ func fillDependencies(q *query) error {
 		member("pg_opclass", oid)
 		member("pg_opfamily", oid)
 	})
+	if err := fillViewDependencies(q); err != nil {
+		return err
+	}
 	start := func(r *relation) row { return row{"objid": r.oid, "deptype": choose(r.index == nil, "n", "a")} }
 	if !q.admits(row{"deptype": "n"}) && !q.admits(row{"deptype": "a"}) && !q.admits(row{"deptype": "i"}) {
 		return nil

@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"lancegate/internal/parallel"
@@ -15,12 +14,20 @@ import (
 
 // Lake is the tables as a transaction sees them. Its methods may run concurrently.
 type Lake interface {
-	// Names returns the schemas that are folders, and a name for all that may be a table, in any order and with repeats.
-	Names(ctx context.Context) (schemas []string, tables []tabledef.Name, err error)
+	List(ctx context.Context) (Contents, error)
 	// Exists reports whether there is a table, readable or not.
 	Exists(ctx context.Context, name tabledef.Name) (bool, error)
 	// Summary returns nil if there is no table.
 	Summary(ctx context.Context, name tabledef.Name) (*tabledef.Summary, error)
+}
+
+// Contents is what can be said of a lake without opening a table.
+type Contents struct {
+	// Schemas holds the comment of each.
+	Schemas map[string]string
+	// Tables has a name for all that may be a table, in any order and with repeats.
+	Tables []tabledef.Name
+	Views  map[tabledef.Name]*tabledef.View
 }
 
 // Snapshot is the catalog for one statement. It asks the lake only for what is needed, and for each thing once.
@@ -95,24 +102,24 @@ func newRelationSet(relations []*relation) *relationSet {
 
 // listing is what the names of folders alone tell.
 type listing struct {
-	schemas map[string]uint32
-	tables  *relationSet
+	schemas  map[string]uint32
+	comments map[string]string
+	// tables holds the views too.
+	tables *relationSet
 }
 
 func (s *Snapshot) listing(ctx context.Context) (*listing, error) {
 	return s.listed.get(func() (*listing, error) {
-		schemas, names, err := s.Lake.Names(ctx)
+		contents, err := s.Lake.List(ctx)
 		if err != nil {
 			return nil, err
 		}
-		listed := &listing{schemas: maps.Clone(fixedSchemas)}
-		slices.Sort(schemas)
+		listed := &listing{schemas: maps.Clone(fixedSchemas), comments: contents.Schemas}
+		schemas, names := slices.Sorted(maps.Keys(contents.Schemas)), slices.AppendSeq(contents.Tables, maps.Keys(contents.Views))
 		for i, oid := range schemaOIDs.assign(schemas) {
 			listed.schemas[schemas[i]] = cmp.Or(listed.schemas[schemas[i]], oid)
 		}
-		slices.SortFunc(names, func(a, b tabledef.Name) int {
-			return cmp.Or(strings.Compare(a.Schema, b.Schema), strings.Compare(a.Table, b.Table))
-		})
+		slices.SortFunc(names, tabledef.Name.Compare)
 		names = slices.Compact(names)
 		keys, tables := make([]string, len(names)), make([]*relation, len(names))
 		for i, name := range names {
@@ -120,6 +127,11 @@ func (s *Snapshot) listing(ctx context.Context) (*listing, error) {
 		}
 		for i, oid := range tableOIDs.assign(keys) {
 			tables[i] = &relation{oid: oid, schemaOID: listed.schemas[names[i].Schema], name: names[i], kind: tableKind}
+			if view := contents.Views[names[i]]; view != nil {
+				tables[i].kind = viewKind
+				tables[i].exists.set(true)
+				tables[i].summary.set(&tabledef.Summary{Table: view.Definition(names[i]), Rows: -1})
+			}
 		}
 		listed.tables = newRelationSet(tables)
 		s.Known.remember(tables)

@@ -15,6 +15,7 @@ func standardFillers() fillers {
 		"information_schema_catalog_name": fillStandardNames, "enabled_roles": fillStandardNames, "character_sets": fillStandardNames,
 		"collations": fillStandardCollations, "collation_character_set_applicability": fillStandardCollations,
 		"schemata": fillSchemata, "tables": fillStandardTables, "views": fillStandardViews,
+		"view_table_usage": fillViewUsage, "view_column_usage": fillViewUsage,
 		"columns": fillStandardColumns, "column_udt_usage": fillStandardColumns, "element_types": fillElementTypes,
 		"table_constraints": fillStandardConstraints, "check_constraints": fillStandardConstraints, "sequences": fillStandardSequences,
 		"constraint_table_usage": fillConstraintUsage, "key_column_usage": fillKeyColumns, "constraint_column_usage": fillConstraintUsage,
@@ -57,21 +58,10 @@ func (q *query) standardName(r *relation) row {
 func fillStandardTables(q *query) error {
 	return q.eachTable(false, q.standardName, func(r *relation, table row) {
 		q.add(table.with(row{
-			"table_type": choose(r.kind == viewKind, "VIEW", "BASE TABLE"), "is_insertable_into": yesOrNo(!IsSchema(r.name.Schema)), "is_typed": "NO",
+			"table_type":         choose(r.kind == viewKind, "VIEW", choose(r.name.Schema == Temporary, "LOCAL TEMPORARY", "BASE TABLE")),
+			"is_insertable_into": yesOrNo(r.takesChanges()), "is_typed": "NO",
 		}))
 	})
-}
-
-func fillStandardViews(q *query) error {
-	for _, r := range builtIn().all {
-		if r.kind == viewKind {
-			q.add(q.standardName(r).with(row{
-				"check_option": "NONE", "is_updatable": "NO", "is_insertable_into": "NO",
-				"is_trigger_updatable": "NO", "is_trigger_deletable": "NO", "is_trigger_insertable_into": "NO",
-			}))
-		}
-	}
-	return nil
 }
 
 // standardType returns the columns that name a type.
@@ -87,7 +77,7 @@ func fillStandardColumns(q *query) error {
 	typeColumns := map[pgtypes.Type]row{}
 	return q.eachTable(true, q.standardName, func(r *relation, described row) {
 		described.with(row{
-			"is_self_referencing": "NO", "identity_cycle": "NO", "is_generated": "NEVER", "is_updatable": yesOrNo(!IsSchema(r.name.Schema)),
+			"is_self_referencing": "NO", "identity_cycle": "NO", "is_generated": "NEVER", "is_updatable": yesOrNo(r.takesChanges()),
 		})
 		for i, column := range r.columns() {
 			t := expr.TypeOf(column)

@@ -22,6 +22,9 @@ const (
 	Public   = "public"
 )
 
+// Temporary is the schema of a session's own tables. It exists once the session has made one.
+const Temporary = tabledef.TemporarySchema
+
 // IsSchema reports whether a schema is one of the two that this package holds.
 func IsSchema(schema string) bool { return schema == Catalog || schema == Standard }
 

@@ -66,9 +66,9 @@ func TestDataFilesAgreeWithTheCode(t *testing.T) {
 // countingLake has three tables, each with one column and one index.
 type countingLake struct{ listed, opened atomic.Int32 }
 
-func (l *countingLake) Names(context.Context) ([]string, []tabledef.Name, error) {
+func (l *countingLake) List(context.Context) (Contents, error) {
 	l.listed.Add(1)
-	return nil, []tabledef.Name{{Schema: Public, Table: "a"}, {Schema: Public, Table: "b"}, {Schema: Public, Table: "c"}}, nil
+	return Contents{Tables: []tabledef.Name{{Schema: Public, Table: "a"}, {Schema: Public, Table: "b"}, {Schema: Public, Table: "c"}}}, nil
 }
 
 func (l *countingLake) Exists(context.Context, tabledef.Name) (bool, error) { return true, nil }

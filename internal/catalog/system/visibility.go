@@ -11,7 +11,7 @@ import (
 )
 
 func (s *Snapshot) isSearched(schema string) bool {
-	return schema == Catalog || slices.Contains(s.Session.SearchPath, schema)
+	return schema == Catalog || schema == Temporary || slices.Contains(s.Session.SearchPath, schema)
 }
 
 // Visibility implements expr.Catalog.

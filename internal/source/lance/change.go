@@ -41,6 +41,19 @@ func newChange(location Location, definition *tabledef.Table, draft *table.Draft
 
 // Create starts a new table. If replacing is not nil, it takes that one's place in a single commit.
 func (l Location) Create(columns []tabledef.Column, rules tabledef.Rules, replacing *Source) (*Change, error) {
+	fields, err := newFields(columns, rules)
+	if err != nil {
+		return nil, err
+	}
+	var replaced *table.Snapshot
+	if replacing != nil {
+		replaced = replacing.snapshot
+	}
+	draft, err := l.Table.Define(fields, replaced)
+	return newChange(l, define(l.Name, fields), draft), err
+}
+
+func newFields(columns []tabledef.Column, rules tabledef.Rules) ([]*file.Field, error) {
 	described := make([]arrow.Field, len(columns))
 	for i, column := range columns {
 		var err error
@@ -55,15 +68,7 @@ func (l Location) Create(columns []tabledef.Column, rules tabledef.Rules, replac
 	if err != nil {
 		return nil, err
 	}
-	if err := storeRules(fields, columns, rules); err != nil {
-		return nil, err
-	}
-	var replaced *table.Snapshot
-	if replacing != nil {
-		replaced = replacing.snapshot
-	}
-	draft, err := l.Table.Define(fields, replaced)
-	return newChange(l, define(l.Name, fields), draft), err
+	return fields, storeRules(fields, columns, rules)
 }
 
 // checkColumnName refuses the names that would make a table unreadable to official Lance.
@@ -183,13 +188,22 @@ func (s *Source) HasIndex(name string) bool {
 func (s *Source) IsEmpty() bool { return s.rows == 0 }
 
 // Mark is a state of a Change.
-type Mark = table.Mark
+type Mark struct {
+	draft  table.Mark
+	change Change
+}
 
 // Mark returns the present state.
-func (c *Change) Mark() (Mark, error) { return c.draft.Mark() }
+func (c *Change) Mark() (Mark, error) {
+	mark, err := c.draft.Mark()
+	return Mark{draft: mark, change: *c}, err
+}
 
 // Rewind undoes all that came after a mark.
-func (c *Change) Rewind(ctx context.Context, mark Mark) error { return c.draft.Rewind(ctx, mark) }
+func (c *Change) Rewind(ctx context.Context, mark Mark) error {
+	*c = mark.change
+	return c.draft.Rewind(ctx, mark.draft)
+}
 
 // Check reports a conflict that Commit would meet now.
 func (c *Change) Check(ctx context.Context) error { return c.draft.Check(ctx) }

@@ -30,6 +30,17 @@ func At(name tabledef.Name, lake store.Store, cache *store.Cache, folder string)
 // Exists reports whether there is a table, readable or not.
 func (l Location) Exists(ctx context.Context) (bool, error) { return l.Table.Exists(ctx) }
 
+// Seal returns a text that tells the newest version from that of any other table, or "" if there is none.
+func (l Location) Seal(ctx context.Context) (string, error) { return l.Table.Seal(ctx) }
+
+// HasSeal reports whether the table still has the version that a seal was taken from.
+func (l Location) HasSeal(ctx context.Context, seal string) (bool, error) {
+	return l.Table.HasSeal(ctx, seal)
+}
+
+// IsAnchored reports whether the table's folder must not move.
+func (l Location) IsAnchored(ctx context.Context) (bool, error) { return l.Table.IsAnchored(ctx) }
+
 // Drop deletes the table.
 func (l Location) Drop(ctx context.Context) error { return l.Table.Drop(ctx) }
 
@@ -41,7 +52,9 @@ func (l Location) Open(ctx context.Context, cursor string) (*Source, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return store.Cached(l.Table.Cache, store.CacheKey{Object: snapshot.Identity, Kind: "source"}, func() (*Source, int, error) {
+	// Where folders cannot move, one version may be known by several names.
+	key := store.CacheKey{Object: snapshot.Identity, Kind: "source " + l.Name.Schema + "/" + l.Name.Table}
+	return store.Cached(l.Table.Cache, key, func() (*Source, int, error) {
 		return newSource(l, snapshot), 8 * int(snapshot.Identity.Size), nil
 	})
 }
@@ -65,7 +78,17 @@ type Source struct {
 }
 
 func newSource(location Location, snapshot *table.Snapshot) *Source {
-	return &Source{Location: location, snapshot: snapshot, definition: define(location.Name, snapshot.Fields), rows: snapshot.Rows()}
+	definition := define(location.Name, snapshot.Fields)
+	definition.Comment = snapshot.Metadata(commentKey)
+	return &Source{Location: location, snapshot: snapshot, definition: definition, rows: snapshot.Rows()}
+}
+
+// Named returns the same version under a name.
+func (s *Source) Named(name tabledef.Name) *Source {
+	if name == s.Location.Name {
+		return s
+	}
+	return newSource(Location{Name: name, Table: s.Location.Table}, s.snapshot)
 }
 
 func define(name tabledef.Name, fields []*file.Field) *tabledef.Table {
@@ -76,7 +99,9 @@ func define(name tabledef.Name, fields []*file.Field) *tabledef.Table {
 		if field.Unreadable == nil {
 			t = pgtypes.FromArrow(field.Arrow())
 		}
-		definition.Columns = append(definition.Columns, tabledef.Column{Name: field.Name, TypeOID: t.OID, TypeMod: t.Mod, NotNull: !field.Nullable})
+		definition.Columns = append(definition.Columns, tabledef.Column{
+			Name: field.Name, TypeOID: t.OID, TypeMod: t.Mod, NotNull: !field.Nullable, Comment: field.Metadata[commentKey],
+		})
 	}
 	applyRules(definition, fields)
 	return definition

@@ -13,16 +13,16 @@ import (
 
 // Summary describes the table from its manifest alone.
 func (s *Source) Summary() *tabledef.Summary {
-	return summarise(s.definition, s.snapshot.Outline(), s.snapshot)
+	return summarise(s.Location, s.definition, s.snapshot.Outline(), s.snapshot)
 }
 
 // Summary describes the table with the rows and indexes that the change has so far. It does no I/O.
 func (c *Change) Summary() *tabledef.Summary {
-	return summarise(c.Definition, c.draft.Outline(), c.from)
+	return summarise(c.location, c.Definition, c.draft.Outline(), c.from)
 }
 
-func summarise(definition *tabledef.Table, outline table.Outline, committed *table.Snapshot) *tabledef.Summary {
-	summary := &tabledef.Summary{Table: definition, Format: tabledef.LanceFormat, Rows: outline.Rows, Bytes: outline.Bytes}
+func summarise(location Location, definition *tabledef.Table, outline table.Outline, committed *table.Snapshot) *tabledef.Summary {
+	summary := &tabledef.Summary{Table: definition, Format: tabledef.LanceFormat, Folder: location.Table.Folder, Rows: outline.Rows, Bytes: outline.Bytes}
 	for i, key := range definition.Keys {
 		summary.Indexes = append(summary.Indexes, tabledef.Index{Name: key.Name, Method: tabledef.KeyIndex, Keys: key.Columns, Key: &definition.Keys[i]})
 	}

@@ -717,11 +717,11 @@ type Transaction struct {
 	CreateIndex *Transaction_CreateIndex `protobuf:"bytes,103,opt,name=create_index,json=createIndex,proto3" json:"create_index,omitempty"`
 	Rewrite     *Transaction_Rewrite     `protobuf:"bytes,104,opt,name=rewrite,proto3" json:"rewrite,omitempty"`
 	Restore     *Transaction_Restore     `protobuf:"bytes,106,opt,name=restore,proto3" json:"restore,omitempty"`
+	Merge       *Transaction_Merge       `protobuf:"bytes,105,opt,name=merge,proto3" json:"merge,omitempty"`
 	Update      *Transaction_Update      `protobuf:"bytes,108,opt,name=update,proto3" json:"update,omitempty"`
+	Project     *Transaction_Project     `protobuf:"bytes,109,opt,name=project,proto3" json:"project,omitempty"`
 	// Of other writers' operations, only the kind matters to ours.
-	Merge            *Empty `protobuf:"bytes,105,opt,name=merge,proto3" json:"merge,omitempty"`
 	ReserveFragments *Empty `protobuf:"bytes,107,opt,name=reserve_fragments,json=reserveFragments,proto3" json:"reserve_fragments,omitempty"`
-	Project          *Empty `protobuf:"bytes,109,opt,name=project,proto3" json:"project,omitempty"`
 	UpdateConfig     *Empty `protobuf:"bytes,110,opt,name=update_config,json=updateConfig,proto3" json:"update_config,omitempty"`
 	ReplaceData      *Empty `protobuf:"bytes,111,opt,name=replace_data,json=replaceData,proto3" json:"replace_data,omitempty"`
 	UpdateBases      *Empty `protobuf:"bytes,114,opt,name=update_bases,json=updateBases,proto3" json:"update_bases,omitempty"`
@@ -815,6 +815,13 @@ func (x *Transaction) GetRestore() *Transaction_Restore {
 	return nil
 }
 
+func (x *Transaction) GetMerge() *Transaction_Merge {
+	if x != nil {
+		return x.Merge
+	}
+	return nil
+}
+
 func (x *Transaction) GetUpdate() *Transaction_Update {
 	if x != nil {
 		return x.Update
@@ -822,9 +829,9 @@ func (x *Transaction) GetUpdate() *Transaction_Update {
 	return nil
 }
 
-func (x *Transaction) GetMerge() *Empty {
+func (x *Transaction) GetProject() *Transaction_Project {
 	if x != nil {
-		return x.Merge
+		return x.Project
 	}
 	return nil
 }
@@ -832,13 +839,6 @@ func (x *Transaction) GetMerge() *Empty {
 func (x *Transaction) GetReserveFragments() *Empty {
 	if x != nil {
 		return x.ReserveFragments
-	}
-	return nil
-}
-
-func (x *Transaction) GetProject() *Empty {
-	if x != nil {
-		return x.Project
 	}
 	return nil
 }
@@ -1636,6 +1636,110 @@ func (x *Transaction_Restore) GetVersion() uint64 {
 	return 0
 }
 
+type Transaction_Merge struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Fragments      []*Fragment            `protobuf:"bytes,1,rep,name=fragments,proto3" json:"fragments,omitempty"`
+	Fields         []*Field               `protobuf:"bytes,2,rep,name=fields,proto3" json:"fields,omitempty"`
+	SchemaMetadata map[string][]byte      `protobuf:"bytes,3,rep,name=schema_metadata,json=schemaMetadata,proto3" json:"schema_metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *Transaction_Merge) Reset() {
+	*x = Transaction_Merge{}
+	mi := &file_table_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Transaction_Merge) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Transaction_Merge) ProtoMessage() {}
+
+func (x *Transaction_Merge) ProtoReflect() protoreflect.Message {
+	mi := &file_table_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Transaction_Merge.ProtoReflect.Descriptor instead.
+func (*Transaction_Merge) Descriptor() ([]byte, []int) {
+	return file_table_proto_rawDescGZIP(), []int{7, 7}
+}
+
+func (x *Transaction_Merge) GetFragments() []*Fragment {
+	if x != nil {
+		return x.Fragments
+	}
+	return nil
+}
+
+func (x *Transaction_Merge) GetFields() []*Field {
+	if x != nil {
+		return x.Fields
+	}
+	return nil
+}
+
+func (x *Transaction_Merge) GetSchemaMetadata() map[string][]byte {
+	if x != nil {
+		return x.SchemaMetadata
+	}
+	return nil
+}
+
+type Transaction_Project struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Fields        []*Field               `protobuf:"bytes,1,rep,name=fields,proto3" json:"fields,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Transaction_Project) Reset() {
+	*x = Transaction_Project{}
+	mi := &file_table_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Transaction_Project) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Transaction_Project) ProtoMessage() {}
+
+func (x *Transaction_Project) ProtoReflect() protoreflect.Message {
+	mi := &file_table_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Transaction_Project.ProtoReflect.Descriptor instead.
+func (*Transaction_Project) Descriptor() ([]byte, []int) {
+	return file_table_proto_rawDescGZIP(), []int{7, 8}
+}
+
+func (x *Transaction_Project) GetFields() []*Field {
+	if x != nil {
+		return x.Fields
+	}
+	return nil
+}
+
 type Transaction_Rewrite_Group struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Removed       []*Fragment            `protobuf:"bytes,1,rep,name=removed,proto3" json:"removed,omitempty"`
@@ -1646,7 +1750,7 @@ type Transaction_Rewrite_Group struct {
 
 func (x *Transaction_Rewrite_Group) Reset() {
 	*x = Transaction_Rewrite_Group{}
-	mi := &file_table_proto_msgTypes[25]
+	mi := &file_table_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1658,7 +1762,7 @@ func (x *Transaction_Rewrite_Group) String() string {
 func (*Transaction_Rewrite_Group) ProtoMessage() {}
 
 func (x *Transaction_Rewrite_Group) ProtoReflect() protoreflect.Message {
-	mi := &file_table_proto_msgTypes[25]
+	mi := &file_table_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1698,7 +1802,7 @@ type VersionSequence_Run struct {
 
 func (x *VersionSequence_Run) Reset() {
 	*x = VersionSequence_Run{}
-	mi := &file_table_proto_msgTypes[26]
+	mi := &file_table_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1710,7 +1814,7 @@ func (x *VersionSequence_Run) String() string {
 func (*VersionSequence_Run) ProtoMessage() {}
 
 func (x *VersionSequence_Run) ProtoReflect() protoreflect.Message {
-	mi := &file_table_proto_msgTypes[26]
+	mi := &file_table_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1750,7 +1854,7 @@ type IdSegment_Range struct {
 
 func (x *IdSegment_Range) Reset() {
 	*x = IdSegment_Range{}
-	mi := &file_table_proto_msgTypes[27]
+	mi := &file_table_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1762,7 +1866,7 @@ func (x *IdSegment_Range) String() string {
 func (*IdSegment_Range) ProtoMessage() {}
 
 func (x *IdSegment_Range) ProtoReflect() protoreflect.Message {
-	mi := &file_table_proto_msgTypes[27]
+	mi := &file_table_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1803,7 +1907,7 @@ type IdSegment_RangeWithHoles struct {
 
 func (x *IdSegment_RangeWithHoles) Reset() {
 	*x = IdSegment_RangeWithHoles{}
-	mi := &file_table_proto_msgTypes[28]
+	mi := &file_table_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1815,7 +1919,7 @@ func (x *IdSegment_RangeWithHoles) String() string {
 func (*IdSegment_RangeWithHoles) ProtoMessage() {}
 
 func (x *IdSegment_RangeWithHoles) ProtoReflect() protoreflect.Message {
-	mi := &file_table_proto_msgTypes[28]
+	mi := &file_table_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1863,7 +1967,7 @@ type IdSegment_RangeWithBitmap struct {
 
 func (x *IdSegment_RangeWithBitmap) Reset() {
 	*x = IdSegment_RangeWithBitmap{}
-	mi := &file_table_proto_msgTypes[29]
+	mi := &file_table_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1875,7 +1979,7 @@ func (x *IdSegment_RangeWithBitmap) String() string {
 func (*IdSegment_RangeWithBitmap) ProtoMessage() {}
 
 func (x *IdSegment_RangeWithBitmap) ProtoReflect() protoreflect.Message {
-	mi := &file_table_proto_msgTypes[29]
+	mi := &file_table_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1922,7 +2026,7 @@ type IdArray_Offsets struct {
 
 func (x *IdArray_Offsets) Reset() {
 	*x = IdArray_Offsets{}
-	mi := &file_table_proto_msgTypes[30]
+	mi := &file_table_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1934,7 +2038,7 @@ func (x *IdArray_Offsets) String() string {
 func (*IdArray_Offsets) ProtoMessage() {}
 
 func (x *IdArray_Offsets) ProtoReflect() protoreflect.Message {
-	mi := &file_table_proto_msgTypes[30]
+	mi := &file_table_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2073,7 +2177,7 @@ const file_table_proto_rawDesc = "" +
 	"\x0e_index_versionB\x10\n" +
 	"\x0e_created_at_msB\n" +
 	"\n" +
-	"\b_base_id\"\xe0\f\n" +
+	"\b_base_id\"\xcc\x0f\n" +
 	"\vTransaction\x12!\n" +
 	"\fread_version\x18\x01 \x01(\x04R\vreadVersion\x12\x12\n" +
 	"\x04uuid\x18\x02 \x01(\tR\x04uuid\x12;\n" +
@@ -2082,11 +2186,11 @@ const file_table_proto_rawDesc = "" +
 	"\toverwrite\x18f \x01(\v2&.lancegate.lance.Transaction.OverwriteR\toverwrite\x12K\n" +
 	"\fcreate_index\x18g \x01(\v2(.lancegate.lance.Transaction.CreateIndexR\vcreateIndex\x12>\n" +
 	"\arewrite\x18h \x01(\v2$.lancegate.lance.Transaction.RewriteR\arewrite\x12>\n" +
-	"\arestore\x18j \x01(\v2$.lancegate.lance.Transaction.RestoreR\arestore\x12;\n" +
-	"\x06update\x18l \x01(\v2#.lancegate.lance.Transaction.UpdateR\x06update\x12,\n" +
-	"\x05merge\x18i \x01(\v2\x16.lancegate.lance.EmptyR\x05merge\x12C\n" +
-	"\x11reserve_fragments\x18k \x01(\v2\x16.lancegate.lance.EmptyR\x10reserveFragments\x120\n" +
-	"\aproject\x18m \x01(\v2\x16.lancegate.lance.EmptyR\aproject\x12;\n" +
+	"\arestore\x18j \x01(\v2$.lancegate.lance.Transaction.RestoreR\arestore\x128\n" +
+	"\x05merge\x18i \x01(\v2\".lancegate.lance.Transaction.MergeR\x05merge\x12;\n" +
+	"\x06update\x18l \x01(\v2#.lancegate.lance.Transaction.UpdateR\x06update\x12>\n" +
+	"\aproject\x18m \x01(\v2$.lancegate.lance.Transaction.ProjectR\aproject\x12C\n" +
+	"\x11reserve_fragments\x18k \x01(\v2\x16.lancegate.lance.EmptyR\x10reserveFragments\x12;\n" +
 	"\rupdate_config\x18n \x01(\v2\x16.lancegate.lance.EmptyR\fupdateConfig\x129\n" +
 	"\freplace_data\x18o \x01(\v2\x16.lancegate.lance.EmptyR\vreplaceData\x129\n" +
 	"\fupdate_bases\x18r \x01(\v2\x16.lancegate.lance.EmptyR\vupdateBases\x1aA\n" +
@@ -2111,7 +2215,16 @@ const file_table_proto_rawDesc = "" +
 	"\aremoved\x18\x01 \x03(\v2\x19.lancegate.lance.FragmentR\aremoved\x12/\n" +
 	"\x05added\x18\x02 \x03(\v2\x19.lancegate.lance.FragmentR\x05added\x1a#\n" +
 	"\aRestore\x12\x18\n" +
-	"\aversion\x18\x01 \x01(\x04R\aversion\"G\n" +
+	"\aversion\x18\x01 \x01(\x04R\aversion\x1a\x94\x02\n" +
+	"\x05Merge\x127\n" +
+	"\tfragments\x18\x01 \x03(\v2\x19.lancegate.lance.FragmentR\tfragments\x12.\n" +
+	"\x06fields\x18\x02 \x03(\v2\x16.lancegate.lance.FieldR\x06fields\x12_\n" +
+	"\x0fschema_metadata\x18\x03 \x03(\v26.lancegate.lance.Transaction.Merge.SchemaMetadataEntryR\x0eschemaMetadata\x1aA\n" +
+	"\x13SchemaMetadataEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a9\n" +
+	"\aProject\x12.\n" +
+	"\x06fields\x18\x01 \x03(\v2\x16.lancegate.lance.FieldR\x06fields\"G\n" +
 	"\rRowIdSequence\x126\n" +
 	"\bsegments\x18\x01 \x03(\v2\x1a.lancegate.lance.IdSegmentR\bsegments\"\x9c\x01\n" +
 	"\x0fVersionSequence\x128\n" +
@@ -2158,7 +2271,7 @@ func file_table_proto_rawDescGZIP() []byte {
 	return file_table_proto_rawDescData
 }
 
-var file_table_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_table_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_table_proto_goTypes = []any{
 	(*Manifest)(nil),                  // 0: lancegate.lance.Manifest
 	(*BasePath)(nil),                  // 1: lancegate.lance.BasePath
@@ -2185,18 +2298,21 @@ var file_table_proto_goTypes = []any{
 	(*Transaction_Update)(nil),        // 22: lancegate.lance.Transaction.Update
 	(*Transaction_Rewrite)(nil),       // 23: lancegate.lance.Transaction.Rewrite
 	(*Transaction_Restore)(nil),       // 24: lancegate.lance.Transaction.Restore
-	(*Transaction_Rewrite_Group)(nil), // 25: lancegate.lance.Transaction.Rewrite.Group
-	(*VersionSequence_Run)(nil),       // 26: lancegate.lance.VersionSequence.Run
-	(*IdSegment_Range)(nil),           // 27: lancegate.lance.IdSegment.Range
-	(*IdSegment_RangeWithHoles)(nil),  // 28: lancegate.lance.IdSegment.RangeWithHoles
-	(*IdSegment_RangeWithBitmap)(nil), // 29: lancegate.lance.IdSegment.RangeWithBitmap
-	(*IdArray_Offsets)(nil),           // 30: lancegate.lance.IdArray.Offsets
-	(*Field)(nil),                     // 31: lancegate.lance.Field
-	(*Typed)(nil),                     // 32: lancegate.lance.Typed
-	(*Empty)(nil),                     // 33: lancegate.lance.Empty
+	(*Transaction_Merge)(nil),         // 25: lancegate.lance.Transaction.Merge
+	(*Transaction_Project)(nil),       // 26: lancegate.lance.Transaction.Project
+	(*Transaction_Rewrite_Group)(nil), // 27: lancegate.lance.Transaction.Rewrite.Group
+	nil,                               // 28: lancegate.lance.Transaction.Merge.SchemaMetadataEntry
+	(*VersionSequence_Run)(nil),       // 29: lancegate.lance.VersionSequence.Run
+	(*IdSegment_Range)(nil),           // 30: lancegate.lance.IdSegment.Range
+	(*IdSegment_RangeWithHoles)(nil),  // 31: lancegate.lance.IdSegment.RangeWithHoles
+	(*IdSegment_RangeWithBitmap)(nil), // 32: lancegate.lance.IdSegment.RangeWithBitmap
+	(*IdArray_Offsets)(nil),           // 33: lancegate.lance.IdArray.Offsets
+	(*Field)(nil),                     // 34: lancegate.lance.Field
+	(*Typed)(nil),                     // 35: lancegate.lance.Typed
+	(*Empty)(nil),                     // 36: lancegate.lance.Empty
 }
 var file_table_proto_depIdxs = []int32{
-	31, // 0: lancegate.lance.Manifest.fields:type_name -> lancegate.lance.Field
+	34, // 0: lancegate.lance.Manifest.fields:type_name -> lancegate.lance.Field
 	2,  // 1: lancegate.lance.Manifest.fragments:type_name -> lancegate.lance.Fragment
 	14, // 2: lancegate.lance.Manifest.schema_metadata:type_name -> lancegate.lance.Manifest.SchemaMetadataEntry
 	12, // 3: lancegate.lance.Manifest.timestamp:type_name -> lancegate.lance.Manifest.Timestamp
@@ -2208,7 +2324,7 @@ var file_table_proto_depIdxs = []int32{
 	4,  // 9: lancegate.lance.Fragment.deletions:type_name -> lancegate.lance.DeletionFile
 	6,  // 10: lancegate.lance.IndexSection.entries:type_name -> lancegate.lance.IndexEntry
 	16, // 11: lancegate.lance.IndexEntry.uuid:type_name -> lancegate.lance.IndexEntry.Uuid
-	32, // 12: lancegate.lance.IndexEntry.details:type_name -> lancegate.lance.Typed
+	35, // 12: lancegate.lance.IndexEntry.details:type_name -> lancegate.lance.Typed
 	17, // 13: lancegate.lance.IndexEntry.files:type_name -> lancegate.lance.IndexEntry.File
 	18, // 14: lancegate.lance.Transaction.append:type_name -> lancegate.lance.Transaction.Append
 	21, // 15: lancegate.lance.Transaction.delete:type_name -> lancegate.lance.Transaction.Delete
@@ -2216,41 +2332,45 @@ var file_table_proto_depIdxs = []int32{
 	20, // 17: lancegate.lance.Transaction.create_index:type_name -> lancegate.lance.Transaction.CreateIndex
 	23, // 18: lancegate.lance.Transaction.rewrite:type_name -> lancegate.lance.Transaction.Rewrite
 	24, // 19: lancegate.lance.Transaction.restore:type_name -> lancegate.lance.Transaction.Restore
-	22, // 20: lancegate.lance.Transaction.update:type_name -> lancegate.lance.Transaction.Update
-	33, // 21: lancegate.lance.Transaction.merge:type_name -> lancegate.lance.Empty
-	33, // 22: lancegate.lance.Transaction.reserve_fragments:type_name -> lancegate.lance.Empty
-	33, // 23: lancegate.lance.Transaction.project:type_name -> lancegate.lance.Empty
-	33, // 24: lancegate.lance.Transaction.update_config:type_name -> lancegate.lance.Empty
-	33, // 25: lancegate.lance.Transaction.replace_data:type_name -> lancegate.lance.Empty
-	33, // 26: lancegate.lance.Transaction.update_bases:type_name -> lancegate.lance.Empty
+	25, // 20: lancegate.lance.Transaction.merge:type_name -> lancegate.lance.Transaction.Merge
+	22, // 21: lancegate.lance.Transaction.update:type_name -> lancegate.lance.Transaction.Update
+	26, // 22: lancegate.lance.Transaction.project:type_name -> lancegate.lance.Transaction.Project
+	36, // 23: lancegate.lance.Transaction.reserve_fragments:type_name -> lancegate.lance.Empty
+	36, // 24: lancegate.lance.Transaction.update_config:type_name -> lancegate.lance.Empty
+	36, // 25: lancegate.lance.Transaction.replace_data:type_name -> lancegate.lance.Empty
+	36, // 26: lancegate.lance.Transaction.update_bases:type_name -> lancegate.lance.Empty
 	10, // 27: lancegate.lance.RowIdSequence.segments:type_name -> lancegate.lance.IdSegment
-	26, // 28: lancegate.lance.VersionSequence.runs:type_name -> lancegate.lance.VersionSequence.Run
-	27, // 29: lancegate.lance.IdSegment.range:type_name -> lancegate.lance.IdSegment.Range
-	28, // 30: lancegate.lance.IdSegment.with_holes:type_name -> lancegate.lance.IdSegment.RangeWithHoles
-	29, // 31: lancegate.lance.IdSegment.with_bitmap:type_name -> lancegate.lance.IdSegment.RangeWithBitmap
+	29, // 28: lancegate.lance.VersionSequence.runs:type_name -> lancegate.lance.VersionSequence.Run
+	30, // 29: lancegate.lance.IdSegment.range:type_name -> lancegate.lance.IdSegment.Range
+	31, // 30: lancegate.lance.IdSegment.with_holes:type_name -> lancegate.lance.IdSegment.RangeWithHoles
+	32, // 31: lancegate.lance.IdSegment.with_bitmap:type_name -> lancegate.lance.IdSegment.RangeWithBitmap
 	11, // 32: lancegate.lance.IdSegment.sorted:type_name -> lancegate.lance.IdArray
 	11, // 33: lancegate.lance.IdSegment.unsorted:type_name -> lancegate.lance.IdArray
-	30, // 34: lancegate.lance.IdArray.u16:type_name -> lancegate.lance.IdArray.Offsets
-	30, // 35: lancegate.lance.IdArray.u32:type_name -> lancegate.lance.IdArray.Offsets
-	30, // 36: lancegate.lance.IdArray.u64:type_name -> lancegate.lance.IdArray.Offsets
+	33, // 34: lancegate.lance.IdArray.u16:type_name -> lancegate.lance.IdArray.Offsets
+	33, // 35: lancegate.lance.IdArray.u32:type_name -> lancegate.lance.IdArray.Offsets
+	33, // 36: lancegate.lance.IdArray.u64:type_name -> lancegate.lance.IdArray.Offsets
 	2,  // 37: lancegate.lance.Transaction.Append.fragments:type_name -> lancegate.lance.Fragment
 	2,  // 38: lancegate.lance.Transaction.Overwrite.fragments:type_name -> lancegate.lance.Fragment
-	31, // 39: lancegate.lance.Transaction.Overwrite.fields:type_name -> lancegate.lance.Field
+	34, // 39: lancegate.lance.Transaction.Overwrite.fields:type_name -> lancegate.lance.Field
 	6,  // 40: lancegate.lance.Transaction.CreateIndex.added:type_name -> lancegate.lance.IndexEntry
 	6,  // 41: lancegate.lance.Transaction.CreateIndex.removed:type_name -> lancegate.lance.IndexEntry
 	2,  // 42: lancegate.lance.Transaction.Delete.updated:type_name -> lancegate.lance.Fragment
 	2,  // 43: lancegate.lance.Transaction.Update.updated:type_name -> lancegate.lance.Fragment
 	2,  // 44: lancegate.lance.Transaction.Update.added:type_name -> lancegate.lance.Fragment
-	25, // 45: lancegate.lance.Transaction.Rewrite.groups:type_name -> lancegate.lance.Transaction.Rewrite.Group
-	2,  // 46: lancegate.lance.Transaction.Rewrite.Group.removed:type_name -> lancegate.lance.Fragment
-	2,  // 47: lancegate.lance.Transaction.Rewrite.Group.added:type_name -> lancegate.lance.Fragment
-	10, // 48: lancegate.lance.VersionSequence.Run.span:type_name -> lancegate.lance.IdSegment
-	11, // 49: lancegate.lance.IdSegment.RangeWithHoles.holes:type_name -> lancegate.lance.IdArray
-	50, // [50:50] is the sub-list for method output_type
-	50, // [50:50] is the sub-list for method input_type
-	50, // [50:50] is the sub-list for extension type_name
-	50, // [50:50] is the sub-list for extension extendee
-	0,  // [0:50] is the sub-list for field type_name
+	27, // 45: lancegate.lance.Transaction.Rewrite.groups:type_name -> lancegate.lance.Transaction.Rewrite.Group
+	2,  // 46: lancegate.lance.Transaction.Merge.fragments:type_name -> lancegate.lance.Fragment
+	34, // 47: lancegate.lance.Transaction.Merge.fields:type_name -> lancegate.lance.Field
+	28, // 48: lancegate.lance.Transaction.Merge.schema_metadata:type_name -> lancegate.lance.Transaction.Merge.SchemaMetadataEntry
+	34, // 49: lancegate.lance.Transaction.Project.fields:type_name -> lancegate.lance.Field
+	2,  // 50: lancegate.lance.Transaction.Rewrite.Group.removed:type_name -> lancegate.lance.Fragment
+	2,  // 51: lancegate.lance.Transaction.Rewrite.Group.added:type_name -> lancegate.lance.Fragment
+	10, // 52: lancegate.lance.VersionSequence.Run.span:type_name -> lancegate.lance.IdSegment
+	11, // 53: lancegate.lance.IdSegment.RangeWithHoles.holes:type_name -> lancegate.lance.IdArray
+	54, // [54:54] is the sub-list for method output_type
+	54, // [54:54] is the sub-list for method input_type
+	54, // [54:54] is the sub-list for extension type_name
+	54, // [54:54] is the sub-list for extension extendee
+	0,  // [0:54] is the sub-list for field type_name
 }
 
 func init() { file_table_proto_init() }
@@ -2270,7 +2390,7 @@ func file_table_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_table_proto_rawDesc), len(file_table_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   31,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -204,8 +204,10 @@ func describe(column arrow.Field) *Field {
 }
 
 // Renumber copies fields, giving them ids in order from 0.
-func Renumber(fields []*Field) []*Field {
-	next := int32(0)
+func Renumber(fields []*Field) []*Field { return RenumberFrom(fields, 0) }
+
+// RenumberFrom is Renumber from another id.
+func RenumberFrom(fields []*Field, next int32) []*Field {
 	var number func(fields []*Field) []*Field
 	number = func(fields []*Field) []*Field {
 		var copies []*Field

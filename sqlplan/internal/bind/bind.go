@@ -30,6 +30,12 @@ type binder struct {
 	sublinks map[sublink][]*expr.Node
 	// sublinkNames holds the name that each subquery gives to an output column.
 	sublinkNames map[*pg.SubLink]string
+	// views holds those whose queries are being bound, outermost first. viewBytes counts the text of all so far.
+	views     []*plan.Relation
+	viewBytes int
+	// definesView is set in CREATE VIEW, which needs the mentions, and every column that its query names.
+	definesView bool
+	mentions    []mention
 }
 
 // newBinder returns one that knows no tables or parameters yet.
@@ -95,6 +101,18 @@ func (b *binder) command(tree *pg.Node) (any, error) {
 		return b.reindex(node.ReindexStmt)
 	case *pg.Node_CallStmt:
 		return b.procedure(node.CallStmt.GetFunccall())
+	case *pg.Node_ViewStmt:
+		return b.createView(node.ViewStmt)
+	case *pg.Node_CreateSchemaStmt:
+		return createSchema(node.CreateSchemaStmt)
+	case *pg.Node_AlterTableStmt:
+		return b.alterTable(node.AlterTableStmt)
+	case *pg.Node_RenameStmt:
+		return rename(node.RenameStmt)
+	case *pg.Node_AlterObjectSchemaStmt:
+		return setSchema(node.AlterObjectSchemaStmt)
+	case *pg.Node_CommentStmt:
+		return b.comment(node.CommentStmt)
 	case *pg.Node_CreateExtensionStmt:
 		if name := node.CreateExtensionStmt.GetExtname(); name != "vector" {
 			return nil, sqlerr.Unsupported("extension %q is not available", name)
@@ -109,8 +127,8 @@ var wordStart = regexp.MustCompile(`([a-z])([A-Z])`)
 // syntaxNames gives users' names to the nodes whose own would mean nothing to them.
 var syntaxNames = map[string]string{
 	"RangeTableFunc": "XMLTABLE", "SetToDefault": "DEFAULT in an expression",
-	"ViewStmt": "CREATE VIEW", "RenameStmt": "RENAME", "TableLikeClause": "LIKE in CREATE TABLE",
-	"JsonTable": "JSON_TABLE", "JsonSerializeExpr": "JSON_SERIALIZE", "JsonScalarExpr": "JSON_SCALAR",
+	"TableLikeClause": "LIKE in CREATE TABLE",
+	"JsonTable":       "JSON_TABLE", "JsonSerializeExpr": "JSON_SERIALIZE", "JsonScalarExpr": "JSON_SCALAR",
 	"JsonArrayQueryConstructor": "JSON_ARRAY of a query", "JsonParseExpr": "JSON with UNIQUE KEYS",
 }
 
@@ -172,6 +190,15 @@ func (b *binder) relation(table *pg.RangeVar) (*plan.Relation, error) {
 
 // target is relation for a table that the statement changes.
 func (b *binder) target(table *pg.RangeVar) (*plan.Relation, error) {
+	relation, err := b.unread(table)
+	if err == nil && relation.Definition.View != nil {
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "%q is a view, and cannot be changed", table.GetRelname()).WithHint("Write to its table.")
+	}
+	return relation, err
+}
+
+// unread is target for a statement that a view may be the object of.
+func (b *binder) unread(table *pg.RangeVar) (*plan.Relation, error) {
 	relation, err := b.relation(table)
 	if err != nil {
 		return nil, err

@@ -18,20 +18,6 @@ import (
 // maxLists is pgvector's IVFFLAT_MAX_LISTS.
 const maxLists = 32768
 
-func drop(stmt *pg.DropStmt) (*plan.Drop, error) {
-	command := &plan.Drop{Indexes: stmt.GetRemoveType() == pg.ObjectType_OBJECT_INDEX, IfExists: stmt.GetMissingOk()}
-	if !command.Indexes && stmt.GetRemoveType() != pg.ObjectType_OBJECT_TABLE {
-		return nil, sqlerr.Unsupported("DROP %s is not supported", strings.TrimPrefix(stmt.GetRemoveType().String(), "OBJECT_"))
-	}
-	for _, object := range stmt.GetObjects() {
-		schema, name := splitName(object.GetList().GetItems())
-		if named := (tabledef.Name{Schema: schema, Table: name}); !slices.Contains(command.Names, named) {
-			command.Names = append(command.Names, named)
-		}
-	}
-	return command, nil
-}
-
 func (b *binder) createIndex(stmt *pg.IndexStmt) (*plan.CreateIndex, error) {
 	on, err := b.target(stmt.GetRelation())
 	if err != nil {

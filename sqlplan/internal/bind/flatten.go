@@ -20,7 +20,7 @@ func (b *binder) flattened(query *plan.Select) *plan.Select {
 		}
 	}
 	inner := derived.Query
-	if inner == nil || !inner.IsRowwise() || inner.IsLimited() || inner.Order != nil ||
+	if inner == nil || b.definesView || !inner.IsRowwise() || inner.IsLimited() || inner.Order != nil ||
 		slices.ContainsFunc(inner.Targets, func(n *expr.Node) bool { return n.IsVolatile() || b.plan.NeedsEngine(n) }) {
 		return query
 	}

@@ -157,12 +157,8 @@ func castItems(n *expr.Node) *expr.Node {
 
 func deparse(tree *pg.Node) (string, error) {
 	// Only whole statements can be printed.
-	frame, err := pg.Parse("SELECT 1")
-	if err != nil {
-		return "", err
-	}
-	frame.Stmts[0].Stmt.GetSelectStmt().TargetList[0].GetResTarget().Val = tree
-	text, err := pg.Deparse(frame)
+	query := &pg.SelectStmt{TargetList: []*pg.Node{pg.MakeResTargetNodeWithVal(tree, -1)}, Op: pg.SetOperation_SETOP_NONE, LimitOption: pg.LimitOption_LIMIT_OPTION_DEFAULT}
+	text, err := deparseStatement(&pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: query}})
 	return strings.TrimPrefix(text, "SELECT "), err
 }
 

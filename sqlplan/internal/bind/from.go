@@ -99,7 +99,9 @@ func (s *scope) fromItem(tree *pg.Node, before []*entry) (fromItem, error) {
 
 func (s *scope) register(from plan.From, e *entry) fromItem {
 	for _, c := range e.columns {
-		s.columns[c.value.Index].label = cmp.Or(e.alias, "unnamed_subquery") + "." + c.name
+		if c.value.Kind == expr.Column {
+			s.columns[c.value.Index].label = cmp.Or(e.alias, "unnamed_subquery") + "." + c.name
+		}
 	}
 	s.entries = append(s.entries, e)
 	return fromItem{From: from, entries: []*entry{e}}
@@ -142,8 +144,16 @@ func (s *scope) named(name *pg.RangeVar) (plan.From, *entry, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	table, e := s.tableEntry(relation)
-	return table, e, nil
+	var (
+		from plan.From
+		e    *entry
+	)
+	if relation.Definition.View == nil {
+		from, e = s.tableEntry(relation)
+	} else if from, e, err = s.useView(relation); err != nil {
+		return nil, nil, err
+	}
+	return from, e, s.noteRelation(name, relation, e)
 }
 
 func (s *scope) tableEntry(relation *plan.Relation) (*plan.Table, *entry) {
@@ -183,7 +193,9 @@ func (s *scope) sample(node *pg.RangeTableSample) (plan.From, *entry, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	s.visible = nil
+	if s.visible = nil; relation.Definition.View != nil {
+		return nil, nil, sqlerr.Unsupported("TABLESAMPLE clause can only be applied to tables").At(name.GetLocation())
+	}
 	percent, err := s.clauseOf("TABLESAMPLE", node.GetArgs()[0], pgtypes.Float4)
 	if err != nil {
 		return nil, nil, err
@@ -195,5 +207,5 @@ func (s *scope) sample(node *pg.RangeTableSample) (plan.From, *entry, error) {
 	table, _ := s.inner().tableEntry(relation)
 	sampled, e := s.tableEntry(relation)
 	query := &plan.Select{From: table, Filter: expr.Sample(percent, seed, table.Columns), Targets: table.Columns}
-	return &plan.Derived{Columns: sampled.Columns, Query: query}, e, nil
+	return &plan.Derived{Columns: sampled.Columns, Query: query}, e, s.noteRelation(name, relation, e)
 }

@@ -10,6 +10,7 @@ import (
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
 	"lancegate/internal/sqlerr"
+	"lancegate/internal/tabledef"
 )
 
 const groupClause = "GROUP BY"
@@ -113,10 +114,36 @@ func (g *grouper) overGroups(n *expr.Node) *expr.Node {
 	} else if n.Kind != expr.Column {
 		return nil
 	}
-	if info := g.columns[n.Index]; info.depth == g.depth && info.role == inputRole && g.ungrouped == nil {
+	info := g.columns[n.Index]
+	if info.depth != g.depth || info.role != inputRole {
+		return n
+	} else if g.groupsByKeyOf(n) {
+		// It has one value in each group, so it splits none.
+		for i := range g.Sets {
+			g.Sets[i] = append(slices.Clip(g.Sets[i]), len(g.Keys))
+		}
+		return g.Keys[g.addKey(n)].Column
+	} else if g.ungrouped == nil {
 		g.ungrouped = sqlerr.New(sqlerr.GroupingError, `column "%s" must appear in the GROUP BY clause or be used in an aggregate function`, info.label).At(n.Location)
 	}
 	return n
+}
+
+// groupsByKeyOf reports whether every grouping set holds the primary key of a column's table.
+func (g *grouper) groupsByKeyOf(n *expr.Node) bool {
+	at := slices.IndexFunc(g.entries, func(e *entry) bool {
+		return e.table != nil && slices.ContainsFunc(e.columns, func(c column) bool { return expr.Equal(c.value, n) })
+	})
+	isUngrouped := func(keyColumn int) bool {
+		return !slices.ContainsFunc(g.entries[at].columns, func(c column) bool {
+			key := g.position(c.value)
+			return key >= 0 && c.value.Kind == expr.Column && g.columns[c.value.Index].attribute == keyColumn+1 &&
+				!slices.ContainsFunc(g.Sets, func(set []int) bool { return !slices.Contains(set, key) })
+		})
+	}
+	return at >= 0 && slices.ContainsFunc(g.entries[at].table.Keys, func(key tabledef.Key) bool {
+		return key.Primary && !slices.ContainsFunc(key.Columns, isUngrouped)
+	})
 }
 
 func union(a, b []int) []int {
@@ -203,8 +230,12 @@ func (g *grouper) key(tree *pg.Node) (_ int, err error) {
 	} else if at := g.position(n); at >= 0 {
 		return at, nil
 	}
+	return g.addKey(n), cmp.Or(checkComparable("equality", n), checkCount(len(g.Keys), "keys in GROUP BY"))
+}
+
+func (g *grouper) addKey(n *expr.Node) int {
 	info := g.describe(n)
 	info.role = groupRole
 	g.Keys = append(g.Keys, plan.Key{Column: g.newColumn(expr.Print(n, g.env), n.Type, info), Value: n})
-	return len(g.Keys) - 1, cmp.Or(checkComparable("equality", n), checkCount(len(g.Keys), "keys in GROUP BY"))
+	return len(g.Keys) - 1
 }

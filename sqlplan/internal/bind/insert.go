@@ -150,13 +150,16 @@ func (b *binder) createFromQuery(into *pg.IntoClause, stmt *pg.SelectStmt, ifNot
 	if err != nil {
 		return nil, err
 	} else if err := checkTableOptions(&pg.CreateStmt{
-		Relation: into.GetRel(), Options: into.GetOptions(), Oncommit: into.GetOnCommit(), Tablespacename: into.GetTableSpaceName(), AccessMethod: into.GetAccessMethod(),
+		Relation: into.GetRel(), Options: into.GetOptions(), Tablespacename: into.GetTableSpaceName(), AccessMethod: into.GetAccessMethod(),
 	}, len(output)); err != nil {
 		return nil, err
 	} else if len(into.GetColNames()) > len(output) {
 		return nil, sqlerr.New(sqlerr.SyntaxError, "too many column names were specified")
 	}
-	command := &plan.CreateTable{Name: nameOf(into.GetRel()), IfNotExists: ifNotExists, Tag: "CREATE TABLE AS"}
+	command := &plan.CreateTable{IfNotExists: ifNotExists, Tag: "CREATE TABLE AS", OnCommit: onCommitActions[into.GetOnCommit()]}
+	if command.Name, err = newName(into.GetRel()); err != nil {
+		return nil, err
+	}
 	if !into.GetSkipData() {
 		command.Query = query
 	}

@@ -31,8 +31,10 @@ func (b *binder) sessionCommand(tree *pg.Node) (any, error) {
 	case *pg.Node_DeallocateStmt:
 		return &plan.Deallocate{Name: node.DeallocateStmt.GetName()}, nil
 	case *pg.Node_DiscardStmt:
-		if target := node.DiscardStmt.GetTarget(); target != pg.DiscardMode_DISCARD_ALL {
-			// Plans are checked at every use, and there are no sequences or temporary tables.
+		if target := node.DiscardStmt.GetTarget(); target == pg.DiscardMode_DISCARD_TEMP {
+			return &plan.DiscardTemporary{}, nil
+		} else if target != pg.DiscardMode_DISCARD_ALL {
+			// Plans are checked at every use, and no numbers of sequences are held.
 			return &plan.Set{Tag: strings.Replace(target.String(), "_", " ", 1)}, nil
 		}
 		return &plan.DiscardAll{}, nil

@@ -15,20 +15,15 @@ import (
 	"lancegate/internal/tabledef"
 )
 
-// maxColumns is PostgreSQL's MaxHeapAttributeNumber.
-const maxColumns = 1600
-
 func checkTableOptions(stmt *pg.CreateStmt, columns int) error {
-	if columns > maxColumns {
-		return sqlerr.New(sqlerr.TooManyColumns, "tables can have at most %d columns", maxColumns)
+	if columns > tabledef.MaxColumns {
+		return sqlerr.New(sqlerr.TooManyColumns, "tables can have at most %d columns", tabledef.MaxColumns)
 	}
 	return refuse(
-		feature{"a temporary table", stmt.GetRelation().GetRelpersistence() == "t"},
 		feature{"INHERITS or PARTITION OF", stmt.GetInhRelations() != nil},
 		feature{"PARTITION BY", stmt.GetPartspec() != nil},
 		feature{"a typed table", stmt.GetOfTypename() != nil},
 		feature{"WITH in CREATE TABLE", stmt.GetOptions() != nil},
-		feature{"ON COMMIT", stmt.GetOncommit() != pg.OnCommitAction_ONCOMMIT_NOOP},
 		feature{"TABLESPACE", stmt.GetTablespacename() != ""},
 		feature{"table format " + stmt.GetAccessMethod(), stmt.GetAccessMethod() != "" && stmt.GetAccessMethod() != "lance"},
 		feature{"a table without columns", columns == 0},
@@ -44,7 +39,11 @@ func addColumn(command *plan.CreateTable, column tabledef.Column) error {
 }
 
 func (b *binder) createTable(stmt *pg.CreateStmt) (*plan.CreateTable, error) {
-	command := &plan.CreateTable{Tag: "CREATE TABLE", Name: nameOf(stmt.GetRelation()), IfNotExists: stmt.GetIfNotExists()}
+	name, err := newName(stmt.GetRelation())
+	if err != nil {
+		return nil, err
+	}
+	command := &plan.CreateTable{Tag: "CREATE TABLE", Name: name, IfNotExists: stmt.GetIfNotExists(), OnCommit: onCommitActions[stmt.GetOncommit()]}
 	var keys []*pg.Constraint
 	for _, element := range stmt.GetTableElts() {
 		if constraint := element.GetConstraint(); constraint != nil {
@@ -62,7 +61,7 @@ func (b *binder) createTable(stmt *pg.CreateStmt) (*plan.CreateTable, error) {
 		}
 	}
 	editor := &tableEditor{binder: b, table: &tabledef.Table{Name: command.Name, Columns: command.Columns}}
-	err := editor.addConstraints(keys)
+	err = editor.addConstraints(keys)
 	command.Rules = editor.table.Rules
 	return command, cmp.Or(err, checkTableOptions(stmt, len(command.Columns)))
 }

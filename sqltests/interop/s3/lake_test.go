@@ -23,7 +23,8 @@ import (
 func sqlCases(t *testing.T) {
 	for _, file := range strings.Fields(`gateway/lake gateway/explain postgres/copy postgres/stored postgres/transactions
 		postgres/savepoints postgres/vectors postgres/catalog_tools postgres/queries/joins postgres/queries/searches
-		postgres/changes/insert postgres/changes/update postgres/changes/merge`) {
+		postgres/changes/insert postgres/changes/update postgres/changes/merge
+		postgres/definitions/columns postgres/definitions/renames postgres/definitions/views`) {
 		t.Run(file, func(t *testing.T) {
 			location := newLocation()
 			cases.RunFile(t, harness.Root("sqltests", "testdata", file), func() harness.Server {
@@ -94,7 +95,9 @@ func rollbackAndDrop(t *testing.T) {
 	c.run(build)
 	require.NotEmpty(t, keysIn(t, location))
 	c.run("DROP TABLE t")
-	require.Empty(t, keysIn(t, location))
+	for _, key := range keysIn(t, location) {
+		require.Regexp(t, "^_lancegate/", key)
+	}
 	require.Zero(t, c.number("SELECT count(*) FROM pg_tables WHERE schemaname = 'public'"))
 }
 
