@@ -229,16 +229,18 @@ func (d *Draft) confirm(ctx context.Context, version uint64, operation *pb.Trans
 	if err != nil {
 		return unknownOutcome(err)
 	}
-	if following.reflects(operation) && (operation.GetDelete() == nil || d.areDeletedIn(ctx, following)) {
+	isRestore := operation.GetRestore() != nil // which leaves no mark of its own
+	if !isRestore && following.reflects(operation) && (operation.GetDelete() == nil || d.areDeletedIn(ctx, following)) {
 		return nil
 	}
 	// The change is missing from a later version: either that never saw it, or undid it at once.
 	rival, err := following.readTransaction(ctx)
-	if err == nil && following.Version() == version+1 && rival.GetAppend() != nil {
+	if err == nil && following.Version() == version+1 && rival.GetAppend() != nil && !isRestore {
 		return errLostRace
 	}
-	if _, err := d.table.Version(ctx, version-1); err == nil || version == 1 {
-		return nil // a cleanup goes oldest first, so there was no gap
+	named, looking := d.table.namedVersions(ctx)
+	if _, err := d.table.Version(ctx, version-1); err == nil && looking == nil && !named[version-1] || version == 1 {
+		return nil // a cleanup goes oldest first and spares only named versions, so there was no gap
 	}
 	return unknownOutcome(errors.New("later versions do not hold its changes"))
 }

@@ -19,8 +19,11 @@ import (
 	"lancegate/lancefmt/internal/pb"
 )
 
-// copyBytes is about how much one read of a compaction takes.
-const copyBytes = 8 << 20
+// One read of a compaction takes about copyBytes, and at most copyRows, since compression can hide a row's size.
+const copyBytes, copyRows = 8 << 20, 16384
+
+// errObsolete means that rivals have deleted or updated every row of a group.
+var errObsolete = errors.New("no copied row is left")
 
 // IsEmpty reports whether there is nothing to rewrite.
 func (c *Compaction) IsEmpty() bool { return len(c.groups) == 0 }
@@ -35,14 +38,16 @@ func (c *Compaction) Run(ctx context.Context, committed func(fragments, rows int
 		}
 		r := &rewrite{group: g, from: c.from, draft: draft}
 		draft.OnRebase = r.checkRivals
-		if err = r.copyRows(ctx); err == nil {
+		if err = r.copy(ctx); err == nil {
 			err = draft.commit(ctx, func(next *contents, head *Snapshot) (*pb.Transaction, error) { return r.apply(ctx, next, head) },
 				func() { draft.fragments = nil })
 		}
-		if _ = draft.Abort(context.WithoutCancel(ctx)); err != nil { // a failed Abort only leaves garbage
+		_ = draft.Abort(context.WithoutCancel(ctx)) // a failure only leaves garbage
+		if err == nil {
+			committed(len(g.fragments), r.rows)
+		} else if !errors.Is(err, errObsolete) {
 			return err
 		}
-		committed(len(g.fragments), r.rows)
 	}
 	return nil
 }
@@ -64,7 +69,7 @@ type piece struct {
 	ranges   []file.Range
 }
 
-func (r *rewrite) copyRows(ctx context.Context) error {
+func (r *rewrite) copy(ctx context.Context) error {
 	r.copied = make([]*roaring.Bitmap, len(r.fragments))
 	rowBytes := make([]int, len(r.fragments))
 	err := parallel.For(ctx, len(r.fragments), func(_, i int) error {
@@ -85,7 +90,7 @@ func (r *rewrite) copyRows(ctx context.Context) error {
 	}
 	var pieces []piece
 	for i, fragment := range r.fragments {
-		for _, ranges := range cutRows(r.copied[i], max(copyBytes/max(rowBytes[i], 1), 1)) {
+		for _, ranges := range cutRows(r.copied[i], min(max(copyBytes/max(rowBytes[i], 1), 1), copyRows)) {
 			pieces = append(pieces, piece{fragment: fragment, ranges: ranges})
 		}
 		if r.rows += int(r.copied[i].GetCardinality()); r.from.StableRowIDs() {
@@ -202,7 +207,7 @@ func (r *rewrite) apply(ctx context.Context, next *contents, head *Snapshot) (*p
 	case id+uint64(len(r.draft.fragments)) > math.MaxUint32:
 		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "the table has used up its fragment ids")
 	case r.rows > 0 && int(lost.GetCardinality()) == r.rows, change.Removed == nil:
-		return nil, conflict("all the rows were deleted or updated")
+		return nil, errObsolete
 	}
 	if change.Added, err = r.newFragments(next, id, lost); err != nil {
 		return nil, err

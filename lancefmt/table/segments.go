@@ -26,7 +26,7 @@ func (s *Snapshot) ChangeSegments(ctx context.Context, change SegmentChange) err
 	}
 	defer func() { _ = draft.Abort(context.WithoutCancel(ctx)) }() // a failure only leaves garbage
 	if change.Added != nil {
-		draft.indexFolders = []string{change.Added.Folder}
+		draft.AddIndex(change.Added, s) // so that a rival's compaction is a conflict
 	}
 	return draft.commit(ctx, func(next *contents, head *Snapshot) (*pb.Transaction, error) { return change.apply(ctx, next, s, head) },
 		func() { draft.indexFolders = nil })

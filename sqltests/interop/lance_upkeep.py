@@ -4,6 +4,7 @@ import os
 import time
 
 import lance
+import lance_columns
 import numpy as np
 import pyarrow as pa
 from lance_common import (
@@ -138,6 +139,27 @@ class Compaction(Upkeep):
             data.optimize.compact_files()
             data.validate()
             self.served(name, data.to_table(columns=["id", "title", "twice"]))
+
+    def test_every_kind_of_column(self):
+        for version in VERSIONS:
+            name, kinds = f"kinds_{version[-1]}", lance_columns.kinds(version)
+            kinds = [k for k in kinds if version != "2.0" or not pa.types.is_dictionary(k)]
+            for i, shape in enumerate(["sparse", "constant", "absent"]):
+                table = lance_columns.table(kinds, version, 40, shape, first=40 * i)
+                lance.write_dataset(table, path(name), mode="append", data_storage_version=version)
+            dataset(name).delete("id % 3 = 0")
+            wanted = dataset(name).to_table()
+            self.assertIn("rewrote 3 fragments with 80 rows as 1", told(f"OPTIMIZE {name}"))
+            self.same_tables(dataset(name).to_table(), wanted)
+
+    def test_dictionaries_that_are_too_large_together(self):
+        words = [[f"{part} {i}" for i in range(100)] for part in range(3)]
+        for part in words:
+            column = pa.array(part, pa.dictionary(pa.int8(), pa.string()))
+            lance.write_dataset(pa.table({"w": column}), path("words"), mode="append")
+        self.assertIn("was not compacted", told("OPTIMIZE words"))
+        found = [w for batch in dataset("words").to_batches() for w in batch["w"].to_pylist()]
+        self.assertEqual(found, [w for part in words for w in part])
 
     def test_an_official_writer_that_read_before_it(self):
         stale = create("stale")
@@ -276,9 +298,8 @@ class Vacuum(Upkeep):
         branch = data.create_branch("a/b", 3)
         lance.write_dataset(rows([50]), branch, mode="append")
         data.shallow_clone(path("borrower"), 4)
-        self.assertIn("removed 4 versions", told("VACUUM (OLDER_THAN 0) lender"))
+        self.assertIn("removed 4 versions and 7 files", told("VACUUM (OLDER_THAN 0) lender"))
         self.assertEqual(versions("lender"), [2, 3, 7])
-        self.assertEqual(len([f for f in files("lender") if f.startswith("data/")]), 4)
         sql("VACUUM (OLDER_THAN 0, ORPHANS_OLDER_THAN 0) lender, borrower")
         for table, count in [
             (data.checkout_version("kept"), 2),

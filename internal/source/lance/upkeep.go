@@ -35,7 +35,7 @@ type Optimized struct {
 	Segments, IndexedRows               int
 	// Obstructing is that of table.Compaction.
 	Obstructing []string
-	// Unwritable says why no fragment could be rewritten, and may be nil.
+	// Unwritable says why fragments could not be rewritten, and may be nil.
 	Unwritable error
 }
 
@@ -118,9 +118,14 @@ func (o *Optimized) compact(ctx context.Context, head *table.Snapshot, full bool
 		}
 	}
 	o.Obstructing = slices.Compact(slices.Sorted(slices.Values(append(o.Obstructing, plan.Obstructing...))))
-	return plan.Run(ctx, func(fragments, rows int) {
+	err = plan.Run(ctx, func(fragments, rows int) {
 		o.Fragments, o.NewFragments, o.CopiedRows = o.Fragments+fragments, o.NewFragments+1, o.CopiedRows+rows
 	})
+	if sqlerr.Is(err, sqlerr.ProgramLimitExceeded) || sqlerr.Is(err, sqlerr.FeatureNotSupported) {
+		o.Unwritable = err // the indexes can still be tended
+		return nil
+	}
+	return err
 }
 
 func (o *Optimized) index(ctx context.Context, head *table.Snapshot, full bool) error {

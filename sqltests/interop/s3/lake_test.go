@@ -21,7 +21,7 @@ import (
 )
 
 func sqlCases(t *testing.T) {
-	for _, file := range strings.Fields(`gateway/lake gateway/explain postgres/copy postgres/stored postgres/transactions
+	for _, file := range strings.Fields(`gateway/lake gateway/explain gateway/upkeep postgres/copy postgres/stored postgres/transactions
 		postgres/savepoints postgres/vectors postgres/catalog_tools postgres/queries/joins postgres/queries/searches
 		postgres/changes/insert postgres/changes/update postgres/changes/merge
 		postgres/definitions/columns postgres/definitions/renames postgres/definitions/views`) {
@@ -46,6 +46,7 @@ func changesBesidePylance(t *testing.T) {
 	location := strings.ReplaceAll(newLocation(), " ", "-")
 	gateway := harness.StartGatewayOn(t, open(t, location, store.S3Options{MemoryBytes: 32 << 20}), harness.Options{})
 	t.Log(harness.Python(t, "-B", "../lance_change.py", gateway.URL(), location, "-k", "rebase"))
+	t.Log(harness.Python(t, "-B", "../lance_upkeep.py", gateway.URL(), location, "-k", "tags"))
 	t.Setenv("OTHER_GATEWAY", harness.StartGatewayOn(t, open(t, location, cached), harness.Options{}).URL())
 	t.Log(harness.Python(t, "-B", "../lance_together.py", gateway.URL(), location))
 }
