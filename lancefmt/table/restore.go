@@ -13,9 +13,12 @@ import (
 
 const pinFolder = "_pins/"
 
+// Lasting reports whether an entry of the configuration outlives a restore. then is "" if the restored version lacks it.
+type Lasting func(key, now, then string) bool
+
 // Restore commits the snapshot's columns, rows and indexes as the version after head. Fragment, row and field ids
-// go on counting, and so do the entries of the configuration for which isLasting holds.
-func (s *Snapshot) Restore(ctx context.Context, head *Snapshot, isLasting func(key string) bool) error {
+// go on counting.
+func (s *Snapshot) Restore(ctx context.Context, head *Snapshot, isLasting Lasting) error {
 	if err := checkFlags(s.manifest.GetWriterFlags(), "restore"); err != nil {
 		return err
 	}
@@ -53,7 +56,7 @@ func (s *Snapshot) pin(ctx context.Context) (unpin func(), _ error) {
 }
 
 // restored returns the snapshot's manifest in the place of next.
-func (s *Snapshot) restored(next *pb.Manifest, isLasting func(key string) bool) *pb.Manifest {
+func (s *Snapshot) restored(next *pb.Manifest, isLasting Lasting) *pb.Manifest {
 	m := proto.CloneOf(s.manifest)
 	m.Version, m.Tag, m.Timestamp, m.Writer = next.GetVersion(), "", next.GetTimestamp(), next.GetWriter()
 	m.NextRowId = max(m.GetNextRowId(), next.GetNextRowId())
@@ -64,7 +67,7 @@ func (s *Snapshot) restored(next *pb.Manifest, isLasting func(key string) bool) 
 		m.MaxFieldId = next.MaxFieldId
 	}
 	for key, value := range next.GetConfig() {
-		if !isLasting(key) {
+		if !isLasting(key, value, m.GetConfig()[key]) {
 			continue
 		} else if m.Config == nil {
 			m.Config = map[string]string{}

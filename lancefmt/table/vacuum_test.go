@@ -81,7 +81,7 @@ func interrupt(table Table, part string, event func()) Table {
 	return Table{Lake: &interrupted{Store: table.Lake, part: part, event: event}, Folder: table.Folder}
 }
 
-func nothingLasts(string) bool { return false }
+func nothingLasts(_, _, _ string) bool { return false }
 
 func TestAVersionAgesFromWhenItIsReplaced(t *testing.T) {
 	table := created(t, 1)

@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -198,37 +197,4 @@ func (c *Change) Reindex(ctx context.Context, over *Source, name string) (isOurs
 		c.draft.AddIndex(entry, over.snapshot)
 	}
 	return true, err
-}
-
-// ownVersion opens a version by its number or a tag, or with no cursor the newest.
-func (l Location) ownVersion(ctx context.Context, cursor string) (*table.Snapshot, error) {
-	snapshot, err := l.snapshot(ctx, cursor)
-	if errors.Is(err, table.ErrNoTable) {
-		return nil, sqlerr.New(sqlerr.UndefinedTable, "the table has been dropped")
-	} else if err == nil && snapshot.Table.Folder != l.Table.Folder {
-		return nil, sqlerr.Unsupported("tag %q names a version of a branch, which can only be read", cursor)
-	}
-	return snapshot, err
-}
-
-// SetTag creates a tag, or moves one that exists.
-func (l Location) SetTag(ctx context.Context, tag, cursor string, move bool) error {
-	snapshot, err := l.ownVersion(ctx, cursor)
-	if err != nil {
-		return err
-	} else if move {
-		return snapshot.MoveTag(ctx, tag)
-	}
-	return snapshot.CreateTag(ctx, tag)
-}
-
-// Restore commits an earlier version as the newest. Sequences go on from where they are.
-func (l Location) Restore(ctx context.Context, cursor string) error {
-	earlier, err := l.ownVersion(ctx, cursor)
-	if err != nil {
-		return err
-	}
-	return l.retrying(ctx, func(head *table.Snapshot) error {
-		return earlier.Restore(ctx, head, func(key string) bool { return strings.HasPrefix(key, markPrefix) })
-	})
 }
