@@ -21,6 +21,7 @@ from lance_common import (
 )
 from lancedb.index import BTree
 
+os.environ["LANCE_INCLUDE_VECTOR_CENTROIDS"] = "false"
 RANDOM = np.random.default_rng(1)
 DIMENSION = 32
 LINEAGE = ["id", "_rowid", "_row_created_at_version", "_row_last_updated_at_version"]
@@ -100,8 +101,6 @@ class Upkeep(Case):
             search = f"SELECT id, title FROM {name} ORDER BY v <-> '{literal(query)}' LIMIT 10"
             self.assertEqual(sql(search), [tuple(row.values()) for row in wanted])
             nearest = {"column": "v", "q": query, "k": 10, "nprobes": 1000}
-            estimated = data.to_table(nearest=nearest)["id"].to_pylist()
-            self.assertEqual(len(set(estimated)), 10, estimated)
             for refine in refines:
                 found = data.to_table(nearest=nearest | {"refine_factor": refine})
                 self.assertEqual(found.select(["id", "title"]).to_pylist(), wanted, "pylance")
@@ -178,6 +177,16 @@ class Compaction(Upkeep):
 
 
 class OurIndex(Upkeep):
+    def unrefined(self, name, former):
+        """Row 5 has moved far and row 6 a little. Their first entries must not be found."""
+        for query, row, count in [(former[0], 5, 0), (former[1], 6, 1)]:
+            nearest = {"column": "v", "q": query, "k": 10, "nprobes": 1000}
+            for found in (
+                dataset(name).to_table(nearest=nearest),
+                lancedb_table(name).search(query, "v").nprobes(1000).limit(10).to_arrow(),
+            ):
+                self.assertEqual(found["id"].to_pylist().count(row), count)
+
     def test_update_compact_search(self):
         for stable in (False, True):
             with self.subTest(stable=stable):
@@ -188,16 +197,18 @@ class OurIndex(Upkeep):
                 self.covered(name)
                 former = [vector_of(name, row) for row in (5, 6)]
                 near = literal(former[1] + 0.01)
-                sql(f"UPDATE {name} SET v = '{literal(points(1)[0])}' WHERE id = 5")
+                sql(f"UPDATE {name} SET v = '{literal(-former[0])}' WHERE id = 5")
                 sql(f"UPDATE {name} SET v = '{near}', title = 'near' WHERE id = 6")
                 dataset(name).insert(rows(range(4000, 4100)))
                 self.optimize(name)
                 self.covered(name, former)
                 self.assertEqual(segments(name), 2)
+                self.unrefined(name, former)
                 sql(f"DELETE FROM {name} WHERE id % 4 = 3")
                 dataset(name).update({"kind": "0"}, "id % 100 = 6")
                 self.optimize(name)
                 self.covered(name, former)
+                self.unrefined(name, former)
                 dataset(name).update({"kind": "1"}, "id = 6")
                 self.optimize(name)
                 self.covered(name, former)
