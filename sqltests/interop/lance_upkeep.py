@@ -254,8 +254,7 @@ class OfficialIndexes(Upkeep):
         data = dataset(name)
         for test in ["id = 6", "id BETWEEN 990 AND 1010", "id > 2990", "kind = 3", "kind = 9"]:
             found, wanted = (
-                sorted(data.to_table(["id"], test, use_scalar_index=use)["id"].to_pylist())
-                for use in (True, False)
+                sorted(data.to_table(["id"], test, use_scalar_index=use)["id"].to_pylist()) for use in (True, False)
             )
             self.assertEqual(found, wanted, test)
 
