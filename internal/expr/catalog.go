@@ -24,6 +24,8 @@ type Catalog interface {
 	Counter(ctx context.Context, oid uint32) (*tabledef.Counter, error)
 	// ConstraintDefinition returns "" if there is no such constraint.
 	ConstraintDefinition(ctx context.Context, oid uint32, brief bool) (string, error)
+	// History takes a table's name as a statement would spell it.
+	History(ctx context.Context, table string) (tabledef.History, error)
 	// Tables returns all those of the lake.
 	Tables(ctx context.Context) ([]*tabledef.Summary, error)
 	Routine(oid uint32) (Signature, bool)

@@ -11,7 +11,6 @@ import (
 
 // Session is what functions may ask of the connection.
 type Session interface {
-	History
 	Setting(name string) (string, error)
 	// SetSetting is set_config; it returns the value as SHOW would.
 	SetSetting(name, value string, local bool) (string, error)

@@ -8,31 +8,29 @@ import (
 	"lancegate/internal/tabledef"
 )
 
-// History tells of a table's committed versions. The table's name is written as in a statement. Any goroutine may ask.
-type History interface {
-	Commits(ctx context.Context, table string) ([]tabledef.Commit, error)
-	Tags(ctx context.Context, table string) ([]tabledef.Tag, error)
-}
-
 func addHistory(t table) {
 	text, instant := pgtypes.Text, pgtypes.Timestamptz
-	addListing(t, "commits", History.Commits,
+	addListing(t, "commits", tabledef.History.Commits,
 		[]pgtypes.Field{{Name: "cursor", Type: text}, {Name: "commit_time", Type: text}, {Name: "committed_at", Type: instant}, {Name: "operation", Type: text}},
 		func(c tabledef.Commit) []value {
 			return []value{{Text: c.Cursor}, {Text: c.CommitTime}, recordedTime(c.CommittedAt), recordedText(c.Operation)}
 		})
-	addListing(t, "tags", History.Tags,
+	addListing(t, "tags", tabledef.History.Tags,
 		[]pgtypes.Field{{Name: "name", Type: text}, {Name: "cursor", Type: text}, {Name: "branch", Type: text}, {Name: "updated_at", Type: instant}},
 		func(tag tabledef.Tag) []value {
 			return []value{{Text: tag.Name}, {Text: tag.Cursor}, recordedText(tag.Branch), recordedTime(tag.UpdatedAt)}
 		})
 }
 
-func addListing[T any](t table, name string, list func(History, context.Context, string) ([]T, error), fields []pgtypes.Field, row func(T) []value) {
+func addListing[T any](t table, name string, list func(tabledef.History, context.Context) ([]T, error), fields []pgtypes.Field, row func(T) []value) {
 	t.add(&Function{
 		Name: name, Args: types{pgtypes.Text}, Result: pgtypes.Record, Fields: fields, Volatile: true,
 		Expand: func(env *Env, args []value, yield func(value) error) error {
-			items, err := list(env.Session, env.Context, args[0].Text)
+			history, err := env.catalog().History(env.Context, args[0].Text)
+			if err != nil {
+				return err
+			}
+			items, err := list(history, env.Context)
 			for i := 0; i < len(items) && err == nil; i++ {
 				err = yield(pgtypes.RowValue(fields, row(items[i])))
 			}

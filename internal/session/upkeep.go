@@ -7,8 +7,6 @@ import (
 	"lancegate/internal/expr"
 	"lancegate/internal/plan"
 	"lancegate/internal/sqlerr"
-	"lancegate/internal/tabledef"
-	"lancegate/internal/write"
 )
 
 // standAlone prepares for a statement that no rollback can undo. It commits what came before it in the same message,
@@ -51,27 +49,4 @@ func (s *Session) call(ctx context.Context, env *expr.Env, command *plan.Call) e
 	}
 	defer s.transaction.Rollback(ctx) // to let go of the versions that it has seen
 	return s.lake().Call(ctx, command.Procedure, args)
-}
-
-// committedLake returns a view of the lake that any goroutine may use for one lookup.
-func (s *Session) committedLake() *write.Transaction {
-	return &write.Transaction{Catalog: s.manager.catalog, SearchPath: s.settings.now().searchPath}
-}
-
-// Commits implements expr.History.
-func (s *Session) Commits(ctx context.Context, table string) ([]tabledef.Commit, error) {
-	location, err := s.committedLake().LocateByText(ctx, table)
-	if err != nil {
-		return nil, err
-	}
-	return location.Commits(ctx)
-}
-
-// Tags implements expr.History.
-func (s *Session) Tags(ctx context.Context, table string) ([]tabledef.Tag, error) {
-	location, err := s.committedLake().LocateByText(ctx, table)
-	if err != nil {
-		return nil, err
-	}
-	return location.Tags(ctx)
 }

@@ -1,6 +1,17 @@
 package tabledef
 
-import "time"
+import (
+	"context"
+	"time"
+)
+
+// History tells of a table's committed versions.
+type History interface {
+	// Commits returns them oldest first.
+	Commits(ctx context.Context) ([]Commit, error)
+	// Tags returns their tags by name.
+	Tags(ctx context.Context) ([]Tag, error)
+}
 
 // Commit is one version of a table. What the table does not record is zero.
 type Commit struct {

@@ -69,7 +69,7 @@ func (t *Transaction) CreateIndex(ctx context.Context, command *plan.CreateIndex
 	}
 	if seen.IsEmpty() {
 		notify(sqlerr.New(sqlerr.SuccessfulCompletion, "index %q holds no rows, so searches will scan the table", spec.Name).
-			WithHint("Drop the index and create it again once the table has its rows."))
+			WithHint("Run OPTIMIZE once the table has its rows."))
 	}
 	table.preview = nil
 	return table.change.CreateIndex(ctx, seen, spec)

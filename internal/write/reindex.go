@@ -19,7 +19,7 @@ func (t *Transaction) Reindex(ctx context.Context, command *plan.Reindex, notify
 			return err
 		}
 	}
-	location, err := t.Locate(ctx, name)
+	location, err := t.locate(ctx, name)
 	if err != nil {
 		return err
 	}

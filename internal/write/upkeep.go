@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"lancegate/internal/catalog/record"
 	"lancegate/internal/catalog/system"
 	"lancegate/internal/plan"
 	"lancegate/internal/source/lance"
@@ -20,8 +21,8 @@ const riskyOrphanAge = time.Hour
 // Report sends a message of some severity to the client.
 type Report func(severity string, message *sqlerr.Error)
 
-// Locate returns where a table is, for the statements that work on its committed versions.
-func (t *Transaction) Locate(ctx context.Context, name tabledef.Name) (lance.Location, error) {
+// locate returns where a table is, for the statements that work on its committed versions.
+func (t *Transaction) locate(ctx context.Context, name tabledef.Name) (lance.Location, error) {
 	source, err := t.Open(ctx, name)
 	if err != nil {
 		return lance.Location{}, err
@@ -31,7 +32,7 @@ func (t *Transaction) Locate(ctx context.Context, name tabledef.Name) (lance.Loc
 	case system.IsSchema(found.Schema):
 		return lance.Location{}, errSystemCatalog(name)
 	case !isStored:
-		return lance.Location{}, sqlerr.New(sqlerr.WrongObjectType, "%q is not a table", name.Table)
+		return lance.Location{}, errNotA(name, "table")
 	case found.Table != name.Table:
 		return lance.Location{}, sqlerr.New(sqlerr.WrongObjectType, "%q is an earlier version of a table", name.Table)
 	}
@@ -61,7 +62,7 @@ func (t *Transaction) Upkeep(ctx context.Context, command *plan.Upkeep, report R
 		}
 	}
 	for _, name := range command.Tables {
-		if _, err := t.Locate(ctx, name); err != nil {
+		if _, err := t.locate(ctx, name); err != nil {
 			return err
 		}
 	}
@@ -70,7 +71,7 @@ func (t *Transaction) Upkeep(ctx context.Context, command *plan.Upkeep, report R
 	}
 	u := &upkeep{Upkeep: command, report: report}
 	for _, name := range names {
-		location, err := t.Locate(ctx, name)
+		location, err := t.locate(ctx, name)
 		if err == nil {
 			err = u.run(ctx, location)
 		}
@@ -142,7 +143,7 @@ func (u *upkeep) optimize(ctx context.Context, location lance.Location) error {
 
 func (u *upkeep) vacuum(ctx context.Context, location lance.Location) error {
 	if u.lake != location.Table.Lake {
-		loans, err := location.FindLoans(ctx)
+		loans, err := location.FindLoans(ctx, record.Root)
 		if err != nil {
 			return fmt.Errorf("looking for its clones: %w", err)
 		}
@@ -165,7 +166,11 @@ func counted(n int, noun string) string {
 
 // Call runs a procedure, which takes effect at once, in a transaction that has changed nothing.
 func (t *Transaction) Call(ctx context.Context, procedure plan.Procedure, args []string) error {
-	location, err := t.LocateByText(ctx, args[0])
+	name, err := system.SplitName(args[0])
+	if err != nil {
+		return err
+	}
+	location, err := t.locate(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -179,11 +184,17 @@ func (t *Transaction) Call(ctx context.Context, procedure plan.Procedure, args [
 	}
 }
 
-// LocateByText is Locate for a name in a string, written as in a statement.
-func (t *Transaction) LocateByText(ctx context.Context, text string) (lance.Location, error) {
-	name, err := system.SplitName(text)
+// History implements system.Lake.
+func (v *view) History(ctx context.Context, name tabledef.Name) (tabledef.History, error) {
+	state, err := v.state(ctx, name.Schema)
 	if err != nil {
-		return lance.Location{}, err
+		return nil, err
+	} else if state.Views[name] != nil {
+		return nil, errNotA(name, "table")
 	}
-	return t.Locate(ctx, name)
+	location, exists, err := state.Locate(ctx, name)
+	if !exists || err != nil {
+		return nil, err
+	}
+	return location, nil
 }

@@ -9,6 +9,8 @@ import (
 	"time"
 	"unicode"
 
+	"google.golang.org/protobuf/proto"
+
 	"lancegate/internal/sqlerr"
 	"lancegate/internal/store"
 )
@@ -144,24 +146,28 @@ func (t Table) putTag(ctx context.Context, tag Tag, put putter) error {
 // writeTag looks for the version after it has written the tag, and Vacuum looks for tags after it has removed
 // a version. So of two that race, one notices the other.
 func (s *Snapshot) writeTag(ctx context.Context, tag Tag, put putter, undo func(context.Context) error) error {
-	if err := ctx.Err(); err != nil {
+	unlock, err := store.Lock(ctx, s.Table.Lake, s.Table.Folder, false) // against a rename or a drop
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if err := s.checkPresent(ctx); err != nil {
 		return err
 	}
 	ctx, tag.Version, tag.ManifestSize = context.WithoutCancel(ctx), s.Version(), s.Identity.Size
 	if err := s.Table.putTag(ctx, tag, put); err != nil {
 		return err
 	}
-	err := s.checkPresent(ctx)
-	if err != nil {
+	if err = s.checkPresent(ctx); err != nil {
 		_ = undo(ctx) // the first failure says more
 	}
 	return err
 }
 
-// checkPresent fails if the version's manifest has been removed or replaced.
+// checkPresent fails if the version has been removed, or its folder now holds another table.
 func (s *Snapshot) checkPresent(ctx context.Context) error {
-	now, err := s.Table.Lake.Stat(ctx, s.Identity.Key)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && now.Size != s.Identity.Size {
+	now, err := s.Table.readContents(ctx, "_versions/"+s.name.String())
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !proto.Equal(now.manifest, s.manifest) {
 		return sqlerr.New(sqlerr.UndefinedObject, "version %d does not exist", s.Version())
 	}
 	return err

@@ -125,6 +125,11 @@ func (v *vacuum) examine(ctx context.Context) (expired []expiredVersion, _ error
 
 // removeVersions removes the first few one by one, and returns the rest. It puts back any that has been tagged meanwhile.
 func (v *vacuum) removeVersions(ctx context.Context, expired []expiredVersion) (rest []expiredVersion, err error) {
+	unlock, err := store.Lock(ctx, v.Lake, v.Folder, false) // a rename could put another table's newest version under one of the names
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
 	gone := map[versionName][]byte{}
 	for held := 0; len(expired) > 0 && held < heldBytes && err == nil; expired = expired[1:] {
 		var manifest []byte

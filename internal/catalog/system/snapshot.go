@@ -17,7 +17,8 @@ type Lake interface {
 	List(ctx context.Context) (Contents, error)
 	// Exists reports whether there is a table, readable or not.
 	Exists(ctx context.Context, name tabledef.Name) (bool, error)
-	// Summary returns nil if there is no table.
+	// History and Summary return nil if there is no table.
+	History(ctx context.Context, name tabledef.Name) (tabledef.History, error)
 	Summary(ctx context.Context, name tabledef.Name) (*tabledef.Summary, error)
 }
 

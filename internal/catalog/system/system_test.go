@@ -73,6 +73,10 @@ func (l *countingLake) List(context.Context) (Contents, error) {
 
 func (l *countingLake) Exists(context.Context, tabledef.Name) (bool, error) { return true, nil }
 
+func (l *countingLake) History(context.Context, tabledef.Name) (tabledef.History, error) {
+	return nil, nil
+}
+
 func (l *countingLake) Summary(_ context.Context, name tabledef.Name) (*tabledef.Summary, error) {
 	l.opened.Add(1)
 	return &tabledef.Summary{

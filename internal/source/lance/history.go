@@ -12,7 +12,7 @@ import (
 	"lancegate/lancefmt/table"
 )
 
-// Commits returns the table's versions, oldest first.
+// Commits implements tabledef.History.
 func (l Location) Commits(ctx context.Context) (commits []tabledef.Commit, _ error) {
 	history, err := l.Table.History(ctx)
 	for _, commit := range history {
@@ -22,7 +22,7 @@ func (l Location) Commits(ctx context.Context) (commits []tabledef.Commit, _ err
 	return commits, err
 }
 
-// Tags returns the table's tags by name.
+// Tags implements tabledef.History.
 func (l Location) Tags(ctx context.Context) (tags []tabledef.Tag, _ error) {
 	stored, err := l.Table.Tags(ctx)
 	for i, tag := range stored {

@@ -19,14 +19,8 @@ import (
 	"lancegate/lancefmt/table"
 )
 
-// ownFolder holds the lake's record, and no table.
-const ownFolder = "_lancegate"
-
-// The table package's types that statements pass on.
-type (
-	VacuumOptions = table.VacuumOptions
-	Removed       = table.Removed
-)
+// VacuumOptions says what Vacuum takes for garbage.
+type VacuumOptions = table.VacuumOptions
 
 // Optimized is what Optimize has committed, and what it had to leave.
 type Optimized struct {
@@ -112,14 +106,14 @@ func (o *Optimized) compact(ctx context.Context, head *table.Snapshot, full bool
 	}
 	plan := head.PlanCompaction(options)
 	if !plan.IsEmpty() {
-		if o.Unwritable = draft.CheckWritable(); o.Unwritable != nil {
-			return nil
-		}
+		err = draft.CheckWritable()
 	}
-	o.Obstructing = slices.Compact(slices.Sorted(slices.Values(append(o.Obstructing, plan.Obstructing...))))
-	err = plan.Run(ctx, func(fragments, rows int) {
-		o.Fragments, o.NewFragments, o.CopiedRows = o.Fragments+fragments, o.NewFragments+1, o.CopiedRows+rows
-	})
+	if err == nil {
+		o.Obstructing = slices.Compact(slices.Sorted(slices.Values(append(o.Obstructing, plan.Obstructing...))))
+		err = plan.Run(ctx, func(fragments, rows int) {
+			o.Fragments, o.NewFragments, o.CopiedRows = o.Fragments+fragments, o.NewFragments+1, o.CopiedRows+rows
+		})
+	}
 	if sqlerr.Is(err, sqlerr.ProgramLimitExceeded) || sqlerr.Is(err, sqlerr.FeatureNotSupported) {
 		o.Unwritable = err // the indexes can still be tended
 		return nil
@@ -141,24 +135,29 @@ func (o *Optimized) index(ctx context.Context, head *table.Snapshot, full bool) 
 }
 
 // Vacuum removes expired versions and the files that nothing needs. What it reports is gone even if it fails.
-func (l Location) Vacuum(ctx context.Context, options VacuumOptions) (all Removed, _ error) {
+func (l Location) Vacuum(ctx context.Context, options VacuumOptions) (all table.Removed, _ error) {
 	err := l.retrying(ctx, func(*table.Snapshot) error {
 		removed, err := l.Table.Vacuum(ctx, options)
-		all = Removed{Versions: all.Versions + removed.Versions, Files: all.Files + removed.Files, Bytes: all.Bytes + removed.Bytes}
+		all = table.Removed{Versions: all.Versions + removed.Versions, Files: all.Files + removed.Files, Bytes: all.Bytes + removed.Bytes}
 		return err
 	})
 	return all, err
 }
 
-// FindLoans returns the files that the lake's shallow clones take from other tables. It goes by folders and not by names, so
-// that it misses none. A clone whose manifest is damaged can tell nothing, and is passed over.
-func (l Location) FindLoans(ctx context.Context) (loans table.Loans, _ error) {
+// FindLoans returns the files that the lake's shallow clones take from other tables. It goes through all folders but one, and not
+// by names, so that it misses none. A clone whose manifest is damaged can tell nothing, and is passed over.
+func (l Location) FindLoans(ctx context.Context, except string) (loans table.Loans, _ error) {
+	unlock, err := store.Lock(ctx, l.Table.Lake, "", false) // so that no clone is renamed out of sight
+	if err != nil {
+		return loans, err
+	}
+	defer unlock()
 	var visit func(folder string, depth int) error
 	visit = func(folder string, depth int) error {
 		entries, err := l.Table.Lake.List(ctx, folder)
 		for _, entry := range entries {
 			other := table.Table{Lake: l.Table.Lake, Folder: path.Join(folder, entry.Name)}
-			if !entry.Folder || entry.Name[0] == '.' || other.Folder == ownFolder {
+			if !entry.Folder || entry.Name[0] == '.' || other.Folder == except {
 				continue
 			}
 			isTable, err := loans.Add(ctx, other)
@@ -171,7 +170,7 @@ func (l Location) FindLoans(ctx context.Context) (loans table.Loans, _ error) {
 		}
 		return cmp.Or(err, ctx.Err())
 	}
-	err := visit("", 0)
+	err = visit("", 0)
 	return loans, err
 }
 

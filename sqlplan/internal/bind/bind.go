@@ -95,12 +95,6 @@ func (b *binder) command(tree *pg.Node) (any, error) {
 		return b.createIndex(node.IndexStmt)
 	case *pg.Node_DropStmt:
 		return drop(node.DropStmt)
-	case *pg.Node_VacuumStmt:
-		return b.upkeep(node.VacuumStmt)
-	case *pg.Node_ReindexStmt:
-		return b.reindex(node.ReindexStmt)
-	case *pg.Node_CallStmt:
-		return b.procedure(node.CallStmt.GetFunccall())
 	case *pg.Node_ViewStmt:
 		return b.createView(node.ViewStmt)
 	case *pg.Node_CreateSchemaStmt:
@@ -119,7 +113,7 @@ func (b *binder) command(tree *pg.Node) (any, error) {
 		}
 		return &plan.CreateExtension{}, nil
 	}
-	return b.sessionCommand(tree)
+	return b.upkeepCommand(tree)
 }
 
 var wordStart = regexp.MustCompile(`([a-z])([A-Z])`)

@@ -25,6 +25,18 @@ func MarkOptimize(stmt *pg.VacuumStmt) {
 	stmt.Options = append([]*pg.Node{pg.MakeSimpleDefElemNode(optimizeMark, nil, 0)}, stmt.GetOptions()...)
 }
 
+func (b *binder) upkeepCommand(tree *pg.Node) (any, error) {
+	switch node := tree.GetNode().(type) {
+	case *pg.Node_VacuumStmt:
+		return b.upkeep(node.VacuumStmt)
+	case *pg.Node_ReindexStmt:
+		return b.reindex(node.ReindexStmt)
+	case *pg.Node_CallStmt:
+		return b.procedure(node.CallStmt.GetFunccall())
+	}
+	return b.sessionCommand(tree)
+}
+
 // upkeepOptions holds each statement's options. Those that setUpkeepOption does not name tune machinery that is not here.
 var upkeepOptions = map[string]string{
 	"OPTIMIZE": "full verbose",
