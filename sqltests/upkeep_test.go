@@ -163,6 +163,7 @@ func (s *stalling) Create(ctx context.Context, key string) (store.Upload, error)
 	if strings.Contains(key, s.folder) {
 		close(s.reached)
 		<-ctx.Done()
+		return nil, ctx.Err()
 	}
 	return s.Store.Create(ctx, key)
 }
