@@ -65,6 +65,7 @@ func FuzzParseAndBind(f *testing.F) {
 		"CREATE TABLE t (a numeric(3,1)[] NOT NULL, b text COLLATE \"C\"); DROP TABLE IF EXISTS a.b, c",
 		"CREATE INDEX i ON t USING hnsw (v vector_l2_ops) INCLUDE (a) WITH (m = 4)",
 		"INSERT INTO t (s, a) VALUES (DEFAULT, $2), (E'\\x41', 1); COPY t (a) FROM STDIN (FORMAT csv, FORCE_NULL *, DELIMITER ';')",
+		"/* ; */ optimize TABLE t; OPTIMIZE (FULL) a.b, t; VACUUM (OLDER_THAN '1 d') t; REINDEX TABLE t; CALL restore('t', $1); optimize",
 		"BEGIN READ ONLY; SET LOCAL TIME ZONE -7; SHOW ALL; EXPLAIN (ANALYZE, COSTS off) TABLE t",
 	} {
 		f.Add(seed)

@@ -19,6 +19,8 @@ type Folders interface {
 	Make(ctx context.Context, folder string) error
 	// Move renames a folder atomically and durably. It never replaces another.
 	Move(ctx context.Context, from, to string) error
+	// Settle makes the removals from a folder durable.
+	Settle(ctx context.Context, folder string) error
 	// Lock waits for a lock that binds only those who ask for it, and that ends with the process. The lock
 	// follows the folder when that moves. A missing folder, or a file system without locks, grants it at once.
 	Lock(ctx context.Context, folder string, exclusive bool) (unlock func(), err error)
@@ -36,6 +38,25 @@ func Lock(ctx context.Context, s Store, folder string, exclusive bool) (unlock f
 		return folders.Lock(ctx, folder, exclusive)
 	}
 	return func() {}, nil
+}
+
+// Settle is Folders.Settle for any store.
+func Settle(ctx context.Context, s Store, folder string) error {
+	if folders := s.Folders(); folders != nil {
+		return folders.Settle(ctx, folder)
+	}
+	return nil
+}
+
+// Settle implements Folders.
+func (l *Local) Settle(_ context.Context, folder string) error {
+	name, err := l.path(folder)
+	if err != nil {
+		return err
+	} else if err := l.syncFolder(name); err != nil && !missing(err) {
+		return failure("sync", folder, err)
+	}
+	return nil
 }
 
 // Make implements Folders.

@@ -178,5 +178,8 @@ func (t Table) DropTag(ctx context.Context, name string) error {
 	if _, err := t.readTag(ctx, name); err != nil && !sqlerr.Is(err, sqlerr.DataCorrupted) {
 		return err
 	}
-	return t.Lake.Remove(ctx, t.tagKey(name))
+	if err := t.Lake.Remove(ctx, t.tagKey(name)); err != nil {
+		return err
+	}
+	return store.Settle(ctx, t.Lake, t.Folder+tagFolder)
 }

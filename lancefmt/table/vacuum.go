@@ -67,6 +67,10 @@ func (t Table) Vacuum(ctx context.Context, options VacuumOptions) (Removed, erro
 		expired, err = v.removeVersions(ctx, expired)
 	}
 	if err == nil {
+		// A crash must not bring back a version without its files, whoever has removed it.
+		err = store.Settle(ctx, t.Lake, t.Folder+"/_versions")
+	}
+	if err == nil {
 		err = v.examineLatecomers(ctx)
 	}
 	if err == nil {
