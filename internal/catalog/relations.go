@@ -104,6 +104,7 @@ func (d *Draft) DropTable(ctx context.Context, name tabledef.Name) error {
 	}
 	return d.Apply(ctx, func(ctx context.Context, s *State) error {
 		folder, err := find(ctx, s)
+		s.unlinkTable(name)
 		if s.place(name); s.planned[folder] {
 			s.planned[folder] = false
 		} else {
@@ -130,6 +131,7 @@ func (d *Draft) RenameTable(ctx context.Context, from, to tabledef.Name) error {
 		err = s.checkNew(ctx, to)
 		s.place(from)
 		s.place(to, folder)
+		s.renameInLinks(from, to)
 		return err
 	})
 }

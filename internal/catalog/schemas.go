@@ -111,7 +111,8 @@ func (s *State) List(ctx context.Context) (listed system.Contents, _ error) {
 		}
 		return store.Outage(err)
 	})
-	listed = system.Contents{Schemas: map[string]string{}, Tables: slices.Concat(inside...), Views: s.Clone().Views}
+	copied := s.Clone()
+	listed = system.Contents{Schemas: map[string]string{}, Tables: slices.Concat(inside...), Views: copied.Views, Links: copied.Links}
 	for i, schema := range schemas {
 		if exists[i] {
 			listed.Schemas[schema] = s.Schemas[schema].Comment

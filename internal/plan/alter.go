@@ -74,6 +74,7 @@ type AlterTable struct {
 // AddColumn is an action of AlterTable.
 type AddColumn struct {
 	Column      tabledef.Column
+	Constraints []*EditRules
 	IfNotExists bool
 }
 

@@ -71,4 +71,5 @@ type Truncate struct {
 	Tables []*Relation
 	// Restarts is RESTART IDENTITY.
 	Restarts bool
+	Cascade  bool
 }

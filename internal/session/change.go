@@ -18,11 +18,16 @@ func (s *Session) change(ctx context.Context, run *execute.Run, bound *boundPlan
 		return "TRUNCATE TABLE", s.lake().Truncate(ctx, command)
 	case *plan.CopyFrom:
 		rows, err := s.copyFrom(ctx, command, &run.Env.Env)
+		if err == nil {
+			err = s.lake().CheckReferences(ctx)
+		}
 		return fmt.Sprintf("COPY %d", rows), err
 	case *plan.CreateTable:
 		return s.createTable(ctx, run, command)
 	case *plan.CreateIndex:
 		return "CREATE INDEX", s.lake().CreateIndex(ctx, command, s.notify)
+	case *plan.DeclareIndex:
+		return "CREATE INDEX", s.lake().DeclareIndex(ctx, command, s.notify)
 	case *plan.Drop:
 		return "DROP " + strings.ToUpper(string(command.Kind)), s.lake().Drop(ctx, command, s.notify)
 	case *plan.Upkeep:

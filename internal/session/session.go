@@ -23,6 +23,7 @@ type Manager struct {
 	engine     *engine.Engine
 	tempFolder string
 	sequences  write.Sequences
+	parents    write.Parents
 	commits    write.Commits
 	parses     *parseCache
 	defaults   *state
@@ -108,6 +109,7 @@ func (m *Manager) Connect(startup map[string]string, processID uint32, client Cl
 	}
 	s.transaction = write.Transaction{
 		Catalog: m.catalog, TempFolder: m.tempFolder, Numbering: write.Numbering{Shared: &m.sequences}, Commits: &m.commits,
+		Parents: &m.parents, Owner: processID,
 		DefaultOf: s.defaultOf, ConditionOf: s.conditionOf,
 	}
 	s.locker = locker{table: &m.roster.locks, owner: processID, settings: &s.settings, held: map[lockClaim]lockUse{}}

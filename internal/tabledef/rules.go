@@ -79,17 +79,41 @@ type ForeignKey struct {
 	Name    string
 	Columns []int
 	Reference
+	// Parent is set only in a plan that declares the key, and not there if the table refers to itself.
+	Parent Name
 }
 
 // Reference is the side of a foreign key that is referred to. The lake's record says in which table that is.
 type Reference struct {
-	// ID is random, and names the foreign key in the record.
+	// ID is unique, and names the foreign key in the record.
 	ID string `json:"id"`
 	// Key is the name of the parent's key, and Positions holds the place in it of each referring column.
-	Key       string   `json:"key"`
-	Positions []int    `json:"positions"`
-	OnDelete  Reaction `json:"on_delete"`
-	OnUpdate  Reaction `json:"on_update"`
+	Key          string   `json:"key"`
+	Positions    []int    `json:"positions"`
+	OnDelete     Reaction `json:"on_delete"`
+	OnUpdate     Reaction `json:"on_update"`
+	IsDeferrable bool     `json:"deferrable,omitempty"`
+	// IsDeferred leaves the check to the commit.
+	IsDeferred bool `json:"deferred,omitempty"`
+}
+
+// KeyIn returns the position among a parent's keys of the one that is referred to, or -1.
+func (r *Reference) KeyIn(parent *Table) int {
+	return slices.IndexFunc(parent.Keys, func(key Key) bool { return key.Name == r.Key && len(key.Columns) == len(r.Positions) })
+}
+
+// ParentColumns returns the column that each referring one refers to. The parent must have the key.
+func (r *Reference) ParentColumns(parent *Table) (columns []int) {
+	for _, position := range r.Positions {
+		columns = append(columns, parent.Keys[r.KeyIn(parent)].Columns[position])
+	}
+	return columns
+}
+
+// Link is the two tables of a foreign key.
+type Link struct {
+	Child  Name `json:"child"`
+	Parent Name `json:"parent"`
 }
 
 // AsKey returns the referring columns in the order of the parent's key, so that equal values have equal hashes.
@@ -129,6 +153,17 @@ type IndexPart struct {
 	Class      string `json:"class,omitempty"`
 	Descending bool   `json:"descending,omitempty"`
 	NullsFirst bool   `json:"nulls_first,omitempty"`
+}
+
+// DeclaredClasses returns the operator classes that a declared index may name beside the default ones.
+func DeclaredClasses(method string) []string {
+	switch method {
+	case KeyIndex, "hash":
+		return []string{"text_pattern_ops", "varchar_pattern_ops", "bpchar_pattern_ops"}
+	case "gin":
+		return []string{"jsonb_path_ops"}
+	}
+	return nil
 }
 
 // ColumnOf returns the column that a part is, or -1 for an expression.

@@ -96,6 +96,13 @@ func (t *Table) All() []int {
 	return columns
 }
 
+// Clone returns a definition whose columns and lists of rules can be changed.
+func (t *Table) Clone() *Table {
+	copied := *t
+	copied.Columns, copied.Rules = slices.Clone(t.Columns), t.Rules.Clone()
+	return &copied
+}
+
 // Equal reports whether a plan made for one table fits the other.
 func (t *Table) Equal(other *Table) bool {
 	return t == other || t.Name == other.Name && t.View.sameQuery(other.View) &&

@@ -38,17 +38,29 @@ func (t *Transaction) AlterTable(ctx context.Context, command *plan.AlterTable, 
 		return sqlerr.New(sqlerr.WrongObjectType, "ALTER action cannot be performed on relation %q", name.Table).WithDetail("This operation is not supported for views.")
 	}
 	for i := 0; i < len(command.Actions) && err == nil; i++ {
-		err = t.alterTable(ctx, name, func(table *touchedTable) error {
-			switch action := command.Actions[i].(type) {
-			case *plan.AddColumn:
-				return t.addColumn(ctx, table, action, notify)
-			case *plan.DropColumn:
-				return t.dropColumn(ctx, table, action, notify)
-			}
-			return fmt.Errorf("no way to run %T", command.Actions[i])
-		})
+		err = t.alterTable(ctx, name, func(table *touchedTable) error { return t.takeAction(ctx, table, command.Actions[i], notify) })
 	}
 	return err
+}
+
+func (t *Transaction) takeAction(ctx context.Context, table *touchedTable, action any, notify Notify) error {
+	switch action := action.(type) {
+	case *plan.AddColumn:
+		isNew := table.change.Definition.Position(action.Column.Name) < 0
+		err := t.addColumn(ctx, table, action, notify)
+		for i := 0; i < len(action.Constraints) && isNew && err == nil; i++ {
+			table.rows, table.keys, table.preview = nil, nil, nil
+			err = t.editRules(ctx, table, action.Constraints[i])
+		}
+		return err
+	case *plan.DropColumn:
+		return t.dropColumn(ctx, table, action, notify)
+	case *plan.EditRules:
+		return t.editRules(ctx, table, action)
+	case *plan.DropConstraint:
+		return t.dropConstraint(ctx, table, action, notify)
+	}
+	return fmt.Errorf("no way to run %T", action)
 }
 
 func errDuplicateColumn(column string, relation tabledef.Name) *sqlerr.Error {
@@ -103,5 +115,5 @@ func (t *Transaction) dropColumn(ctx context.Context, table *touchedTable, actio
 	if err != nil {
 		return err
 	}
-	return table.change.DropColumn(ctx, seen, column)
+	return t.losingRules(ctx, table, loss.Description, action.Cascade, notify, func() error { return table.change.DropColumn(ctx, seen, column) })
 }

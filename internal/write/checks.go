@@ -40,16 +40,25 @@ func (c checker) reads(column int) bool {
 	return slices.ContainsFunc(c.table.Checks, func(check tabledef.Check) bool { return slices.Contains(check.Columns, column) })
 }
 
-func (c checker) admit(row []pgtypes.Value) error {
+// broken returns the first constraint that a row does not obey, or nil.
+func (c checker) broken(row []pgtypes.Value) (*tabledef.Check, error) {
 	for i, holds := range c.conditions {
 		if ok, err := holds(row); err != nil {
-			return err
-		} else if check := c.table.Checks[i]; !ok {
-			return sqlerr.New(sqlerr.CheckViolation, "new row for relation %q violates check constraint %q", c.table.Name.Table, check.Name).
-				WithDetail("Failing row contains %s.", describeValues(c.table, check.Columns, row, " = "))
+			return nil, err
+		} else if !ok {
+			return &c.table.Checks[i], nil
 		}
 	}
-	return nil
+	return nil, nil
+}
+
+func (c checker) admit(row []pgtypes.Value) error {
+	check, err := c.broken(row)
+	if check == nil {
+		return err
+	}
+	return sqlerr.New(sqlerr.CheckViolation, "new row for relation %q violates check constraint %q", c.table.Name.Table, check.Name).
+		WithDetail("Failing row contains %s.", describeValues(c.table, check.Columns, row, " = "))
 }
 
 // judgeProposal follows PostgreSQL, where the row that an upsert proposes must be fit to insert even if it only updates another.

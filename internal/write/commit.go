@@ -19,6 +19,11 @@ func (t *Transaction) Commit(ctx context.Context) error {
 	defer t.Rollback(ctx)
 	if err := t.stageSequences(ctx); err != nil || t.IsUntouched() {
 		return err
+	}
+	unlock, err := t.guardReferences(ctx)
+	defer unlock()
+	if err != nil {
+		return err
 	} else if err := t.check(ctx); err != nil {
 		return err
 	}

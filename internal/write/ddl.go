@@ -49,7 +49,11 @@ func (t *Transaction) CreateTable(ctx context.Context, command *plan.CreateTable
 	if err != nil {
 		return nil, err
 	}
-	change, err := location.Create(command.Columns, command.Rules, replacing)
+	rules, _, err := t.linkNew(ctx, name, command.Rules)
+	if err != nil {
+		return nil, err
+	}
+	change, err := location.Create(command.Columns, rules, replacing)
 	if err != nil {
 		return nil, err
 	} else if command.OnCommit != tabledef.KeepOnCommit {

@@ -26,7 +26,7 @@ func (t *Transaction) Drop(ctx context.Context, command *plan.Drop, notify Notif
 		case plan.IndexObject:
 			missing.Code = sqlerr.UndefinedObject
 			for schemas := t.schemasFor(name); len(schemas) > 0 && !found && err == nil; schemas = schemas[1:] {
-				found, err = t.dropIndex(ctx, tabledef.Name{Schema: schemas[0], Table: name.Table})
+				found, err = t.dropIndex(ctx, tabledef.Name{Schema: schemas[0], Table: name.Table}, command.Cascade, notify)
 			}
 		case plan.SchemaObject:
 			missing.Code = sqlerr.InvalidSchemaName
@@ -64,6 +64,9 @@ func kindOf(isView bool) plan.ObjectKind {
 
 // dropRelations takes ones that exist, and that may depend on each other.
 func (t *Transaction) dropRelations(ctx context.Context, names []tabledef.Name, cascade bool, notify Notify) error {
+	if err := t.cutLinksToDropped(ctx, names, cascade, notify); err != nil {
+		return err
+	}
 	var losses []catalog.Loss
 	for _, name := range names {
 		_, isView, err := t.relation(ctx, name)

@@ -2,7 +2,6 @@ package write
 
 import (
 	"context"
-	"slices"
 
 	"lancegate/internal/catalog"
 	"lancegate/internal/plan"
@@ -13,7 +12,7 @@ import (
 )
 
 // dropIndex looks in every table of the schema, because Lance names an index only within its table.
-func (t *Transaction) dropIndex(ctx context.Context, index tabledef.Name) (found bool, err error) {
+func (t *Transaction) dropIndex(ctx context.Context, index tabledef.Name, cascade bool, notify Notify) (found bool, err error) {
 	state, err := t.state(ctx, index.Schema)
 	if state == nil {
 		return false, err
@@ -29,7 +28,7 @@ func (t *Transaction) dropIndex(ctx context.Context, index tabledef.Name) (found
 		if store.Outage(err) != nil {
 			return false, err
 		}
-		if owner, ok := source.(*lance.Source); ok && owner.HasIndex(index.Table) {
+		if owner, ok := source.(*lance.Source); ok && (owner.HasIndex(index.Table) || owner.Definition().HasIndex(index.Table)) {
 			owners = append(owners, owner)
 		}
 	}
@@ -42,6 +41,8 @@ func (t *Transaction) dropIndex(ctx context.Context, index tabledef.Name) (found
 	table, err := t.edit(ctx, owners[0].Location.Name)
 	if err != nil {
 		return false, err
+	} else if !owners[0].HasIndex(index.Table) {
+		return true, t.dropDeclared(ctx, table, index.Table, cascade, notify)
 	}
 	table.change.DropIndex(owners[0], index.Table)
 	return true, nil
@@ -61,7 +62,7 @@ func (t *Transaction) CreateIndex(ctx context.Context, command *plan.CreateIndex
 	spec := lance.IndexSpec{Name: command.Name, Key: command.Key, Include: command.Include, Metric: command.Metric, Lists: command.Lists}
 	if spec.Name == "" {
 		spec.Name = chooseIndexName(seen, append([]int{spec.Key}, spec.Include...))
-	} else if seen.HasIndex(spec.Name) || slices.ContainsFunc(definition.Keys, func(key tabledef.Key) bool { return key.Name == spec.Name }) {
+	} else if seen.HasIndex(spec.Name) || definition.HasIndex(spec.Name) {
 		return tolerate(catalog.ErrDuplicate(spec.Name), command.IfNotExists, notify)
 	}
 	for _, notice := range command.Notices {
@@ -80,5 +81,5 @@ func chooseIndexName(source *lance.Source, columns []int) string {
 	for _, column := range columns {
 		words = append(words, source.Definition().Columns[column].Name)
 	}
-	return tabledef.ChooseName(words, "idx", source.HasIndex)
+	return tabledef.ChooseName(words, "idx", func(name string) bool { return source.HasIndex(name) || source.Definition().HasIndex(name) })
 }

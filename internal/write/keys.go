@@ -59,6 +59,29 @@ func (t *Transaction) checkKeysOf(ctx context.Context, table *touchedTable) erro
 	return err
 }
 
+func (c *keyChecker) readIndex(ctx context.Context, key *checkedKey) error {
+	if key.index != nil {
+		return nil
+	}
+	index, err := c.seen.KeyIndex(ctx, key.Key)
+	if err == nil {
+		key.index = index
+	}
+	return err
+}
+
+// values returns a test for those of the key at a position.
+func (c *keyChecker) values(ctx context.Context, position int) (func(hash lance.KeyHash) bool, error) {
+	key := &c.keys[position]
+	return func(hash lance.KeyHash) bool {
+		_, exists := key.added[hash]
+		if !exists {
+			_, exists = key.index.Find(hash)
+		}
+		return exists
+	}, c.readIndex(ctx, key)
+}
+
 // add takes the keys of a new row. It reports false if that fails, or if onConflict, which may be nil, passes over the row.
 func (c *keyChecker) add(ctx context.Context, row []pgtypes.Value, onConflict *plan.OnConflict) (_ bool, violation error) {
 	for i := range c.keys {
@@ -66,12 +89,8 @@ func (c *keyChecker) add(ctx context.Context, row []pgtypes.Value, onConflict *p
 		hash, ok := key.Hash(row)
 		if key.hash, key.isNull = hash, !ok; !ok {
 			continue
-		} else if key.index == nil {
-			index, err := c.seen.KeyIndex(ctx, key.Key)
-			if err != nil {
-				return false, err
-			}
-			key.index = index
+		} else if err := c.readIndex(ctx, key); err != nil {
+			return false, err
 		}
 		_, isRepeat := key.added[hash]
 		address, exists := key.index.Find(hash)

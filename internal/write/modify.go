@@ -7,6 +7,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
+	"lancegate/internal/columnar"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
 	"lancegate/internal/source/lance"
@@ -29,8 +30,9 @@ func Addressed(source pushdown.Source) (pushdown.Source, error) {
 
 // Modifier carries out the actions of one statement. It must end in Finish, or in a rollback.
 type Modifier struct {
-	command *plan.Modify
-	table   *touchedTable
+	transaction *Transaction
+	command     *plan.Modify
+	table       *touchedTable
 	// seen is the version in which the addresses count, and reached holds those that were changed.
 	seen    *lance.Source
 	reached *roaring64.Bitmap
@@ -43,11 +45,13 @@ type pendingAction struct {
 	addresses []uint64
 	values    *rowBuffer
 	checks    checker
+	referrers referrers
+	losses    []*loss
 }
 
 // Modify starts a statement. source is that of its target, or nil if it only inserts.
 func (t *Transaction) Modify(ctx context.Context, command *plan.Modify, source pushdown.Source) (_ *Modifier, err error) {
-	m, definition := &Modifier{command: command, actions: make([]pendingAction, len(command.Actions))}, command.Target.Definition
+	m, definition := &Modifier{transaction: t, command: command, actions: make([]pendingAction, len(command.Actions))}, command.Target.Definition
 	if addressed, ok := source.(*lance.Addressed); ok {
 		m.seen, m.reached, definition = addressed.Source, roaring64.New(), addressed.Source.Definition()
 		if t.find(definition.Name) == nil {
@@ -74,10 +78,14 @@ func (t *Transaction) Modify(ctx context.Context, command *plan.Modify, source p
 				err = t.checkKeysOf(ctx, m.table)
 			}
 		case plan.UpdateRow:
+			m.actions[i].referrers = t.referrersOf(definition, action.Columns)
 			if m.actions[i].values, err = newRowBuffer(m.table.change, action.Columns); err == nil {
 				m.actions[i].checks, err = t.newChecker(ctx, definition)
 			}
 		case plan.DeleteRow:
+		}
+		if err == nil && action.Kind != plan.InsertRow {
+			m.actions[i].losses, err = t.lossesOf(ctx, m.table, action)
 		}
 		if err != nil {
 			return nil, err
@@ -153,20 +161,35 @@ func (m *Modifier) flush(ctx context.Context, pending *pendingAction) error {
 	if pending.addresses = nil; addresses == nil {
 		return nil
 	} else if pending.values == nil {
-		return m.table.change.Delete(ctx, m.seen, addresses)
+		return cmp.Or(m.noteLosses(ctx, pending, addresses, columnar.Batch{}), m.table.change.Delete(ctx, m.seen, addresses))
 	}
 	rows, err := m.table.change.Update(ctx, m.seen, addresses, pending.values.columns, pending.values.take())
 	if err == nil {
-		err = eachRowOf(m.seen.Definition(), rows, pending.checks.reads, pending.checks.admit)
+		isRead := func(column int) bool { return pending.checks.reads(column) || pending.referrers.reads(column) }
+		err = eachRowOf(m.seen.Definition(), rows, isRead, func(row []pgtypes.Value) error {
+			pending.referrers.note(row)
+			return pending.checks.admit(row)
+		})
 	}
 	if err != nil {
 		return err
 	}
-	return m.table.keys.addBatch(ctx, rows)
+	return cmp.Or(m.table.keys.addBatch(ctx, rows), m.noteLosses(ctx, pending, addresses, rows))
 }
 
-// Finish makes the rest of the rows part of the transaction.
-func (m *Modifier) Finish(ctx context.Context) (err error) {
+// Finish makes the rest of the rows part of the transaction, and sees to the foreign keys.
+func (m *Modifier) Finish(ctx context.Context) error {
+	if err := m.finishRows(ctx); err != nil {
+		return err
+	}
+	var losses []*loss
+	for _, action := range m.actions {
+		losses = append(losses, action.losses...)
+	}
+	return m.transaction.followLosses(ctx, losses)
+}
+
+func (m *Modifier) finishRows(ctx context.Context) (err error) {
 	for i := 0; i < len(m.actions) && err == nil; i++ {
 		err = m.flush(ctx, &m.actions[i])
 	}
@@ -179,8 +202,12 @@ func (m *Modifier) Finish(ctx context.Context) (err error) {
 
 // Truncate deletes all rows that the transaction sees in some tables.
 func (t *Transaction) Truncate(ctx context.Context, command *plan.Truncate) error {
-	for _, relation := range command.Tables {
-		table, err := t.editAsPlanned(ctx, relation.Definition)
+	tables, err := t.truncated(ctx, command)
+	if err != nil {
+		return err
+	}
+	for _, definition := range tables {
+		table, err := t.editAsPlanned(ctx, definition)
 		if err != nil {
 			return err
 		}
@@ -190,6 +217,9 @@ func (t *Transaction) Truncate(ctx context.Context, command *plan.Truncate) erro
 		}
 		if table.preview, table.keys = nil, nil; command.Restarts {
 			t.restartSequences(table)
+		}
+		if definition.Keys != nil {
+			t.references.shrink(table.change, nil)
 		}
 		if err := table.change.DeleteAll(ctx, seen); err != nil {
 			return err

@@ -36,6 +36,7 @@ type Inserter struct {
 	row        []pgtypes.Value
 	onConflict *plan.OnConflict
 	checks     checker
+	referrers  referrers
 }
 
 type columnDefault struct {
@@ -73,6 +74,7 @@ func (t *Transaction) insert(ctx context.Context, table *touchedTable, columns [
 			inserter.defaults = append(inserter.defaults, columnDefault{column: i, compute: compute})
 		}
 	}
+	inserter.referrers = t.referrersOf(into, into.All())
 	inserter.checks, err = t.newChecker(ctx, into)
 	return inserter, err
 }
@@ -120,14 +122,18 @@ func (i *Inserter) admit(ctx context.Context, row []pgtypes.Value) (bool, error)
 	} else if err := i.checks.admit(row); err != nil {
 		return false, err
 	} else if i.table.keys != nil {
-		return i.table.keys.add(ctx, row, i.onConflict)
+		if isAdded, err := i.table.keys.add(ctx, row, i.onConflict); !isAdded {
+			return false, err
+		}
 	}
+	i.referrers.note(row)
 	return true, nil
 }
 
 // inspects reports whether admit needs the values of a column.
 func (i *Inserter) inspects(column int) bool {
-	return i.checks.reads(column) || slices.ContainsFunc(i.table.change.Definition.Keys, func(key tabledef.Key) bool { return slices.Contains(key.Columns, column) })
+	return i.checks.reads(column) || i.referrers.reads(column) ||
+		slices.ContainsFunc(i.table.change.Definition.Keys, func(key tabledef.Key) bool { return slices.Contains(key.Columns, column) })
 }
 
 func checkNotNull(table *tabledef.Table, columns []int, values []pgtypes.Value) error {

@@ -26,6 +26,9 @@ type Transaction struct {
 
 	Numbering Numbering
 	Commits   *Commits
+	// Parents is the server's, and Owner tells this session from the others there.
+	Parents *Parents
+	Owner   uint32
 	// DefaultOf returns a function that computes a column's default.
 	DefaultOf func(ctx context.Context, column tabledef.Column) (func() (pgtypes.Value, error), error)
 	// ConditionOf binds a CHECK constraint for one statement.
@@ -38,7 +41,8 @@ type Transaction struct {
 	pinned map[tabledef.Name]*lance.Source
 	unpins []func()
 	// touched is in the order of each table's first write, which is the order of the commits.
-	touched []*touchedTable
+	touched    []*touchedTable
+	references references
 	// changes also holds those of dropped tables, whose files stay in case of a rollback to a savepoint.
 	changes []*lance.Change
 }
@@ -145,4 +149,5 @@ func (t *Transaction) Rollback(ctx context.Context) {
 	t.touched, t.pinned, t.unpins = nil, nil, nil
 	t.resetNames()
 	t.Numbering.End()
+	t.references = references{}
 }

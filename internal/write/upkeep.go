@@ -176,6 +176,9 @@ func (t *Transaction) Call(ctx context.Context, procedure plan.Procedure, args [
 	}
 	switch args = append(args, ""); procedure {
 	case plan.Restore:
+		if err := t.refuseLinked(ctx, location.Name); err != nil {
+			return err
+		}
 		return location.Restore(ctx, args[1])
 	case plan.DropTag:
 		return location.Table.DropTag(ctx, args[1])

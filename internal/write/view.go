@@ -67,6 +67,7 @@ func (v *view) List(ctx context.Context) (system.Contents, error) {
 		own, err = v.list(ctx, system.Temporary)
 		maps.Copy(listed.Schemas, own.Schemas)
 		maps.Copy(listed.Views, own.Views)
+		maps.Copy(listed.Links, own.Links)
 		listed.Tables = append(listed.Tables, own.Tables...)
 	}
 	for name, source := range v.pinned {

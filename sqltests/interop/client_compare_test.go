@@ -191,6 +191,13 @@ func TestClientSQLAlchemyAndPandas(t *testing.T) {
 	}
 }
 
+func TestClientLangchain(t *testing.T) {
+	t.Setenv("LANGSMITH_TRACING", "false")
+	requireSameOutput(t, func(server harness.Server) string {
+		return runPeer(t, "langchain/bin/python", "client_langchain.py", server.URL())
+	})
+}
+
 // One PostgreSQL imports the tables of each server, and must find the same in both.
 func TestClientPostgresFDW(t *testing.T) {
 	const script = `CREATE EXTENSION IF NOT EXISTS postgres_fdw;

@@ -26,6 +26,8 @@ type Record struct {
 	Views   map[tabledef.Name]*tabledef.View `json:"views,omitempty"`
 	// Dropped holds, by folder, the tables whose files are still to be deleted.
 	Dropped map[string]Dropped `json:"dropped,omitempty"`
+	// Links holds the tables of each foreign key, by its id.
+	Links map[string]tabledef.Link `json:"links,omitempty"`
 }
 
 // Schema exists whether or not it has a folder. If Dropped, it instead exists only while its folder holds a table.
@@ -55,7 +57,7 @@ func cloned[K comparable, V any](m map[K]V) map[K]V {
 
 // Clone returns a record whose maps can be changed.
 func (r Record) Clone() Record {
-	return Record{Schemas: cloned(r.Schemas), Folders: cloned(r.Folders), Views: cloned(r.Views), Dropped: cloned(r.Dropped)}
+	return Record{Schemas: cloned(r.Schemas), Folders: cloned(r.Folders), Views: cloned(r.Views), Dropped: cloned(r.Dropped), Links: cloned(r.Links)}
 }
 
 // Equal reports whether two records would be stored alike.

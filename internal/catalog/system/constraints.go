@@ -10,7 +10,7 @@ import (
 	"lancegate/internal/tabledef"
 )
 
-// constraint is a row of pg_constraint. It has a key or a check.
+// constraint is a row of pg_constraint. It has a key, a check, or a foreign key and its parent.
 type constraint struct {
 	oid     uint32
 	name    string
@@ -18,9 +18,10 @@ type constraint struct {
 	columns []int
 	key     *tabledef.Key
 	check   *tabledef.Check
+	foreign *tabledef.ForeignKey
+	parent  *relation
 }
 
-// constraintSet is in the order of the tables.
 type constraintSet struct {
 	all   []*constraint
 	byOID map[uint32]*constraint
@@ -41,6 +42,10 @@ func (s *Snapshot) constraints(ctx context.Context) (*constraintSet, error) {
 		for _, table := range tables {
 			for _, check := range table.summary.value.Checks {
 				set.all = append(set.all, &constraint{name: check.Name, table: table, columns: check.Columns, check: &check})
+			}
+			foreign, err := s.foreignKeysOf(ctx, table)
+			if set.all = append(set.all, foreign...); err != nil {
+				return nil, err
 			}
 		}
 		var keys []string
@@ -74,6 +79,8 @@ func (q *query) eachConstraint(visit func(c *constraint)) error {
 func (c *constraint) kind() (letter, words string) {
 	if c.check != nil {
 		return "c", "CHECK"
+	} else if c.foreign != nil {
+		return "f", "FOREIGN KEY"
 	}
 	return choose(c.key.Primary, "p", "u"), c.key.Kind()
 }
@@ -93,7 +100,11 @@ func (s *Snapshot) ConstraintDefinition(ctx context.Context, oid uint32, brief b
 		return "CHECK (" + c.condition(brief) + ")", nil
 	}
 	_, words := c.kind()
-	return words + " " + expr.ColumnList(c.table.summary.value.Table, c.columns), nil
+	definition := words + " " + expr.ColumnList(c.table.summary.value.Table, c.columns)
+	if c.foreign != nil {
+		definition += s.referenceClause(ctx, c)
+	}
+	return definition, nil
 }
 
 // numbered counts columns from 1, which makes 0 of the -1 that stands for an expression.
@@ -112,9 +123,12 @@ func fillConstraints(q *query) error {
 			"conislocal": true, "connoinherit": c.check == nil, "conkey": nullUnless(c.columns != nil, numbered(c.columns)),
 			"confupdtype": " ", "confdeltype": " ", "confmatchtype": " ",
 		}
-		if c.check != nil {
+		switch {
+		case c.check != nil:
 			described["conbin"] = c.condition(false)
-		} else {
+		case c.foreign != nil:
+			described.with(q.describeReference(c))
+		default:
 			described["conindid"] = c.oid
 		}
 		q.add(described)
@@ -132,7 +146,8 @@ func fillStandardConstraints(q *query) error {
 	return cmp.Or(fillNotNulls(q), q.eachConstraint(func(c *constraint) {
 		letter, words := c.kind()
 		described := q.standardConstraint(c, c.table).with(row{
-			"constraint_type": words, "is_deferrable": "NO", "initially_deferred": "NO", "enforced": "YES", "nulls_distinct": nullUnless(letter == "u", "YES"),
+			"constraint_type": words, "enforced": "YES", "nulls_distinct": nullUnless(letter == "u", "YES"),
+			"is_deferrable": yesOrNo(c.foreign != nil && c.foreign.IsDeferrable), "initially_deferred": yesOrNo(c.foreign != nil && c.foreign.IsDeferred),
 		})
 		if c.check != nil {
 			q.add(described.with(row{"check_clause": c.condition(false)}))
@@ -162,7 +177,11 @@ func fillNotNulls(q *query) error {
 func fillKeyColumns(q *query) error {
 	return q.eachConstraint(func(c *constraint) {
 		for i := 0; c.check == nil && i < len(c.columns); i++ {
-			q.add(q.standardConstraint(c, c.table).with(row{"column_name": c.table.columns()[c.columns[i]].Name, "ordinal_position": i + 1}))
+			described := row{"column_name": c.table.columns()[c.columns[i]].Name, "ordinal_position": i + 1}
+			if c.foreign != nil {
+				described["position_in_unique_constraint"] = c.foreign.Positions[i] + 1
+			}
+			q.add(q.standardConstraint(c, c.table).with(described))
 		}
 	})
 }
@@ -172,6 +191,9 @@ func fillConstraintUsage(q *query) error {
 	byColumn := slices.ContainsFunc(q.definition.Columns, func(column tabledef.Column) bool { return column.Name == "column_name" })
 	return q.eachConstraint(func(c *constraint) {
 		table, columns := c.table, c.columns
+		if c.foreign != nil {
+			table, columns = c.parent, c.parentColumns()
+		}
 		if !byColumn && c.check == nil {
 			q.add(q.standardConstraint(c, table))
 		}

@@ -2,6 +2,7 @@ package system
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"lancegate/internal/expr"
@@ -17,6 +18,9 @@ func (r *relation) indexColumns() (indexed []tabledef.Column) {
 			continue
 		}
 		part := r.index.Declared.Parts[i]
+		for n, stem := 1, part.Label; slices.ContainsFunc(indexed, func(c tabledef.Column) bool { return c.Name == part.Label }); n++ {
+			part.Label = stem + strconv.Itoa(n)
+		}
 		indexed = append(indexed, tabledef.Column{Name: part.Label, TypeOID: choose(types().byOID[part.TypeOID] == nil, pgtypes.Text.OID, part.TypeOID), TypeMod: -1})
 	}
 	return indexed

@@ -94,6 +94,11 @@ func fillNamespaces(q *query) error {
 }
 
 func fillClasses(q *query) error {
+	listed, err := q.listing(q.ctx)
+	if err != nil {
+		return err
+	}
+	linked := listed.linkedTables()
 	open := q.reads("relam", "relpages", "reltuples", "relhasindex", "relnatts", "relchecks")
 	start := func(r *relation) row {
 		return row{"oid": r.oid, "relname": r.name.Table, "relnamespace": r.schemaOID, "relkind": r.kind}
@@ -118,7 +123,7 @@ func fillClasses(q *query) error {
 			class["reloptions"] = nullUnless(r.index.Declared.Options != nil, r.index.Declared.Options)
 		}
 		q.add(class.with(row{
-			"relowner": roleOID, "relisshared": r.shared, "relispopulated": true,
+			"relowner": roleOID, "relisshared": r.shared, "relispopulated": true, "relhastriggers": r.kind == tableKind && linked[r.name],
 			"relpersistence": choose(r.name.Schema == Temporary, "t", "p"), "relhasrules": r.view() != nil,
 		}))
 	})
@@ -153,7 +158,11 @@ func (r *relation) collationOf(t *typeRow) uint32 {
 // listOf fills pg_tables or pg_views.
 func listOf(kind string) func(q *query) error {
 	return func(q *query) error {
-		open := q.reads("hasindexes")
+		listing, err := q.listing(q.ctx)
+		if err != nil {
+			return err
+		}
+		open, linked := q.reads("hasindexes"), listing.linkedTables()
 		start := func(r *relation) row {
 			return row{"schemaname": r.name.Schema, "tablename": r.name.Table, "viewname": r.name.Table}
 		}
@@ -161,7 +170,7 @@ func listOf(kind string) func(q *query) error {
 			if r.kind == kind {
 				q.add(listed.with(row{
 					"tableowner": q.Session.User, "viewowner": q.Session.User, "tablespace": nullUnless(r.shared, "pg_global"),
-					"hasindexes": open && len(r.summary.value.Indexes) > 0, "hasrules": false, "hastriggers": false, "rowsecurity": false,
+					"hasindexes": open && len(r.summary.value.Indexes) > 0, "hasrules": false, "hastriggers": linked[r.name], "rowsecurity": false,
 					"definition": q.viewDefinition(r, "definition"),
 				}))
 			}

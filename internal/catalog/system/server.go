@@ -6,21 +6,23 @@ import (
 	"slices"
 	"strings"
 
-	"lancegate/internal/pgtypes"
 	"lancegate/internal/tabledef"
 )
 
 const (
 	// vectorVersion is the release of pgvector whose SQL is offered.
-	vectorVersion = "0.8.1"
-	vectorComment = "vector and halfvec types, their distances and the ivf_rq index"
-	utf8Encoding  = 6
+	vectorVersion   = "0.8.1"
+	vectorComment   = "vector and halfvec types, their distances and the ivf_rq index"
+	recordedComment = "is only recorded, and has no files"
+	utf8Encoding    = 6
 )
 
 type method struct {
 	name, kind, comment string
 	hasClasses          bool
 }
+
+func (m method) classSchema() string { return choose(m.hasClasses, Public, Catalog) }
 
 // A method's place in this list decides its oid and those of its operator classes.
 var methods = []method{
@@ -29,7 +31,12 @@ var methods = []method{
 	{name: tabledef.VectorIndex, kind: "i", comment: "a covering vector index", hasClasses: true},
 	{name: "hnsw", kind: "i", comment: "builds an ivf_rq index", hasClasses: true},
 	{name: "ivfflat", kind: "i", comment: "builds an ivf_rq index", hasClasses: true},
-	{name: tabledef.KeyIndex, kind: "i", comment: "stands for a primary key or a unique constraint, and has no files"},
+	{name: tabledef.KeyIndex, kind: "i", comment: "stands for a key, or is only recorded; it has no files"},
+	{name: "hash", kind: "i", comment: recordedComment},
+	{name: "gin", kind: "i", comment: recordedComment},
+	{name: "gist", kind: "i", comment: recordedComment},
+	{name: "spgist", kind: "i", comment: recordedComment},
+	{name: "brin", kind: "i", comment: recordedComment},
 }
 
 var classes = strings.Fields("vector_l2_ops vector_ip_ops vector_cosine_ops halfvec_l2_ops halfvec_ip_ops halfvec_cosine_ops")
@@ -39,9 +46,17 @@ func methodOID(name string) uint32 {
 	return choose(at < 0, 0, uint32(firstMethodOID+at))
 }
 
+// classesOf returns at most as many as there are classes for vectors.
+func classesOf(name string) []string {
+	if slices.ContainsFunc(methods, func(m method) bool { return m.name == name && m.hasClasses }) {
+		return classes
+	}
+	return tabledef.DeclaredClasses(name)
+}
+
 // classOID also serves for the class's family.
 func classOID(method, class string) uint32 {
-	at := slices.Index(classes, class)
+	at := slices.Index(classesOf(method), class)
 	return choose(at < 0, 0, firstClassOID+(methodOID(method)-firstMethodOID)*uint32(len(classes))+uint32(at))
 }
 
@@ -106,21 +121,20 @@ func fillMethods(q *query) error {
 
 func eachClass(visit func(oid uint32, m method, class string)) {
 	for _, m := range methods {
-		for _, class := range classes {
-			if m.hasClasses {
-				visit(classOID(m.name, class), m, class)
-			}
+		for _, class := range classesOf(m.name) {
+			visit(classOID(m.name, class), m, class)
 		}
 	}
 }
 
 func fillClassesOfOperators(q *query) error {
 	eachClass(func(oid uint32, m method, class string) {
-		key := choose(strings.HasPrefix(class, "vector"), pgtypes.Vector, pgtypes.Halfvec)
+		name, _, _ := strings.Cut(strings.Replace(class, "varchar", "text", 1), "_")
+		key, schema := types().byName[name], fixedSchemas[m.classSchema()]
 		q.add(row{
-			"oid": oid, "opcmethod": methodOID(m.name), "opcname": class, "opcnamespace": fixedSchemas[Public], "opcowner": roleOID,
-			"opcfamily": oid, "opcintype": key.OID,
-			"opfmethod": methodOID(m.name), "opfname": class, "opfnamespace": fixedSchemas[Public], "opfowner": roleOID,
+			"oid": oid, "opcmethod": methodOID(m.name), "opcname": class, "opcnamespace": schema, "opcowner": roleOID,
+			"opcfamily": oid, "opcintype": key.oid,
+			"opfmethod": methodOID(m.name), "opfname": class, "opfnamespace": schema, "opfowner": roleOID,
 		})
 	})
 	return nil

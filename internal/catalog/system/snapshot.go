@@ -29,6 +29,8 @@ type Contents struct {
 	// Tables has a name for all that may be a table, in any order and with repeats.
 	Tables []tabledef.Name
 	Views  map[tabledef.Name]*tabledef.View
+	// Links holds the tables of each foreign key, by its id.
+	Links map[string]tabledef.Link
 }
 
 // Snapshot is the catalog for one statement. It asks the lake only for what is needed, and for each thing once.
@@ -107,6 +109,7 @@ type listing struct {
 	comments map[string]string
 	// tables holds the views too.
 	tables *relationSet
+	links  map[string]tabledef.Link
 }
 
 func (s *Snapshot) listing(ctx context.Context) (*listing, error) {
@@ -115,7 +118,7 @@ func (s *Snapshot) listing(ctx context.Context) (*listing, error) {
 		if err != nil {
 			return nil, err
 		}
-		listed := &listing{schemas: maps.Clone(fixedSchemas), comments: contents.Schemas}
+		listed := &listing{schemas: maps.Clone(fixedSchemas), comments: contents.Schemas, links: contents.Links}
 		schemas, names := slices.Sorted(maps.Keys(contents.Schemas)), slices.AppendSeq(contents.Tables, maps.Keys(contents.Views))
 		for i, oid := range schemaOIDs.assign(schemas) {
 			listed.schemas[schemas[i]] = cmp.Or(listed.schemas[schemas[i]], oid)

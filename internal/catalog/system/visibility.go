@@ -35,7 +35,7 @@ func (s *Snapshot) Visibility(ctx context.Context, catalog string, oid uint32) (
 			schema = r.schema
 		}
 	case "pg_opclass", "pg_opfamily":
-		eachClass(func(class uint32, _ method, _ string) { schema = choose(class == oid, Public, schema) })
+		eachClass(func(class uint32, m method, _ string) { schema = choose(class == oid, m.classSchema(), schema) })
 	case "pg_collation":
 		schema = choose(nameWith(collations, oid) != "", Catalog, "")
 	}

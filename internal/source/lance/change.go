@@ -2,6 +2,7 @@ package lance
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -67,6 +68,13 @@ func newFields(columns []tabledef.Column, rules tabledef.Rules) ([]*file.Field, 
 	fields, err := file.Fields(described)
 	if err != nil {
 		return nil, err
+	}
+	for i, column := range columns {
+		if column.Comment != "" {
+			metadata := map[string]string{commentKey: column.Comment}
+			maps.Copy(metadata, fields[i].Metadata)
+			fields[i].Metadata = metadata
+		}
 	}
 	return fields, storeRules(fields, columns, rules)
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"lancegate/indexes"
 	"lancegate/internal/columnar"
 	"lancegate/internal/expr"
 	"lancegate/internal/parallel"
@@ -17,7 +16,6 @@ import (
 	"lancegate/internal/sqlerr"
 	"lancegate/internal/store"
 	"lancegate/internal/tabledef"
-	"lancegate/lancefmt/file"
 	"lancegate/lancefmt/table"
 )
 
@@ -76,20 +74,13 @@ func (s *Source) keyEntries(ctx context.Context, fragment *table.Fragment, key t
 	// A fingerprint hashes the random names of data files.
 	identity := store.Identity{Key: s.Location.Table.Folder, Size: int64(fragment.Rows), Revision: [2]int64{int64(fragment.Fingerprint(s.fields(key.Columns)))}}
 	return store.Cached(s.Location.Table.Cache, store.CacheKey{Object: identity, Kind: "key"}, func() ([]keyEntry, int, error) {
-		splits, err := s.splitsOf(ctx, key.Columns, []indexes.Rows{{Fragment: fragment, Range: file.Range{End: fragment.Rows}}})
 		entries, hasher := make([]keyEntry, 0, fragment.Rows), &KeyHasher{Table: s.definition, Key: key}
-		for i := 0; i < len(splits) && err == nil; i++ {
-			var batch columnar.Batch
-			first, _ := splits[i].Span()
-			if batch, err = splits[i].Read(ctx, key.Columns, false); err == nil {
-				err = EachRow(s.definition, key.Columns, batch, func(at int, row []pgtypes.Value) error {
-					if hash, ok := hasher.Hash(row); ok {
-						entries = append(entries, keyEntry{hash: hash, offset: uint32(first) + uint32(at)})
-					}
-					return nil
-				})
+		err := s.eachStoredRow(ctx, fragment, key.Columns, func(offset uint32, row []pgtypes.Value) error {
+			if hash, ok := hasher.Hash(row); ok {
+				entries = append(entries, keyEntry{hash: hash, offset: offset})
 			}
-		}
+			return nil
+		})
 		slices.SortFunc(entries, func(a, b keyEntry) int { return compareHashes(a, b.hash) })
 		return entries, entryBytes * (cap(entries) + 1), err
 	})

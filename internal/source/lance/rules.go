@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/google/uuid"
@@ -21,8 +22,10 @@ const (
 
 // rules is part of the stored format.
 type rules struct {
-	Format      int           `json:"format"`
-	Default     string        `json:"default,omitempty"`
+	Format  int    `json:"format"`
+	Default string `json:"default,omitempty"`
+	// NotNull is for a field that Lance knows as nullable.
+	NotNull     bool          `json:"not_null,omitempty"`
 	Sequence    *sequenceRule `json:"sequence,omitempty"`
 	Keys        []share       `json:"keys,omitempty"`
 	Checks      []share       `json:"checks,omitempty"`
@@ -85,12 +88,13 @@ func rulesOf(at int, column tabledef.Column, all *tabledef.Rules) rules {
 func storeRules(fields []*file.Field, columns []tabledef.Column, all tabledef.Rules) error {
 	for i, column := range columns {
 		r, metadata := rulesOf(i, column, &all), map[string]string{}
+		r.NotNull = column.NotNull && fields[i].Nullable
 		encoded, err := json.Marshal(r)
 		if err != nil {
 			return err
 		}
 		maps.Copy(metadata, fields[i].Metadata)
-		if metadata[rulesKey] = string(encoded); r.Default == "" && r.Sequence == nil && len(r.Keys)+len(r.Checks)+len(r.ForeignKeys)+len(r.Indexes) == 0 {
+		if metadata[rulesKey] = string(encoded); reflect.DeepEqual(r, rules{Format: rulesFormat}) {
 			delete(metadata, rulesKey)
 		}
 		fields[i].Metadata = metadata
@@ -162,6 +166,7 @@ func gather[T any](all []rules, kind func(r rules) []share, build func(first sha
 func applyRules(definition *tabledef.Table, fields []*file.Field) {
 	all, _ := loadRules(fields) // Edit reports a failure
 	for i, r := range all {
+		definition.Columns[i].NotNull = definition.Columns[i].NotNull || r.NotNull
 		if definition.Columns[i].Default = r.Default; r.Sequence != nil {
 			definition.Columns[i].Sequence = tabledef.Sequence(*r.Sequence)
 		}

@@ -82,7 +82,7 @@ func (b *binder) alterTable(stmt *pg.AlterTableStmt) (_ *plan.AlterTable, err er
 	command.Altered, err = altered(stmt.GetObjtype(), stmt.GetRelation(), stmt.GetMissingOk())
 	for i := 0; i < len(stmt.GetCmds()) && err == nil; i++ {
 		var actions []any
-		actions, err = b.alterActions(stmt.GetCmds()[i].GetAlterTableCmd())
+		actions, err = b.alterActions(command.Name, stmt.GetCmds()[i].GetAlterTableCmd())
 		command.Actions = append(command.Actions, actions...)
 	}
 	// PostgreSQL drops first, whatever the order in which the actions are written.
@@ -91,17 +91,31 @@ func (b *binder) alterTable(stmt *pg.AlterTableStmt) (_ *plan.AlterTable, err er
 }
 
 func alterPass(action any) int {
-	if _, isDrop := action.(*plan.DropColumn); isDrop {
+	switch action := action.(type) {
+	case *plan.DropColumn, *plan.DropConstraint:
 		return 0
+	case *plan.EditRules:
+		return map[bool]int{false: 2, true: 3}[action.Refers]
 	}
 	return 1
 }
 
-func (b *binder) alterActions(cmd *pg.AlterTableCmd) ([]any, error) {
+func (b *binder) alterActions(table tabledef.Name, cmd *pg.AlterTableCmd) ([]any, error) {
 	switch cmd.GetSubtype() {
 	case pg.AlterTableType_AT_AddColumn:
 		column, constraints, err := b.defineColumn(cmd.GetDef().GetColumnDef())
-		return []any{&plan.AddColumn{Column: column, IfNotExists: cmd.GetMissingOk()}}, cmp.Or(err, refuse(feature{"a constraint in ADD COLUMN", constraints != nil}))
+		action := &plan.AddColumn{Column: column, IfNotExists: cmd.GetMissingOk()}
+		if err == nil {
+			action.Constraints, err = b.addingConstraints(table, constraints)
+		}
+		return []any{action}, err
+	case pg.AlterTableType_AT_AddConstraint:
+		actions, err := b.addingConstraints(table, []*pg.Constraint{cmd.GetDef().GetConstraint()})
+		return []any{actions[0]}, err
+	case pg.AlterTableType_AT_DropConstraint:
+		return []any{&plan.DropConstraint{Name: cmd.GetName(), IfExists: cmd.GetMissingOk(), Cascade: cmd.GetBehavior() == pg.DropBehavior_DROP_CASCADE}}, nil
+	case pg.AlterTableType_AT_ColumnDefault, pg.AlterTableType_AT_SetNotNull, pg.AlterTableType_AT_DropNotNull:
+		return []any{b.changingColumn(cmd)}, nil
 	case pg.AlterTableType_AT_DropColumn:
 		return []any{&plan.DropColumn{Name: cmd.GetName(), IfExists: cmd.GetMissingOk(), Cascade: cmd.GetBehavior() == pg.DropBehavior_DROP_CASCADE}}, nil
 	default:

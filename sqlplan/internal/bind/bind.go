@@ -92,6 +92,9 @@ func (b *binder) command(tree *pg.Node) (any, error) {
 	case *pg.Node_CreateStmt:
 		return b.createTable(node.CreateStmt)
 	case *pg.Node_IndexStmt:
+		if storageOptions[node.IndexStmt.GetAccessMethod()] != "" {
+			return b.declareIndex(node.IndexStmt)
+		}
 		return b.createIndex(node.IndexStmt)
 	case *pg.Node_DropStmt:
 		return drop(node.DropStmt)
@@ -120,9 +123,8 @@ var wordStart = regexp.MustCompile(`([a-z])([A-Z])`)
 
 // syntaxNames gives users' names to the nodes whose own would mean nothing to them.
 var syntaxNames = map[string]string{
-	"RangeTableFunc": "XMLTABLE", "SetToDefault": "DEFAULT in an expression",
-	"TableLikeClause": "LIKE in CREATE TABLE",
-	"JsonTable":       "JSON_TABLE", "JsonSerializeExpr": "JSON_SERIALIZE", "JsonScalarExpr": "JSON_SCALAR",
+	"RangeTableFunc": "XMLTABLE", "ConstraintsSetStmt": "SET CONSTRAINTS", "CreateSeqStmt": "CREATE SEQUENCE", "AlterSeqStmt": "ALTER SEQUENCE", "SetToDefault": "DEFAULT in an expression",
+	"JsonTable": "JSON_TABLE", "JsonSerializeExpr": "JSON_SERIALIZE", "JsonScalarExpr": "JSON_SCALAR",
 	"JsonArrayQueryConstructor": "JSON_ARRAY of a query", "JsonParseExpr": "JSON with UNIQUE KEYS",
 }
 

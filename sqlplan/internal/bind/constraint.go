@@ -16,6 +16,8 @@ import (
 type tableEditor struct {
 	*binder
 	table *tabledef.Table
+	// parents is from findParents.
+	parents map[*pg.Constraint]*tabledef.Table
 }
 
 func (e *tableEditor) formulas(clause string) *formulas {
@@ -23,37 +25,45 @@ func (e *tableEditor) formulas(clause string) *formulas {
 	return &formulas{env: e.env, parse: e.parse, table: e.table, clause: clause}
 }
 
-// addConstraints takes foreign keys last, since they may refer to the table's own keys.
-func (e *tableEditor) addConstraints(constraints []*pg.Constraint) error {
-	for _, isLast := range []bool{false, true} {
+// addRules takes foreign keys last, since they may refer to the table's own keys.
+func (e *tableEditor) addRules(constraints []*pg.Constraint, likes []likeness) (err error) {
+	addAll := func(foreign bool) {
 		for _, constraint := range constraints {
-			if (constraint.GetContype() == pg.ConstrType_CONSTR_FOREIGN) != isLast {
-				continue
-			} else if err := e.addConstraint(constraint); err != nil {
-				return err
+			if err == nil && (constraint.GetPktable() != nil) == foreign {
+				err = e.addConstraint(constraint)
 			}
 		}
 	}
-	return nil
+	addAll(false)
+	for i := 0; i < len(likes) && err == nil; i++ {
+		err = e.copyRules(likes[i])
+	}
+	addAll(true)
+	return err
+}
+
+func (e *tableEditor) errDuplicateConstraint(name string) error {
+	return sqlerr.New(sqlerr.DuplicateObject, "constraint %q for relation %q already exists", name, e.table.Name.Table)
 }
 
 func (e *tableEditor) addConstraint(constraint *pg.Constraint) error {
 	kind, name := constraint.GetContype(), constraint.GetConname()
 	isKey := kind == pg.ConstrType_CONSTR_PRIMARY || kind == pg.ConstrType_CONSTR_UNIQUE
 	switch {
-	case constraint.GetDeferrable():
-		return sqlerr.Unsupported("a DEFERRABLE constraint is not supported")
+	case constraint.GetDeferrable() && kind != pg.ConstrType_CONSTR_FOREIGN:
+		return sqlerr.Unsupported("a DEFERRABLE constraint other than a foreign key is not supported")
 	case isKey && e.table.HasIndex(name):
 		return sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists", name)
 	case e.table.HasConstraint(name):
-		return sqlerr.New(sqlerr.DuplicateObject, "constraint %q for relation %q already exists", name, e.table.Name.Table)
+		return e.errDuplicateConstraint(name)
 	case isKey:
 		return e.addKey(constraint)
 	case kind == pg.ConstrType_CONSTR_CHECK:
 		return e.addCheck(constraint)
+	case kind == pg.ConstrType_CONSTR_FOREIGN:
+		return e.addForeignKey(constraint)
 	}
-	shown := strings.NewReplacer("CONSTR_", "", "ATTR_", "", "FOREIGN", "FOREIGN KEY").Replace(kind.String())
-	return sqlerr.Unsupported("a %s constraint is not supported", shown).At(constraint.GetLocation())
+	return sqlerr.Unsupported("the constraint %s is not supported", strings.TrimPrefix(kind.String(), "CONSTR_")).At(constraint.GetLocation())
 }
 
 // chooseName names a rule after the table and some columns.
@@ -78,9 +88,6 @@ func (e *tableEditor) addCheck(constraint *pg.Constraint) error {
 
 func (e *tableEditor) addKey(constraint *pg.Constraint) error {
 	key := tabledef.Key{Name: constraint.GetConname(), Primary: constraint.GetContype() == pg.ConstrType_CONSTR_PRIMARY}
-	if key.Primary && slices.ContainsFunc(e.table.Keys, func(other tabledef.Key) bool { return other.Primary }) {
-		return sqlerr.New(sqlerr.InvalidTableDefinition, "multiple primary keys for table %q are not allowed", e.table.Name.Table).At(constraint.GetLocation())
-	}
 	err := refuse(
 		feature{"NULLS NOT DISTINCT", constraint.GetNullsNotDistinct()},
 		feature{"INCLUDE, WITH or USING INDEX in a key", constraint.GetIncluding() != nil || constraint.GetOptions() != nil || constraint.GetIndexname() != ""},
@@ -91,6 +98,14 @@ func (e *tableEditor) addKey(constraint *pg.Constraint) error {
 	if err != nil {
 		return err
 	}
+	return e.putKey(key)
+}
+
+// putKey names a key that has no name.
+func (e *tableEditor) putKey(key tabledef.Key) error {
+	if key.Primary && slices.ContainsFunc(e.table.Keys, func(other tabledef.Key) bool { return other.Primary }) {
+		return sqlerr.New(sqlerr.InvalidTableDefinition, "multiple primary keys for table %q are not allowed", e.table.Name.Table)
+	}
 	for _, at := range key.Columns {
 		column := &e.table.Columns[at]
 		if column.NotNull = column.NotNull || key.Primary; expr.TypeOf(*column).Info().Comparator() == nil {
@@ -100,7 +115,7 @@ func (e *tableEditor) addKey(constraint *pg.Constraint) error {
 	if key.Name == "" && key.Primary {
 		key.Name = e.chooseName(nil, "pkey")
 	} else if key.Name == "" {
-		key.Name = e.chooseName(key.Columns, "key")
+		key.Name = e.chooseName(key.Columns, map[bool]string{false: "key", true: "idx"}[key.IsIndex])
 	}
 	e.table.Keys = append(e.table.Keys, key)
 	return nil

@@ -28,8 +28,6 @@ func (b *binder) createIndex(stmt *pg.IndexStmt) (*plan.CreateIndex, error) {
 	case "ivf_rq":
 	case "hnsw", "ivfflat":
 		command.Notices = []string{fmt.Sprintf("building an ivf_rq index in place of %s", method)}
-	case "btree", "hash", "gin", "gist", "spgist", "brin":
-		return nil, sqlerr.Unsupported("a %s index is not supported", method).WithHint("For a vector column, write USING ivf_rq.")
 	default:
 		return nil, sqlerr.New(sqlerr.UndefinedObject, "access method %q does not exist", method)
 	}

@@ -105,7 +105,7 @@ func (b *binder) delete(stmt *pg.DeleteStmt) (*plan.Modify, error) {
 }
 
 func (b *binder) truncate(stmt *pg.TruncateStmt) (*plan.Truncate, error) {
-	command := &plan.Truncate{Restarts: stmt.GetRestartSeqs()}
+	command := &plan.Truncate{Restarts: stmt.GetRestartSeqs(), Cascade: stmt.GetBehavior() == pg.DropBehavior_DROP_CASCADE}
 	for _, item := range stmt.GetRelations() {
 		relation, err := b.target(item.GetRangeVar())
 		if err != nil {

@@ -44,26 +44,33 @@ func (b *binder) createTable(stmt *pg.CreateStmt) (*plan.CreateTable, error) {
 		return nil, err
 	}
 	command := &plan.CreateTable{Tag: "CREATE TABLE", Name: name, IfNotExists: stmt.GetIfNotExists(), OnCommit: onCommitActions[stmt.GetOncommit()]}
-	var keys []*pg.Constraint
+	var (
+		constraints []*pg.Constraint
+		likes       []likeness
+	)
 	for _, element := range stmt.GetTableElts() {
-		if constraint := element.GetConstraint(); constraint != nil {
-			keys = append(keys, constraint)
+		switch {
+		case element.GetConstraint() != nil:
+			constraints = append(constraints, element.GetConstraint())
 			continue
-		} else if element.GetColumnDef() == nil {
-			return nil, unsupportedNode(element)
+		case element.GetTableLikeClause() != nil:
+			var like likeness
+			like, err = b.copyColumns(command, element.GetTableLikeClause())
+			likes = append(likes, like)
+		default:
+			column, own, failure := b.defineColumn(element.GetColumnDef())
+			constraints, err = append(constraints, own...), cmp.Or(failure, addColumn(command, column))
 		}
-		column, own, err := b.defineColumn(element.GetColumnDef())
-		if keys = append(keys, own...); err == nil {
-			err = cmp.Or(addColumn(command, column), checkTableOptions(stmt, len(command.Columns)))
-		}
-		if err != nil {
+		if err := cmp.Or(err, checkTableOptions(stmt, len(command.Columns))); err != nil {
 			return nil, err
 		}
 	}
 	editor := &tableEditor{binder: b, table: &tabledef.Table{Name: command.Name, Columns: command.Columns}}
-	err = editor.addConstraints(keys)
+	if editor.parents, err = b.findParents(command.Name, constraints); err == nil {
+		err = editor.addRules(constraints, likes)
+	}
 	command.Rules = editor.table.Rules
-	return command, cmp.Or(err, checkTableOptions(stmt, len(command.Columns)))
+	return command, cmp.Or(checkTableOptions(stmt, len(command.Columns)), err)
 }
 
 var serialTypes = map[string]string{"smallserial": "int2", "serial2": "int2", "serial": "int4", "serial4": "int4", "bigserial": "int8", "serial8": "int8"}
@@ -94,6 +101,12 @@ func (b *binder) defineColumn(definition *pg.ColumnDef) (column tabledef.Column,
 				column.Sequence, err = identity(column, constraint)
 			}
 		case pg.ConstrType_CONSTR_ATTR_NOT_DEFERRABLE, pg.ConstrType_CONSTR_ATTR_IMMEDIATE:
+		case pg.ConstrType_CONSTR_ATTR_DEFERRABLE, pg.ConstrType_CONSTR_ATTR_DEFERRED:
+			if keys == nil {
+				return column, nil, sqlerr.New(sqlerr.SyntaxError, "misplaced DEFERRABLE clause").At(constraint.GetLocation())
+			}
+			last := keys[len(keys)-1]
+			last.Deferrable, last.Initdeferred = true, last.GetInitdeferred() || constraint.GetContype() == pg.ConstrType_CONSTR_ATTR_DEFERRED
 		default:
 			constraint = proto.CloneOf(constraint)
 			constraint.Keys, keys = []*pg.Node{pg.MakeStrNode(column.Name)}, append(keys, constraint)
