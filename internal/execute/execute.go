@@ -132,7 +132,7 @@ func valueOf(ctx context.Context, rows fastpath.Rows, kind plan.SubqueryKind) (p
 }
 
 // Explain returns the lines of the statement's plan. Without ANALYZE it reads no rows.
-func (r *Run) Explain(ctx context.Context, options *plan.Explain) (fastpath.Fixed, error) {
+func (r *Run) Explain(ctx context.Context, options *plan.Explain, sink Sink) (fastpath.Fixed, error) {
 	var (
 		initial []*explain.Node
 		running time.Duration
@@ -166,11 +166,25 @@ func (r *Run) Explain(ctx context.Context, options *plan.Explain) (fastpath.Fixe
 	}); err != nil {
 		return nil, err
 	}
-	root, err := trace(r.Queries.main, func(rows fastpath.Rows) error {
-		return fastpath.Drain(ctx, rows, func([]pgtypes.Value) error { return nil })
-	})
-	if err != nil && !errors.Is(err, expr.ErrNotRun) {
+	var (
+		root *explain.Node
+		err  error
+	)
+	if options.Query == nil {
+		var elapsed time.Duration
+		root, elapsed, err = r.traceListed(options, sink)
+		running += elapsed
+	} else {
+		root, err = trace(r.Queries.main, func(rows fastpath.Rows) error { return fastpath.Drain(ctx, rows, sink.Take) })
+	}
+	finishing := time.Now()
+	if err == nil {
+		err = sink.Finish()
+	}
+	if running += time.Since(finishing); err != nil && !errors.Is(err, expr.ErrNotRun) {
 		return nil, err
+	} else if options.Modify != nil {
+		root = describeChange(options.Modify, root, running)
 	}
 	for _, node := range initial {
 		root.Startup, root.Total = root.Startup+node.Total, root.Total+node.Total

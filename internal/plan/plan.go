@@ -89,8 +89,9 @@ func (r *Relation) Fits(current *tabledef.Table) bool {
 	return current.Equal(r.Definition)
 }
 
-// Explain shows the plan of a query.
+// Explain shows the plan of a query, or of a change and its query, which may be nil.
 type Explain struct {
+	Modify                          *Modify
 	Query                           *Select
 	Analyze, Costs, Timing, Summary bool
 }

@@ -61,8 +61,7 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params []pgtypes.Val
 	case *plan.Execute:
 		return s.executeNamed(ctx, &run.Env, command, p.Output)
 	case *plan.Explain:
-		lines, err := run.Explain(ctx, command)
-		return Result{Rows: &lines, Tag: "EXPLAIN"}, err
+		return s.explain(ctx, run, command)
 	case *plan.Show:
 		rows, err := s.show(command.Name)
 		return Result{Rows: &rows, Tag: "SHOW"}, err
@@ -71,13 +70,17 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params []pgtypes.Val
 		return Result{Tag: tag}, err
 	}
 	if s.queried = true; s.settings.now().isReadOnly() {
-		return Result{}, sqlerr.New(sqlerr.ReadOnlyTransaction, "cannot change the lake in a read-only transaction")
+		return Result{}, errReadOnly()
 	}
 	if command, ok := p.bound.Command.(*plan.Modify); ok {
 		return s.modify(ctx, run, command, p.Output != nil)
 	}
 	tag, err := s.change(ctx, run, p.bound)
 	return Result{Tag: tag}, err
+}
+
+func errReadOnly() error {
+	return sqlerr.New(sqlerr.ReadOnlyTransaction, "cannot change the lake in a read-only transaction")
 }
 
 // start takes the statement's snapshot of each table, and plans again if one has changed its columns.

@@ -58,12 +58,9 @@ func eachRow(ctx context.Context, run *execute.Run, command *plan.Modify, visit 
 		}
 		return fastpath.Drain(ctx, rows, visit)
 	}
-	frame, row := expr.Frame{Env: &run.Env}, make([]pgtypes.Value, len(command.Rows[0]))
 	err := run.Subqueries(ctx)
-	for i := 0; i < len(command.Rows) && err == nil; i++ {
-		if err = frame.EvalAll(command.Rows[i], row); err == nil {
-			err = visit(row)
-		}
+	if err == nil {
+		err = run.EachListed(command, visit)
 	}
 	if err != nil {
 		return err

@@ -25,11 +25,23 @@ func (b *binder) explain(stmt *pg.ExplainStmt) (*plan.Explain, error) {
 			return nil, err
 		}
 	}
-	if stmt.GetQuery().GetSelectStmt() == nil {
-		return nil, sqlerr.Unsupported("EXPLAIN of anything but a SELECT is not supported")
-	}
-	query, _, err := b.statementQuery(stmt.GetQuery().GetSelectStmt())
 	summary, given := flags["summary"]
+	command := &plan.Explain{Analyze: flags["analyze"], Costs: flags["costs"], Timing: flags["timing"], Summary: summary || !given && flags["analyze"]}
+	var (
+		explained any
+		err       error
+	)
+	switch inner := stmt.GetQuery(); inner.GetNode().(type) {
+	case *pg.Node_SelectStmt:
+		command.Query, _, err = b.statementQuery(inner.GetSelectStmt())
+	case *pg.Node_InsertStmt, *pg.Node_UpdateStmt, *pg.Node_DeleteStmt, *pg.Node_MergeStmt:
+		if explained, err = b.command(inner); err == nil {
+			command.Modify = explained.(*plan.Modify)
+			command.Query = command.Modify.Query
+		}
+	default:
+		err = sqlerr.Unsupported("EXPLAIN of anything but SELECT, INSERT, UPDATE, DELETE and MERGE is not supported")
+	}
 	b.plan.Output = []plan.Output{{Name: "QUERY PLAN", Type: pgtypes.Text}}
-	return &plan.Explain{Query: query, Analyze: flags["analyze"], Costs: flags["costs"], Timing: flags["timing"], Summary: summary || !given && flags["analyze"]}, err
+	return command, err
 }
