@@ -117,7 +117,8 @@ func (d *Draft) Check(ctx context.Context) error {
 }
 
 // Commit publishes all edits at once. It follows Check, and then the commits of the transaction's new tables.
-func (d *Draft) Commit(ctx context.Context) error {
+// untidy is told if the edits have landed, but folders could not be deleted or moved to match.
+func (d *Draft) Commit(ctx context.Context, untidy func(error)) error {
 	if d.IsEmpty() || d.state.Equal(d.base.Record) {
 		return nil
 	}
@@ -139,7 +140,9 @@ func (d *Draft) Commit(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	d.catalog.tidy(context.WithoutCancel(ctx), dropped)
+	if err := d.catalog.tidy(context.WithoutCancel(ctx), dropped); err != nil {
+		untidy(err)
+	}
 	return nil
 }
 

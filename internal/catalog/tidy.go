@@ -3,7 +3,6 @@ package catalog
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"maps"
 	"slices"
 	"time"
@@ -16,7 +15,7 @@ import (
 // dropPatience is how long a drop is left to the server that committed it, where no lock can tell whether that is alive.
 const dropPatience = time.Hour
 
-// Tidy finishes the work of commits that were cut short.
+// Tidy finishes the work of commits that were cut short. If it fails, names still mean the same.
 func (c *Catalog) Tidy(ctx context.Context) error {
 	state, err := c.committed(ctx)
 	if err != nil || len(state.Dropped)+len(state.Folders) == 0 {
@@ -25,21 +24,19 @@ func (c *Catalog) Tidy(ctx context.Context) error {
 	unlock, err := c.lockRecord(ctx)
 	if err == nil {
 		defer unlock()
-		c.tidy(ctx, nil)
+		err = c.tidy(ctx, nil)
 	}
 	return err
 }
 
 // tidy makes the folders follow the record, whose lock the caller holds, and then takes out of it what they
 // say themselves. Names mean the same before, between and after its steps, so a failure only leaves work for the next time.
-func (c *Catalog) tidy(ctx context.Context, justDropped []string) {
+func (c *Catalog) tidy(ctx context.Context, justDropped []string) error {
 	err := c.deleteDropped(ctx, justDropped)
 	if folders := c.lake.Folders(); folders != nil {
 		err = errors.Join(err, c.moveFolders(ctx, folders))
 	}
-	if err = errors.Join(err, c.settleSchemas(ctx)); err != nil {
-		slog.WarnContext(ctx, "the lake's folders do not yet follow its record", "error", err)
-	}
+	return errors.Join(err, c.settleSchemas(ctx))
 }
 
 func (c *Catalog) deleteDropped(ctx context.Context, justDropped []string) error {

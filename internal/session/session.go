@@ -110,7 +110,7 @@ func (m *Manager) Connect(startup map[string]string, processID uint32, client Cl
 	s.transaction = write.Transaction{
 		Catalog: m.catalog, TempFolder: m.tempFolder, Numbering: write.Numbering{Shared: &m.sequences}, Commits: &m.commits,
 		Parents: &m.parents, Owner: processID,
-		DefaultOf: s.defaultOf, ConditionOf: s.conditionOf,
+		Report: client.Notice, DefaultOf: s.defaultOf, ConditionOf: s.conditionOf,
 	}
 	s.locker = locker{table: &m.roster.locks, owner: processID, settings: &s.settings, held: map[lockClaim]lockUse{}}
 	s.presence.client = client

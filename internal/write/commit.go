@@ -41,7 +41,7 @@ func (t *Transaction) Commit(ctx context.Context) error {
 		if isTemporary {
 			names = &t.temporary.names
 		}
-		if err := names.Commit(ctx); err != nil {
+		if err := names.Commit(ctx, t.warnUntidy); err != nil {
 			return afterLanding(err, landed)
 		}
 	}
@@ -65,6 +65,10 @@ func (t *Transaction) check(ctx context.Context) error {
 		return err
 	}
 	return t.temporary.names.Check(ctx)
+}
+
+func (t *Transaction) warnUntidy(cause error) {
+	t.Report("WARNING", sqlerr.New(sqlerr.Warning, "the lake's folders do not match its tables yet: %v", cause).WithHint("A later VACUUM tries again."))
 }
 
 func afterLanding(err error, landed []string) error {

@@ -24,6 +24,9 @@ type Transaction struct {
 	// Repeatable keeps each table at the version that the transaction first saw.
 	Repeatable bool
 
+	// Report takes the warnings of a commit.
+	Report Report
+
 	Numbering Numbering
 	Commits   *Commits
 	// Parents is the server's, and Owner tells this session from the others there.

@@ -51,7 +51,7 @@ func (t *Transaction) tableNames(ctx context.Context) ([]tabledef.Name, error) {
 func (t *Transaction) Upkeep(ctx context.Context, command *plan.Upkeep, report Report) (err error) {
 	if command.Vacuum && !command.DryRun {
 		if err := t.Catalog.Tidy(ctx); err != nil {
-			return err
+			t.warnUntidy(err)
 		}
 		t.StartStatement()
 	}

@@ -61,3 +61,8 @@ func TestLanceUpkeep(t *testing.T) {
 	t.Parallel()
 	lanceScript(t, "lance_upkeep.py", t.TempDir())
 }
+
+func TestLanceReadsAlteredTables(t *testing.T) {
+	t.Parallel()
+	lanceScript(t, "lance_alter.py", t.TempDir())
+}

@@ -105,7 +105,7 @@ func (b *binder) noteRelation(name *pg.RangeVar, relation *plan.Relation, e *ent
 
 // uses binds the query of a view that is being made, as it is stored, and says what that needs.
 func (b *binder) uses(stmt *pg.SelectStmt, text string) ([]tabledef.Use, error) {
-	b.mentions = nil
+	b.mentions, b.viewBytes = nil, 0
 	query, _, err := b.statementQuery(stmt)
 	if err != nil {
 		return nil, err

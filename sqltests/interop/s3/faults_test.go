@@ -155,16 +155,30 @@ func brokenDrop(t *testing.T) {
 		}
 	}
 	const second, third = "18446744073709551613.manifest", "18446744073709551612.manifest"
-	c.run("CREATE TABLE t (a int)")
-	c.run("INSERT INTO t VALUES (1)")
-	c.run("INSERT INTO t VALUES (2)")
-	for _, manifest := range []string{second, third} {
+	fill := func(table string) {
+		c.run("CREATE TABLE " + table + " (a int)")
+		c.run("INSERT INTO " + table + " VALUES (1)")
+		c.run("INSERT INTO " + table + " VALUES (2)")
+	}
+	fill("t")
+	p.on(func(r *http.Request) bool { return r.Method == http.MethodPut }, answer(http.StatusForbidden, "AccessDenied"))
+	c.fails("DROP TABLE t", "42501")
+	require.Equal(t, 3, other.number("SELECT sum(a) FROM t"))
+
+	// Once the record has the drop, files that cannot be deleted are neither a table nor in the way of one.
+	for i, manifest := range []string{second, third} {
+		table := fmt.Sprint("stuck", i)
+		p.mend()
+		fill(table)
 		p.on(deleting(manifest), answer(http.StatusForbidden, "AccessDenied"))
-		c.fails("DROP TABLE t", "42501")
-		require.Equal(t, 3, other.number("SELECT sum(a) FROM t"))
+		c.run("DROP TABLE " + table)
+		other.fails("SELECT * FROM "+table, "42P01")
+		other.run("CREATE TABLE " + table + " AS SELECT 5 AS a")
+		require.Equal(t, 5, other.number("SELECT sum(a) FROM "+table))
 	}
 
-	p.on(once(deleting(third)), meanwhile("INSERT INTO t VALUES (3)"))
+	other.run("BEGIN; INSERT INTO t VALUES (3)")
+	p.on(once(deleting(third)), meanwhile("COMMIT"))
 	c.run("DROP TABLE t")
 	other.fails("SELECT * FROM t", "42P01")
 

@@ -3,6 +3,7 @@
 package s3
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -96,10 +97,31 @@ func rollbackAndDrop(t *testing.T) {
 	c.run(build)
 	require.NotEmpty(t, keysIn(t, location))
 	c.run("DROP TABLE t")
-	for _, key := range keysIn(t, location) {
-		require.Regexp(t, "^_lancegate/", key)
-	}
+	require.Empty(t, keysIn(t, location))
 	require.Zero(t, c.number("SELECT count(*) FROM pg_tables WHERE schemaname = 'public'"))
+}
+
+func renames(t *testing.T) {
+	location := newLocation()
+	writer, patient := connect(t, location, cached), connect(t, location, cached)
+	writer.run("CREATE TABLE t AS SELECT 1 AS run")
+	writer.run("INSERT INTO t VALUES (1)")
+	before := keysIn(t, location)
+	require.Equal(t, 0, patient.number("SELECT count(*) FROM pg_views WHERE schemaname = 'public'"))
+	writer.run("ALTER TABLE t RENAME TO u")
+	require.Equal(t, before, keysIn(t, location))
+	require.Equal(t, 2, patient.number("SELECT sum(run) FROM u"), "a name that seems to be missing is looked up again")
+	writer.fails("SELECT * FROM t", "42P01")
+	require.Equal(t, 1, writer.number("SELECT count(*) WHERE pg_relation_filepath('u') = 't.lance'"))
+
+	for run := 2; run <= 4; run++ {
+		writer.run(fmt.Sprintf("CREATE TABLE u_new AS SELECT %d AS run; ALTER TABLE u RENAME TO u_old; ALTER TABLE u_new RENAME TO u", run))
+		patient.run("DROP TABLE u_old")
+		require.Equal(t, run, patient.number("SELECT run FROM u"))
+	}
+	require.Equal(t, 1, patient.number("SELECT count(*) FROM pg_tables WHERE schemaname = 'public'"))
+	writer.run("DROP TABLE u")
+	require.Empty(t, keysIn(t, location))
 }
 
 func refused(t *testing.T, err error, code sqlerr.Code, cause, remedy string) {

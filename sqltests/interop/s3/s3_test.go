@@ -44,6 +44,7 @@ func TestS3(t *testing.T) {
 	t.Run("ignored condition", ignoredCondition)
 	t.Run("failed upload", failedUpload)
 	t.Run("broken drop", brokenDrop)
+	t.Run("renames", renames)
 	t.Run("outage", outage)
 	t.Run("wrong region", wrongRegion)
 	t.Run("merged reads", mergedReads)
@@ -62,14 +63,16 @@ func open(t *testing.T, location string, options store.S3Options) *store.S3 {
 	return lake
 }
 
-// keysIn returns all keys below a location, as the server lists them.
+// keysIn returns the keys below a location as the server lists them, but for those of the lake's record.
 func keysIn(t *testing.T, location string) (keys []string) {
 	t.Helper()
 	prefix := strings.TrimPrefix(location, bucketURL) + "/"
 	page, err := server.Client.ListObjectsV2(t.Context(), &s3.ListObjectsV2Input{Bucket: new(harness.Bucket), Prefix: &prefix})
 	require.NoError(t, err)
 	for _, object := range page.Contents {
-		keys = append(keys, strings.TrimPrefix(*object.Key, prefix))
+		if key := strings.TrimPrefix(*object.Key, prefix); !strings.HasPrefix(key, "_lancegate/") {
+			keys = append(keys, key)
+		}
 	}
 	return keys
 }
