@@ -180,7 +180,7 @@ func TestTemporaryTablesAreASessionsOwn(t *testing.T) {
 
 func TestViewsCannotGrowWithoutBound(t *testing.T) {
 	c := harness.StartGateway(t, t.TempDir()).Connect(t)
-	wireExec(t, c, "BEGIN; CREATE VIEW v0 AS SELECT '"+strings.Repeat("x", 100_000)+"' AS a")
+	wireExec(t, c, "CREATE VIEW v0 AS SELECT '"+strings.Repeat("x", 100_000)+"' AS a")
 	for level := 1; level < 8; level++ {
 		wireExec(t, c, fmt.Sprintf("CREATE VIEW v%d AS TABLE v%d UNION ALL TABLE v%[2]d", level, level-1))
 	}

@@ -72,11 +72,13 @@ class Alter(Case):
         self.assertEqual([index.name for index in dataset("indexed").describe_indices()], ["n_idx"])
         self.assertEqual(dataset("indexed").to_table(filter="m = 7")["m"].to_pylist(), [7])
 
-    def test_official_writers_rebase_over_an_alteration(self):
+    def test_official_writers_notice_an_alteration(self):
         numbers("stale")
         stale = [dataset("stale") for _ in range(3)]
         sql("ALTER TABLE stale ADD note text DEFAULT 'x'")
-        stale[0].insert(pa.table({"id": [50], "n": [0]}))
+        row = pa.table({"id": [50], "n": [0]})
+        self.assertRaisesRegex(OSError, "Retryable commit conflict", stale[0].insert, row)
+        dataset("stale").insert(row)
         stale[1].delete("id >= 2 AND id < 40")
         stale[2].update({"n": "7"}, "id = 1")
         self.assertEqual(official("stale", "id", "n", "note"), [(0, 100, "x"), (1, 7, "x"), (50, 0, None)])
