@@ -46,6 +46,11 @@ func TestFoldersFollowNames(t *testing.T) {
 	require.NoError(t, os.RemoveAll(filepath.Join(lake, "_lancegate")))
 	require.Equal(t, "b c new a", wireValue[string](t, c, "SELECT concat_ws(' ', a.was, b.was, c.was, d.was) FROM a, b, c, s.c d"))
 
+	halfDeleted := filepath.Join(lake, "s", ".dropped-ABC")
+	require.NoError(t, os.MkdirAll(filepath.Join(halfDeleted, "data"), 0o700))
+	wireExec(t, c, "VACUUM")
+	require.NoDirExists(t, halfDeleted)
+
 	notes := filepath.Join(lake, "s", "notes.txt")
 	require.NoError(t, os.WriteFile(notes, nil, 0o600))
 	wireExec(t, c, "DROP SCHEMA s, empty CASCADE")

@@ -97,6 +97,9 @@ func (c *Catalog) spareFolder(name tabledef.Name) string {
 	return prefix + name.Table + spareMark + strings.ToLower(rand.Text()[:10]) + lanceSuffix
 }
 
+// IsSpare reports whether only the record can lead to a table.
+func IsSpare(location lance.Location) bool { return strings.Contains(location.Table.Folder, spareMark) }
+
 func (c *Catalog) at(name tabledef.Name, folder string) lance.Location {
 	return lance.At(name, c.lake, c.cache, folder)
 }

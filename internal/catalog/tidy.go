@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"lancegate/internal/catalog/record"
@@ -18,6 +19,9 @@ const dropPatience = time.Hour
 // Tidy finishes the work of commits that were cut short. If it fails, names still mean the same.
 func (c *Catalog) Tidy(ctx context.Context) error {
 	state, err := c.committed(ctx)
+	if err == nil && c.lake.Folders() != nil {
+		err = c.removeDoomed(ctx, state)
+	}
 	if err != nil || len(state.Dropped)+len(state.Folders) == 0 {
 		return err
 	}
@@ -27,6 +31,22 @@ func (c *Catalog) Tidy(ctx context.Context) error {
 		err = c.tidy(ctx, nil)
 	}
 	return err
+}
+
+func (c *Catalog) removeDoomed(ctx context.Context, state *State) error {
+	listed, err := state.List(ctx)
+	failures := []error{err}
+	for schema := range listed.Schemas {
+		prefix, _ := c.schemaFolder(schema)
+		entries, err := c.lake.List(ctx, strings.TrimSuffix(prefix, "/"))
+		failures = append(failures, err)
+		for _, entry := range entries {
+			if strings.HasPrefix(entry.Name, store.Doomed) {
+				failures = append(failures, c.lake.RemoveTree(ctx, prefix+entry.Name))
+			}
+		}
+	}
+	return errors.Join(failures...)
 }
 
 // tidy makes the folders follow the record, whose lock the caller holds, and then takes out of it what they

@@ -20,7 +20,14 @@ func ViewDefinition(view *tabledef.View, current func(tabledef.Name) *tabledef.T
 		}
 	}
 	text.WriteString(view.Query[done:])
-	return " " + text.String() + ";"
+	if !view.IsRelabelled {
+		return " " + text.String() + ";"
+	}
+	names := make([]string, len(view.Columns))
+	for i, column := range view.Columns {
+		names[i] = Identifier(column.Name)
+	}
+	return " SELECT * FROM (" + text.String() + ") query (" + strings.Join(names, ", ") + ");"
 }
 
 func isSameColumn(used tabledef.UsedColumn, column tabledef.Column) bool {

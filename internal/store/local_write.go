@@ -155,6 +155,9 @@ func (l *Local) Remove(_ context.Context, key string) error {
 	return nil
 }
 
+// Doomed starts the name of a folder that RemoveTree has begun to delete.
+const Doomed = ".dropped-"
+
 // RemoveTree implements Store. The folder first takes a hidden name, so it vanishes at once even
 // if a crash interrupts the deletion. Of a symbolic link, only the link goes.
 func (l *Local) RemoveTree(_ context.Context, folder string) error {
@@ -163,7 +166,7 @@ func (l *Local) RemoveTree(_ context.Context, folder string) error {
 		return err
 	}
 	parent := filepath.Dir(name)
-	hidden := filepath.Join(parent, ".dropped-"+rand.Text())
+	hidden := filepath.Join(parent, Doomed+rand.Text())
 	if err := os.Rename(name, hidden); missing(err) {
 		return nil
 	} else if err != nil {

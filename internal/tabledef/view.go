@@ -7,6 +7,8 @@ type View struct {
 	// Query names each relation with its schema, and gives it an alias.
 	Query   string       `json:"query"`
 	Columns []ViewColumn `json:"columns"`
+	// IsRelabelled is set if the query calls the columns otherwise.
+	IsRelabelled bool `json:"relabelled,omitempty"`
 	// Uses is in the order of the query's text.
 	Uses    []Use  `json:"uses,omitempty"`
 	Comment string `json:"comment,omitempty"`

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"lancegate/internal/catalog"
 	"lancegate/internal/catalog/system"
 	"lancegate/internal/source/lance"
 	"lancegate/internal/sqlerr"
@@ -30,12 +31,15 @@ func (t *Transaction) Commit(ctx context.Context) error {
 	var landed []string
 	for _, isTemporary := range []bool{false, true} {
 		for _, table := range t.touched {
-			if name := table.location.Name; (name.Schema == system.Temporary) != isTemporary {
+			// Nothing leads to a new table in a spare folder until the names are committed.
+			name, isHidden := table.location.Name, table.change.IsNew() && catalog.IsSpare(table.location)
+			if (name.Schema == system.Temporary) != isTemporary {
 				continue
 			} else if err := table.change.Commit(ctx, t.Commits); err != nil {
 				return afterLanding(fmt.Errorf("table %q: %w", name.Table, err), landed)
+			} else if ctx = context.WithoutCancel(ctx); !isHidden {
+				landed = append(landed, name.String())
 			}
-			landed, ctx = append(landed, table.location.Name.String()), context.WithoutCancel(ctx)
 		}
 		names := t.lakeNames()
 		if isTemporary {

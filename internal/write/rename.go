@@ -73,7 +73,7 @@ func (t *Transaction) RenameColumn(ctx context.Context, command *plan.RenameColu
 		err = t.namesOf(name.Schema).ChangeView(ctx, name, func(view *tabledef.View) error {
 			column, err := locate(view.Definition(name))
 			if err == nil {
-				view.Columns[column].Name = command.To
+				view.Columns[column].Name, view.IsRelabelled = command.To, true
 			}
 			return err
 		})

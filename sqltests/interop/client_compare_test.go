@@ -147,6 +147,21 @@ func TestClientPgDump(t *testing.T) {
 	assert.Contains(t, dump, "COPY sales.orders (id, item, quantity) FROM stdin;\n1\t1\t2\n")
 }
 
+func TestClientPgDumpRestoresViewsAndComments(t *testing.T) {
+	postgres, gateway := harness.StartPostgres17(t, "fsync=off"), harness.StartGateway(t, t.TempDir())
+	harness.Run(t, psqlCommand(t, gateway, "-c", `CREATE SCHEMA s; CREATE TABLE s.t AS SELECT 1 AS a, 2 AS b;
+		CREATE VIEW z AS SELECT * FROM s.t; CREATE VIEW a (total) AS SELECT sum(a + b) FROM z;
+		ALTER TABLE s.t RENAME b TO c; ALTER TABLE s.t ADD d int; ALTER TABLE s.t RENAME TO u; ALTER VIEW z RENAME a TO first;
+		COMMENT ON SCHEMA s IS 'one'; COMMENT ON VIEW a IS 'two'; COMMENT ON COLUMN s.u.c IS 'three'`))
+	restore := psqlCommand(t, postgres)
+	restore.Stdin = strings.NewReader(runPeer(t, "postgres/bin/pg_dump", "--no-table-access-method", "-d", gateway.URL()))
+	harness.Run(t, restore)
+	const query = `SELECT to_json(z), total, obj_description('s'::regnamespace), obj_description('a'::regclass), col_description('s.u'::regclass, 2) FROM z, a`
+	for _, server := range []harness.Server{postgres, gateway} {
+		assert.Equal(t, `{"first":1,"b":2}|3|one|two|three`+"\n", harness.Run(t, psqlCommand(t, server, "-c", query)))
+	}
+}
+
 func runJDBC(t *testing.T, server harness.Server, options string, args ...string) string {
 	t.Helper()
 	url := "jdbc:postgresql://" + server.Address + "/postgres?user=postgres" + options

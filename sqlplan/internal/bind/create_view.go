@@ -30,7 +30,7 @@ func (b *binder) createView(stmt *pg.ViewStmt) (*plan.CreateView, error) {
 	for i, name := range stringsOf(stmt.GetAliases()) {
 		output[i].Name = name
 	}
-	view := &tabledef.View{}
+	view := &tabledef.View{IsRelabelled: stmt.GetAliases() != nil}
 	for _, column := range output {
 		if slices.ContainsFunc(view.Columns, func(c tabledef.ViewColumn) bool { return c.Name == column.Name }) {
 			return nil, sqlerr.New(sqlerr.DuplicateColumn, "column %q specified more than once", column.Name)
