@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -59,6 +60,27 @@ func (c *Catalog) tidy(ctx context.Context, justDropped []string) error {
 	return errors.Join(err, c.settleSchemas(ctx))
 }
 
+// forget is update for a change that leaves it to the folders to say what the record has said. What they
+// show is made durable first, since a step that failed or was cut short may not have done so.
+func (c *Catalog) forget(ctx context.Context, next func(base *State) (*State, error)) error {
+	return c.update(ctx, func(base *State) (*State, error) {
+		state, err := next(base)
+		if err != nil || state.Equal(base.Record) {
+			return state, err
+		}
+		parents := []string{""}
+		for _, folder := range slices.Concat(append(slices.Collect(maps.Values(base.Folders)), slices.Collect(maps.Keys(base.Dropped)))...) {
+			if parent := path.Dir(folder); parent != "." && !slices.Contains(parents, parent) {
+				parents = append(parents, parent)
+			}
+		}
+		for i := 0; i < len(parents) && err == nil; i++ {
+			err = store.Settle(ctx, c.lake, parents[i])
+		}
+		return state, err
+	})
+}
+
 func (c *Catalog) deleteDropped(ctx context.Context, justDropped []string) error {
 	state, err := c.committed(ctx)
 	if err != nil {
@@ -80,7 +102,7 @@ func (c *Catalog) deleteDropped(ctx context.Context, justDropped []string) error
 			delete(done, folder)
 		}
 	}
-	return errors.Join(append(failures, c.update(ctx, func(base *State) (*State, error) {
+	return errors.Join(append(failures, c.forget(ctx, func(base *State) (*State, error) {
 		next := base.clone()
 		maps.DeleteFunc(next.Dropped, func(folder string, dropped record.Dropped) bool { return done[folder].Version == dropped.Version })
 		return next, nil
@@ -93,7 +115,7 @@ func (c *Catalog) moveFolders(ctx context.Context, folders store.Folders) error 
 	var failures []error
 	for stuck := map[tabledef.Name]bool{}; ; {
 		var moves map[tabledef.Name][]string
-		err := c.update(ctx, func(base *State) (next *State, err error) {
+		err := c.forget(ctx, func(base *State) (next *State, err error) {
 			next = base.clone()
 			moves, err = next.announceMoves(ctx, stuck)
 			return next, err
@@ -157,7 +179,7 @@ func (s *State) settleFolders(ctx context.Context) (movable []tabledef.Name, _ e
 
 // settleSchemas gives each schema a folder where there are folders, and removes those of dropped schemas if they are empty.
 func (c *Catalog) settleSchemas(ctx context.Context) error {
-	return c.update(ctx, func(base *State) (*State, error) {
+	return c.forget(ctx, func(base *State) (*State, error) {
 		if len(base.Schemas) == 0 {
 			return base, nil
 		}

@@ -19,7 +19,7 @@ type Folders interface {
 	Make(ctx context.Context, folder string) error
 	// Move renames a folder atomically and durably. It never replaces another.
 	Move(ctx context.Context, from, to string) error
-	// Settle makes the removals from a folder durable.
+	// Settle makes the names that a folder now has durable, and so the removals from it.
 	Settle(ctx context.Context, folder string) error
 	// Lock waits for a lock that binds only those who ask for it, and that ends with the process. The lock
 	// follows the folder when that moves. A missing folder, or a file system without locks, grants it at once.

@@ -52,7 +52,11 @@ func (l *Local) makeFolder(name string) error {
 	if err := os.Mkdir(name, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return l.syncFolder(parent)
+	err := l.syncFolder(parent)
+	if err != nil {
+		_ = os.Remove(name) // or the next write would take it for durable
+	}
+	return err
 }
 
 func (l *Local) syncFolder(name string) error {

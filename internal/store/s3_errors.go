@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"syscall"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -102,7 +103,7 @@ func (o outage) Unwrap() error { return o.error }
 // Outage returns err if it tells of the store as a whole and not of one object, and otherwise nil.
 // Whoever passes over unreadable tables must not pass over this.
 func Outage(err error) error {
-	if _, ok := errors.AsType[outage](err); ok {
+	if _, ok := errors.AsType[outage](err); ok || errors.Is(err, syscall.EIO) || errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
 		return err
 	}
 	return nil

@@ -33,7 +33,7 @@ type Store interface {
 	Put(ctx context.Context, key string, data []byte) error
 	// Replace is a cheaper Put that a crash may undo or leave empty, so it suits only hints.
 	Replace(ctx context.Context, key string, data []byte) error
-	// Remove deletes an object or an empty folder. A missing one is no error.
+	// Remove deletes an object or an empty folder. A missing one is no error. A crash may bring it back, until Settle.
 	Remove(ctx context.Context, key string) error
 	// RemoveTree deletes a folder with all that it holds. Some S3 servers go on listing it, empty, for a while.
 	RemoveTree(ctx context.Context, folder string) error

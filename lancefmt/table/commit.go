@@ -196,6 +196,16 @@ func unknownOutcome(cause error) error {
 		WithHint("Look at the table before running the transaction again.")
 }
 
+// unlessRefused reports a failure of the store in the midst of a change, which may have taken effect. err may be nil.
+func unlessRefused(err error) error {
+	if err == nil || errors.Is(err, fs.ErrExist) {
+		return err
+	} else if code := sqlerr.From(err).Code; code != sqlerr.IOError && code != sqlerr.DiskFull && code != sqlerr.InsufficientResources {
+		return err
+	}
+	return unknownOutcome(err)
+}
+
 // settle looks at what landed after a failed put, before anything is retried or deleted.
 func (d *Draft) settle(ctx context.Context, key string, manifest []byte, failure error) error {
 	landed, err := store.ReadAll(ctx, d.table.Lake, key)

@@ -15,7 +15,7 @@ func (t Table) Drop(ctx context.Context) error {
 		return err
 	}
 	defer unlock()
-	return store.Dismantle(ctx, t.Lake, t.Folder, func(remove store.Remover) error { return t.removeManifests(ctx, remove) })
+	return unlessRefused(store.Dismantle(ctx, t.Lake, t.Folder, func(remove store.Remover) error { return t.removeManifests(ctx, remove) }))
 }
 
 // removeManifests removes the head last, so that no reader falls back to an earlier version. It goes on

@@ -115,7 +115,7 @@ func (s *Snapshot) CreateTag(ctx context.Context, name string) error {
 	}
 	now := time.Now().UTC()
 	err := s.writeTag(ctx, Tag{Name: name, CreatedAt: now, UpdatedAt: now, Metadata: map[string]string{}}, s.Table.Lake.PutIfAbsent,
-		func(ctx context.Context) error { return s.Table.Lake.Remove(ctx, s.Table.tagKey(name)) })
+		func(ctx context.Context) error { return s.Table.removeTag(ctx, name) })
 	if errors.Is(err, fs.ErrExist) {
 		return sqlerr.New(sqlerr.DuplicateObject, "tag %q already exists", name)
 	}
@@ -140,7 +140,7 @@ func (t Table) putTag(ctx context.Context, tag Tag, put putter) error {
 	if err != nil {
 		return err
 	}
-	return put(ctx, t.tagKey(tag.Name), data)
+	return unlessRefused(put(ctx, t.tagKey(tag.Name), data))
 }
 
 // writeTag looks for the version after it has written the tag, and Vacuum looks for tags after it has removed
@@ -158,8 +158,8 @@ func (s *Snapshot) writeTag(ctx context.Context, tag Tag, put putter, undo func(
 	if err := s.Table.putTag(ctx, tag, put); err != nil {
 		return err
 	}
-	if err = s.checkPresent(ctx); err != nil {
-		_ = undo(ctx) // the first failure says more
+	if err = s.checkPresent(ctx); err != nil && undo(ctx) != nil {
+		return unknownOutcome(err)
 	}
 	return err
 }
@@ -178,8 +178,13 @@ func (t Table) DropTag(ctx context.Context, name string) error {
 	if _, err := t.readTag(ctx, name); err != nil && !sqlerr.Is(err, sqlerr.DataCorrupted) {
 		return err
 	}
-	if err := t.Lake.Remove(ctx, t.tagKey(name)); err != nil {
-		return err
+	return t.removeTag(ctx, name)
+}
+
+func (t Table) removeTag(ctx context.Context, name string) error {
+	err := t.Lake.Remove(ctx, t.tagKey(name))
+	if err == nil {
+		err = store.Settle(ctx, t.Lake, t.Folder+tagFolder)
 	}
-	return store.Settle(ctx, t.Lake, t.Folder+tagFolder)
+	return unlessRefused(err)
 }

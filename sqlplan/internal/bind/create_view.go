@@ -3,6 +3,7 @@ package bind
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 	"google.golang.org/protobuf/proto"
@@ -42,7 +43,9 @@ func (b *binder) createView(stmt *pg.ViewStmt) (*plan.CreateView, error) {
 	} else if tree, err = b.parse(view.Query); err == nil {
 		view.Uses, err = b.uses(tree.GetSelectStmt(), view.Query)
 	}
-	if err != nil {
+	if err != nil && !strings.HasPrefix(string(sqlerr.From(err).Code), "42") {
+		return nil, err // the lake has failed, and not the query
+	} else if err != nil {
 		return nil, sqlerr.Unsupported("this query cannot be kept as a view: %v", err).WithHint("Give each table in it an alias of its own.")
 	}
 	name, err := newName(stmt.GetView())
