@@ -18,8 +18,8 @@ import (
 )
 
 var (
-	firstSeed = flag.Uint64("seed", 1, "first seed of the random queries")
-	seeds     = flag.Uint64("seeds", 8, "number of seeds, each with its own tables and 250 queries")
+	firstSeed = flag.Uint64("seed", 1, "first seed of the random queries and writes")
+	seeds     = flag.Uint64("seeds", 8, "number of seeds, each with its own tables and its own statements")
 )
 
 // answer returns a result's column names and types, and then its rows.
