@@ -44,6 +44,20 @@ type OnConflict struct {
 	Keys []int
 	// Updates is set if the query has already found all such rows. Otherwise the new row is passed over.
 	Updates bool
+	// Lookup gives the same rows as the query, without the engine. It may be nil.
+	Lookup *Lookup
+}
+
+// Lookup finds the match of each row of a VALUES list by the first of the conflict's keys.
+type Lookup struct {
+	Rows [][]*expr.Node
+	// Proposed makes a whole row of the table from one of Rows.
+	Proposed []*expr.Node
+	// Targets makes a row of the Modify. Its columns count the match with its address, all NULL
+	// if there is none, and then the proposed row.
+	Targets []*expr.Node
+	// Reads holds the columns of the match that Targets needs.
+	Reads []int
 }
 
 // ActionKind is what happens to a row.

@@ -13,6 +13,7 @@ import (
 	"lancegate/internal/plan"
 	"lancegate/internal/sqlerr"
 	"lancegate/internal/tabledef"
+	"lancegate/internal/write"
 	"lancegate/sqlplan"
 )
 
@@ -32,7 +33,7 @@ func (s *Session) modify(ctx context.Context, run *execute.Run, command *plan.Mo
 		return Result{}, err
 	}
 	returning, count := &returning{frame: expr.Frame{Env: &run.Env}}, 0
-	err = eachRow(ctx, run, command, func(row []pgtypes.Value) error {
+	err = eachRow(ctx, run, command, modifier, func(row []pgtypes.Value) error {
 		action, inserted, err := modifier.Apply(ctx, row)
 		if err != nil || action == nil {
 			return err
@@ -50,8 +51,13 @@ func (s *Session) modify(ctx context.Context, run *execute.Run, command *plan.Mo
 	return result, err
 }
 
-func eachRow(ctx context.Context, run *execute.Run, command *plan.Modify, visit func(row []pgtypes.Value) error) error {
-	if command.Query != nil {
+func eachRow(ctx context.Context, run *execute.Run, command *plan.Modify, modifier *write.Modifier, visit func(row []pgtypes.Value) error) error {
+	if command.OnConflict != nil && command.OnConflict.Lookup != nil && !run.EngineOnly {
+		if err := run.Subqueries(ctx); err != nil {
+			return err
+		}
+		return modifier.EachMatched(ctx, &run.Env, visit)
+	} else if command.Query != nil {
 		rows, err := run.Open(ctx)
 		if err != nil {
 			return err
@@ -125,7 +131,7 @@ func (s *Session) MayRetry(p *Prepared) bool {
 // before it answers, and so can run the statement again on what a rival has written.
 func (s *Session) ExecuteAlone(ctx context.Context, p *Prepared, params []pgtypes.Value) (Result, error) {
 	const (
-		attempts   = 200
+		attempts   = 1000
 		maxBackoff = 200 * time.Millisecond
 	)
 	if !s.MayRetry(p) {

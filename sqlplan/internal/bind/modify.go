@@ -218,6 +218,7 @@ func (m *modification) finish(returning []*pg.Node) (*plan.Modify, error) {
 	if err := m.returning(returning); err != nil {
 		return nil, err
 	} else if m.command.Rows == nil {
+		m.addLookup()
 		m.command.Query = m.flattened(m.query)
 	}
 	return m.command, nil
