@@ -1,20 +1,25 @@
 package sqltests
 
 import (
+	"context"
 	"errors"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"lancegate/internal/store"
 	"lancegate/sqltests/internal/harness"
 )
 
 const (
 	familyTables = `CREATE TABLE parent (id int PRIMARY KEY); INSERT INTO parent SELECT generate_series(1, 8);
-		CREATE TABLE child (parent int REFERENCES parent ON DELETE CASCADE)`
+		CREATE TABLE child (parent int REFERENCES parent ON DELETE CASCADE, note text)`
 	countOrphans = "SELECT count(*) FROM child WHERE parent NOT IN (SELECT id FROM parent)"
 )
 
@@ -52,11 +57,14 @@ func TestWritesToOtherValuesOfAForeignKeyDoNotConflict(t *testing.T) {
 }
 
 func TestRacingWritersOfOneGatewayLeaveNoOrphans(t *testing.T) {
-	const rounds, writers = 40, 3
+	const rounds, writers = 40, 4
 	server := harness.StartGateway(t, t.TempDir())
 	c := server.Connect(t)
-	wireExec(t, c, familyTables+"; INSERT INTO parent SELECT generate_series(9, 99)")
-	statements := []string{"DELETE FROM parent WHERE id = $1", "INSERT INTO child VALUES ($1)", "INSERT INTO child SELECT id FROM parent WHERE id = $1"}
+	wireExec(t, c, familyTables+"; INSERT INTO parent SELECT generate_series(9, 99); INSERT INTO child SELECT id FROM parent")
+	statements := []string{
+		"DELETE FROM parent WHERE id = $1", "INSERT INTO child VALUES ($1)", "INSERT INTO child SELECT id FROM parent WHERE id = $1",
+		"UPDATE child SET note = 'changed' WHERE parent = $1",
+	}
 	var run [writers]func(id int)
 	for writer := range writers {
 		c := server.Connect(t)
@@ -75,7 +83,30 @@ func TestRacingWritersOfOneGatewayLeaveNoOrphans(t *testing.T) {
 		group.Wait()
 	}
 	assert.Equal(t, 99-rounds, wireValue[int](t, c, "SELECT count(*) FROM parent"))
-	assert.Zero(t, wireValue[int](t, c, "SELECT count(*) FROM child"))
+	assert.Equal(t, 99-rounds, wireValue[int](t, c, "SELECT count(*) FROM child"))
+}
+
+func TestACascadeThatStopsHalfWayLeavesNoOrphans(t *testing.T) {
+	lake := t.TempDir()
+	local, err := store.OpenLocal(lake)
+	require.NoError(t, err)
+	wireExec(t, harness.StartGateway(t, lake).Connect(t), familyTables+"; INSERT INTO child VALUES (1), (2)")
+	c := harness.StartGatewayOn(t, &oneCommitStore{Store: local}, harness.Options{}).Connect(t)
+	wireFailure(t, c, "08007", "DELETE FROM parent WHERE id = 1")
+	assert.Zero(t, wireValue[int](t, c, countOrphans))
+}
+
+// oneCommitStore is full after its first commit.
+type oneCommitStore struct {
+	store.Store
+	isFull atomic.Bool
+}
+
+func (s *oneCommitStore) PutIfAbsent(ctx context.Context, key string, data []byte) error {
+	if s.isFull.Swap(true) {
+		return syscall.ENOSPC
+	}
+	return s.Store.PutIfAbsent(ctx, key, data)
 }
 
 func TestARestartedSequenceFailsThoseWhoTookNumbersBefore(t *testing.T) {

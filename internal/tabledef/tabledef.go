@@ -54,6 +54,8 @@ type Table struct {
 	Comment string
 	// View is nil for a table.
 	View *View
+	// IsSequence marks one that is read like a table.
+	IsSequence bool
 }
 
 // OnCommit says what each commit does to a temporary table.

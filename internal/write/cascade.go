@@ -3,6 +3,7 @@ package write
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"lancegate/internal/columnar"
@@ -98,9 +99,7 @@ func (t *Transaction) followLosses(ctx context.Context, losses []*loss) error {
 			continue
 		}
 		w := t.references.watch(l.ID)
-		for hash := range l.values {
-			w.taken[hash] = struct{}{}
-		}
+		maps.Copy(w.checked, l.values)
 		switch l.reaction {
 		case tabledef.Cascade, tabledef.SetNull:
 			further, err := t.react(ctx, l)
@@ -110,6 +109,7 @@ func (t *Transaction) followLosses(ctx context.Context, losses []*loss) error {
 		case tabledef.Restrict:
 			restricted = append(restricted, l)
 		case tabledef.NoAction:
+			maps.Copy(w.taken, l.values)
 		}
 	}
 	for _, l := range restricted {
@@ -135,6 +135,7 @@ func (t *Transaction) react(ctx context.Context, l *loss) ([]*loss, error) {
 	if l.reaction == tabledef.Cascade && l.successors == nil {
 		action = plan.Action{Kind: plan.DeleteRow}
 	}
+	isFirstWrite := t.find(l.child.Name) == nil
 	m, err := t.Modify(ctx, &plan.Modify{Target: &plan.Relation{Definition: l.child}, Actions: []plan.Action{action}}, child.Addressed())
 	values, casts := slices.Repeat([]pgtypes.Value{pgtypes.Null}, len(action.Columns)), l.casts()
 	frame := &expr.Frame{Env: &expr.Env{}}
@@ -148,6 +149,10 @@ func (t *Transaction) react(ctx context.Context, l *loss) ([]*loss, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	if parent := slices.Index(t.touched, t.find(l.parent.Name)); isFirstWrite && l.successors == nil {
+		// With the child first, a commit that stops half way leaves no row without its parent.
+		t.touched = slices.Insert(t.touched[:len(t.touched)-1], parent, m.table)
 	}
 	return m.actions[0].losses, m.finishRows(ctx)
 }

@@ -25,8 +25,6 @@ type watch struct {
 	// checked holds those that the commit checks again. With isAudited it checks every row instead.
 	checked   lance.HashSet
 	isAudited bool
-	// relies is set once the child has been given a value.
-	relies bool
 	// index is that of the parent's key in a committed version.
 	index *lance.KeyIndex
 	of    *lance.Source
@@ -42,10 +40,7 @@ func (r *references) watch(id string) *watch {
 	return r.watches[id]
 }
 
-func (r *references) audit(id string) {
-	w := r.watch(id)
-	w.isAudited, w.relies = true, true
-}
+func (r *references) audit(id string) { r.watch(id).isAudited = true }
 
 // shrink notes that a statement takes values from a table's keys, and looks after some foreign keys.
 func (r *references) shrink(change *lance.Change, watched []*link) {
@@ -86,7 +81,7 @@ func (all referrers) reads(column int) bool {
 func (all referrers) note(row []pgtypes.Value) {
 	for _, r := range all {
 		if hash, ok := r.Hash(row); ok {
-			r.given[hash], r.relies = struct{}{}, true
+			r.given[hash] = struct{}{}
 		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"lancegate/internal/tabledef"
 )
 
-// Parents keeps apart, within one server, the commits that rely on a table's keys and those that take values from them.
+// Parents keeps apart, within one server, the commits to a table's children and those that take values from its keys.
 // Its zero value is ready for use.
 type Parents = locks.Table[tabledef.Name]
 
@@ -24,13 +24,15 @@ const (
 // lockParents returns the locks that it has taken, also when it fails. All take them in one order, so none deadlocks.
 func (t *Transaction) lockParents(ctx context.Context) (held []locks.Claim[tabledef.Name], _ error) {
 	modes := map[tabledef.Name]locks.Mode{}
-	for id, w := range t.references.watches {
-		if !w.relies {
-			continue
-		} else if l, err := t.link(ctx, id); err != nil {
-			return nil, err
-		} else if l != nil {
-			modes[l.parent.Name] = relying
+	for _, table := range t.touched {
+		// Any write to a child counts, since it could make a cascade fail after the parent has landed.
+		for _, key := range table.change.Definition.ForeignKeys {
+			state, err := t.state(ctx, table.location.Name.Schema)
+			if err != nil {
+				return nil, err
+			} else if link, exists := state.Links[key.ID]; exists {
+				modes[link.Parent] = relying
+			}
 		}
 	}
 	for _, table := range t.touched {
@@ -53,7 +55,8 @@ func (t *Transaction) lockParents(ctx context.Context) (held []locks.Claim[table
 // guardReferences checks the foreign keys against what others have committed meanwhile. Until unlock, no
 // transaction of this server can commit what would break them. The caller must call it even after an error.
 func (t *Transaction) guardReferences(ctx context.Context) (unlock func(), _ error) {
-	if t.references.watches == nil && t.references.shrunk == nil {
+	isChild := func(table *touchedTable) bool { return table.change.Definition.ForeignKeys != nil }
+	if t.references.shrunk == nil && !slices.ContainsFunc(t.touched, isChild) {
 		return func() {}, nil
 	} else if err := t.checkReferences(ctx, true); err != nil {
 		return func() {}, err

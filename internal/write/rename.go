@@ -35,6 +35,9 @@ func (t *Transaction) Rename(ctx context.Context, command *plan.Rename, notify N
 }
 
 func (t *Transaction) rename(ctx context.Context, from, to tabledef.Name) error {
+	if err := t.stageSequences(ctx); err != nil { // while their tables' names still hold
+		return err
+	}
 	_, isView, err := t.relation(ctx, from)
 	if err == nil && isView {
 		err = t.namesOf(from.Schema).RenameView(ctx, from, to)

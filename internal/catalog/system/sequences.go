@@ -29,7 +29,7 @@ func sequencesOf(tables []*relation) *relationSet {
 		for i, counter := range table.summary.value.Counters {
 			r := &relation{schemaOID: table.schemaOID, name: counter.Name(), kind: sequenceKind, counter: &table.summary.value.Counters[i], table: table}
 			r.exists.set(true)
-			r.summary.set(&tabledef.Summary{Table: &tabledef.Table{Name: r.name, Columns: sequenceColumns}, Rows: 1})
+			r.summary.set(&tabledef.Summary{Table: &tabledef.Table{Name: r.name, Columns: sequenceColumns, IsSequence: true}, Rows: 1})
 			sequences, keys = append(sequences, r), append(keys, keyOf(table.name)+"\x00"+counter.Column.Name)
 		}
 	}

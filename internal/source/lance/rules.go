@@ -155,7 +155,7 @@ func gather[T any](all []rules, kind func(r rules) []share, build func(first sha
 				columns = append(columns, part.column)
 			}
 		}
-		if len(columns) == parts[0].Width {
+		if parts[0].Position == 0 && len(columns) == parts[0].Width {
 			whole = append(whole, build(parts[0].share, columns))
 		}
 	}

@@ -201,6 +201,8 @@ func (b *binder) unread(table *pg.RangeVar) (*plan.Relation, error) {
 	}
 	if relation.Written = true; relation.Definition.Name.Table != table.GetRelname() {
 		return nil, sqlerr.New(sqlerr.WrongObjectType, "%q is an earlier version of a table, and cannot be changed", table.GetRelname())
+	} else if relation.Definition.IsSequence {
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "%q is a sequence, and not a table", table.GetRelname())
 	}
 	return relation, nil
 }

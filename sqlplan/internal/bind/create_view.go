@@ -21,6 +21,7 @@ func (b *binder) createView(stmt *pg.ViewStmt) (*plan.CreateView, error) {
 	if err = cmp.Or(err, refuse(
 		feature{"WITH in CREATE VIEW", stmt.GetOptions() != nil},
 		feature{"WITH CHECK OPTION", stmt.GetWithCheckOption() != pg.ViewCheckOption_NO_CHECK_OPTION},
+		feature{"a view that reads a sequence", slices.ContainsFunc(b.plan.Relations, func(r *plan.Relation) bool { return r.Definition.IsSequence })},
 	)); err != nil {
 		return nil, err
 	} else if len(b.used) > 0 {
