@@ -2,6 +2,7 @@ package indexes
 
 import (
 	"context"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -11,9 +12,9 @@ import (
 	"lancegate/lancefmt/file"
 )
 
-// Fetch returns fields of some hits. Carried fields of indexed hits come from the index; only the
-// rest is read from the table.
-func (x *Index) Fetch(ctx context.Context, fields []*file.Field, hits []knn.Hit) (columnar.Batch, error) {
+// Fetch returns fields of some hits. Carried fields of indexed hits come from the index, unless they are
+// in fromTable; only the rest is read from the table.
+func (x *Index) Fetch(ctx context.Context, fields, fromTable []*file.Field, hits []knn.Hit) (columnar.Batch, error) {
 	batch := columnar.Batch{Columns: make([]arrow.Array, len(fields), len(fields)+1), Rows: len(hits)}
 	origins := x.originsOf(hits)
 	defer origins.close()
@@ -22,7 +23,7 @@ func (x *Index) Fetch(ctx context.Context, fields []*file.Field, hits []knn.Hit)
 		positions []int
 	)
 	for i, field := range fields {
-		if !x.Carries(field) {
+		if slices.Contains(fromTable, field) || !x.Carries(field) {
 			uncarried, positions = append(uncarried, field), append(positions, i)
 			continue
 		}

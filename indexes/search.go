@@ -9,7 +9,6 @@ import (
 
 	"lancegate/indexes/internal/segment"
 	"lancegate/internal/columnar"
-	"lancegate/internal/parallel"
 	"lancegate/knn"
 	"lancegate/lancefmt/file"
 )
@@ -75,28 +74,37 @@ type pendingList struct {
 }
 
 func (s *searcher) run(ctx context.Context) error {
-	var probe *knn.Probe
-	effort := effortFor(s.Segment, s.top.K, s.query)
-	if !effort.exact && s.query.Vector != nil {
-		model, err := s.Model(ctx, s.index.dimension)
-		if err != nil {
-			return err
-		}
-		if probe = model.Probe(s.query.Vector, effort.sigmas); probe != nil {
-			defer probe.Release()
-			if err := s.probeLists(ctx, model, probe, effort); err != nil {
-				return err
-			}
-		}
-	}
+	isDone, err := s.searchLists(ctx)
 	first := s.Lists
-	if probe == nil {
+	if err != nil {
+		return err
+	} else if !isDone {
 		first, s.work.Lists = 0, s.work.Lists+s.Lists
 	}
-	if err := s.scoreParts(ctx, first, s.FirstDistant); err != nil || !math.IsInf(s.top.Cutoff(), 1) {
+	if err := s.scoreParts(ctx, first, s.FirstDistant); err != nil || !s.top.TakesOddities() {
 		return err
 	}
 	return s.scoreParts(ctx, s.FirstDistant, s.Parts())
+}
+
+// searchLists reports false if the codes are of no use, and every row is still to be scored.
+func (s *searcher) searchLists(ctx context.Context) (bool, error) {
+	effort := effortFor(s.Segment, s.top.K, s.query)
+	if s.query.Vector == nil {
+		return false, nil
+	} else if effort.exact {
+		return s.sift(ctx)
+	}
+	model, err := s.Model(ctx, s.index.dimension)
+	if err != nil {
+		return false, err
+	}
+	probe := model.Probe(s.query.Vector, effort.sigmas)
+	if probe == nil {
+		return false, nil
+	}
+	defer probe.Release()
+	return true, s.probeLists(ctx, model, probe, effort)
 }
 
 // candidateRows is how many rows are estimated before their candidates are scored. More lets the
@@ -177,33 +185,13 @@ func (s *searcher) scoreParts(ctx context.Context, first, end int) error {
 	if first == end {
 		return nil
 	}
-	workers := make([]searcher, parallel.Workers())
-	for i := range workers {
-		workers[i] = *s
-		workers[i].reader, workers[i].work = segment.Reader{Segment: s.Segment}, Work{}
-		workers[i].top = &knn.TopK{K: s.top.K, WithTies: s.top.WithTies}
-	}
-	err := parallel.For(ctx, end-first, func(worker, i int) error {
-		w, part := &workers[worker], first+i
-		rows, err := w.usableRows(ctx, part)
-		if err != nil || rows != nil && len(rows) == 0 {
-			return err
-		}
-		keys, err := w.reader.Keys(ctx, w.index.key, part)
+	return s.inParallel(ctx, end-first, func(w *searcher, _, i int) error {
+		rows, err := w.usableRows(ctx, first+i)
 		if err != nil {
 			return err
 		}
-		for row := range columnar.Each(rows, len(keys.IDs)) {
-			w.offer(keys, part, row)
-		}
-		return nil
+		return w.scoreRows(ctx, first+i, rows)
 	})
-	for i := range workers {
-		workers[i].reader.Close()
-		s.top.Merge(workers[i].top)
-		s.work.Reranked += workers[i].work.Reranked
-	}
-	return err
 }
 
 // usableRows returns the rows of a part that count and pass the filters, or nil for all.

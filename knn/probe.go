@@ -19,6 +19,8 @@ const routingSigmas = 1.0
 type Probe struct {
 	model  *Model
 	sigmas float32
+	// estimates is unset if every row is a candidate.
+	estimates bool
 	// query is in the clustering space; gain converts the metric's distances to that space.
 	query, rotated []float32
 	gain           float64
@@ -40,6 +42,22 @@ type Probe struct {
 // sigmas standard deviations beyond the cutoff. It returns nil for a query that gives lists no
 // order, such as a zero vector under cosine; the caller must then score every row.
 func (m *Model) Probe(query []float32, sigmas float64) *Probe {
+	p := m.place(query)
+	if p == nil {
+		return nil
+	}
+	p.sigmas, p.scored, p.unscored, p.candidates = float32(sigmas), p.scored[:0], p.unscored[:0], p.candidates[:0]
+	if p.estimates = m.dimension > fewDimensions; p.estimates {
+		// Each of the tables' entries is rounded by up to half a step, evenly.
+		p.buildTables(p.sigmas * float32(math.Sqrt(float64(len(p.rotated)/4)/12)))
+	}
+	p.routes = append(p.routes[:0], p.boundsOf(m.router, m.mean, p.toCentroid(m.mean), routingSigmas)...)
+	p.admitNearLists()
+	return p
+}
+
+// place returns a probe that holds a query in the clustering space, or nil.
+func (m *Model) place(query []float32) *Probe {
 	square := float64(kernel.Dot(query, query))
 	if !(square <= maxSquare) || m.metric != L2 && square < minSquare {
 		return nil
@@ -58,10 +76,6 @@ func (m *Model) Probe(query []float32, sigmas float64) *Probe {
 		p.gain = scale
 	}
 	kernel.Combine(p.query, float32(scale), query, 0, query)
-	p.sigmas, p.scored, p.unscored, p.candidates = float32(sigmas), p.scored[:0], p.unscored[:0], p.candidates[:0]
-	p.buildTables()
-	p.routes = append(p.routes[:0], p.boundsOf(m.router, m.mean, p.toCentroid(m.mean), routingSigmas)...)
-	p.admitNearLists()
 	return p
 }
 
@@ -93,11 +107,9 @@ func (p *Probe) admit(from, to uint64) {
 // Release ends the walk.
 func (p *Probe) Release() { p.model.probes.Put(p) }
 
-func (p *Probe) buildTables() {
+// buildTables lowers all bounds by so many steps, for the rounding of the entries.
+func (p *Probe) buildTables(rounding float32) {
 	m := p.model
-	if m.dimension <= fewDimensions {
-		return
-	}
 	kernel.Combine(p.rotated[:m.dimension], 1, p.query, -1, m.mean)
 	m.rotation.apply(p.rotated, m.dimension)
 	widest := uint32(0) // non-negative floats order as their bits do, and an integer max has no NaN to check
@@ -106,8 +118,7 @@ func (p *Probe) buildTables() {
 	}
 	step, tables := max(math.Float32frombits(widest)/255, minSquare), float32(len(p.rotated)/4)
 	kernel.Tables(p.tables, p.rotated, 0.5/step)
-	// Each entry is rounded by up to half a step. Scales are negative, so adding the spread of that lowers the bounds.
-	rounding := p.sigmas * float32(math.Sqrt(float64(tables)/12))
+	// Scales are negative, so adding lowers the bounds.
 	p.terms = kernel.Terms{Step: step, Bias: step * (rounding - 127.5*tables)}
 }
 
@@ -124,7 +135,7 @@ func (p *Probe) toCentroid(centroid []float32) float32 {
 func (p *Probe) boundsOf(list *List, centroid []float32, toCentroid, sigmas float32) []float32 {
 	padded := len(list.factors) / 3
 	p.bounds = slices.Grow(p.bounds[:0], padded)[:padded]
-	if p.model.dimension <= fewDimensions {
+	if !p.estimates {
 		for i := range p.bounds {
 			p.bounds[i] = -math.MaxFloat32
 		}
@@ -199,7 +210,7 @@ func (p *Probe) nominate(bound float32, number int) {
 
 // NextCandidate returns the most promising candidate. Once none can be within the cutoff, it drops them all.
 func (p *Probe) NextCandidate(cutoff float64) (number int, ok bool) {
-	if p.model.dimension <= fewDimensions && len(p.candidates) > 0 {
+	if !p.estimates && len(p.candidates) > 0 {
 		last := len(p.candidates) - 1
 		number, p.candidates = int(uint32(p.candidates[last])), p.candidates[:last]
 		return number, true

@@ -11,15 +11,52 @@ type Hit struct {
 	Distance float64
 	// Null is set where there is no distance because a vector is NULL.
 	Null bool
+	// leads is set for a NULL or a NaN that comes before the numbers.
+	leads bool
 	// Row orders hits at equal distances.
 	Row uint64
 	// Ref is the caller's own note of where the row's values are.
 	Ref uint64
 }
 
-// rank orders as PostgreSQL does: numbers, then NaN, then NULL.
+// Ranking says which hits count, and in what order. Its zero value is PostgreSQL's ascending order: numbers, NaN, NULL.
+type Ranking struct {
+	// NullsFirst and NaNFirst put those before the numbers, in that order, as a descending similarity does.
+	NullsFirst, NaNFirst bool
+	// Within may be nil.
+	Within *Radius
+	// ByRow gives the hits that are kept in the order of their rows.
+	ByRow bool
+}
+
+// Radius admits the hits up to a distance, and perhaps NaN, but never NULL.
+type Radius struct {
+	Distance float64
+	NaN      bool
+}
+
+// Holds reports whether a hit is admitted.
+func (r *Radius) Holds(hit Hit) bool {
+	return !hit.Null && (hit.Distance <= r.Distance || r.NaN && math.IsNaN(hit.Distance))
+}
+
+func (r *Ranking) place(hit *Hit) {
+	hit.leads = hit.Null && r.NullsFirst || !hit.Null && r.NaNFirst && hit.Distance != hit.Distance
+}
+
+// Compare orders two hits by their distances alone.
+func (r *Ranking) Compare(a, b Hit) int {
+	r.place(&a)
+	r.place(&b)
+	return cmp.Compare(a.rank(), b.rank())
+}
+
 func (h *Hit) rank() uint64 {
 	switch bits := math.Float64bits(h.Distance); {
+	case h.leads && h.Null:
+		return 0
+	case h.leads:
+		return 1
 	case h.Null:
 		return math.MaxUint64
 	case h.Distance != h.Distance:
@@ -48,17 +85,34 @@ type TopK struct {
 	K int
 	// WithTies also keeps the hits that are exactly as far as the Kth.
 	WithTies bool
+	Ranking
 	// hits is a heap with the farthest on top once it holds K.
 	hits []Hit
 	ties []Hit
 }
 
-// Cutoff returns a distance beyond which no hit can enter. It is +Inf while NaN and NULL still can.
+// Empty returns a TopK that keeps hits by the same rules.
+func (t *TopK) Empty() *TopK { return &TopK{K: t.K, WithTies: t.WithTies, Ranking: t.Ranking} }
+
+// Cutoff returns a distance beyond which no number can enter. It is +Inf while any can.
 func (t *TopK) Cutoff() float64 {
-	if len(t.hits) < t.K || t.K == 0 || t.hits[0].Null || math.IsNaN(t.hits[0].Distance) {
-		return math.Inf(1)
+	switch isFull := len(t.hits) >= t.K && t.K > 0; {
+	case isFull && t.hits[0].leads:
+		return math.Inf(-1)
+	case isFull && !t.hits[0].Null && !math.IsNaN(t.hits[0].Distance):
+		return t.hits[0].Distance
+	case t.Within != nil:
+		return t.Within.Distance
 	}
-	return t.hits[0].Distance
+	return math.Inf(1)
+}
+
+// TakesOddities reports whether a NULL or a NaN may still enter.
+func (t *TopK) TakesOddities() bool {
+	if t.Within != nil {
+		return t.Within.NaN
+	}
+	return t.NullsFirst || t.NaNFirst || math.IsInf(t.Cutoff(), 1)
 }
 
 // Offer scores a vector and pushes the hit. A nil vector, or a scorer of a nil query, gives NULL.
@@ -72,6 +126,9 @@ func (t *TopK) Offer(scorer *Scorer, vector []float32, row, ref uint64) {
 
 // Push offers a hit.
 func (t *TopK) Push(hit Hit) {
+	if t.place(&hit); t.Within != nil && !t.Within.Holds(hit) {
+		return
+	}
 	if len(t.hits) < t.K {
 		if t.hits == nil {
 			t.hits = make([]Hit, 0, min(t.K, 128))
@@ -124,7 +181,11 @@ func (t *TopK) Merge(other *TopK) {
 func (t *TopK) Sorted() []Hit {
 	hits := slices.Concat(t.hits, t.ties)
 	t.hits, t.ties = nil, nil
-	slices.SortFunc(hits, compareHits)
+	if t.ByRow {
+		slices.SortFunc(hits, func(a, b Hit) int { return cmp.Compare(a.Row, b.Row) })
+	} else {
+		slices.SortFunc(hits, compareHits)
+	}
 	return hits
 }
 

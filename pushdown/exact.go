@@ -34,7 +34,9 @@ func ExactSearch(ctx context.Context, storage Storage, request *Request) (Stream
 func (r *Request) ScoredColumns() []int { return expr.Columns([]int{r.Nearest.Column}, r.Filter) }
 
 // NewTopK returns an empty collector for a nearest-first request.
-func (r *Request) NewTopK() *knn.TopK { return &knn.TopK{K: r.Limit, WithTies: r.Nearest.WithTies} }
+func (r *Request) NewTopK() *knn.TopK {
+	return &knn.TopK{K: r.Limit, WithTies: r.Nearest.WithTies, Ranking: r.Nearest.Ranking}
+}
 
 // ScoreSplits offers the matching rows of some splits to top, in parallel. A hit's Row is its address, and its Ref 0.
 func ScoreSplits(ctx context.Context, definition *tabledef.Table, splits []Split, request *Request, top *knn.TopK) error {

@@ -1,6 +1,8 @@
 package pushdown
 
 import (
+	"slices"
+
 	"lancegate/internal/expr"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
@@ -22,25 +24,31 @@ type Narrowed struct {
 
 // Search is a nearest-first order whose query vector is not known yet.
 type Search struct {
-	Key      plan.SortKey
-	Column   int
-	Metric   knn.Metric
-	Query    *expr.Node
-	WithTies bool
+	Distance
+	// Key sees the distance as the Targets do.
+	Key     plan.SortKey
+	Ranking knn.Ranking
+	// WithTies is set if rows with the same key as the last are needed too. Blurs is set if these may be farther.
+	WithTies, Blurs bool
 }
 
 // Narrow applies the pushdown rules to a query over a table. The result depends only on the plan.
-func Narrow(query *plan.Simple) *Narrowed {
+func Narrow(query *plan.Simple) *Narrowed { return narrow(query, true) }
+
+// NarrowScan is Narrow without the rule for searches.
+func NarrowScan(query *plan.Simple) *Narrowed { return narrow(query, false) }
+
+func narrow(query *plan.Simple, maySearch bool) *Narrowed {
 	n := &Narrowed{Targets: query.Targets, Order: query.Order}
 	width := len(query.From.Definition.Columns)
-	if len(query.Order) > 0 {
+	if len(query.Order) > 0 && maySearch {
 		n.pushOrder(width)
 	}
 	if n.Search != nil && query.KeepsTies {
 		n.Search.WithTies = true
 	}
 	n.LimitsSource = n.Order == nil || n.Search != nil
-	n.Columns = expr.Columns(nil, n.Targets...)
+	n.Columns = expr.Columns(expr.Columns(nil, n.Targets...), query.Per...)
 	for _, key := range n.Order {
 		n.Columns = expr.Columns(n.Columns, key.Value)
 	}
@@ -54,40 +62,54 @@ func Narrow(query *plan.Simple) *Narrowed {
 // gets the source's value, so the vector itself is not asked for.
 func (n *Narrowed) pushOrder(width int) {
 	first := n.Order[0]
-	search := searchOf(first.Value)
-	if search == nil || first.Descending || first.NullsFirst {
+	m := measureOf(first.Value)
+	if m == nil || m.falls != first.Descending {
 		return
 	}
-	search.Key, search.WithTies = first, len(n.Order) > 1
+	// PostgreSQL takes NaN for the greatest number.
+	n.Search = &Search{
+		Distance: m.Distance, Key: first, Ranking: knn.Ranking{NullsFirst: first.NullsFirst, NaNFirst: first.Descending},
+		WithTies: len(n.Order) > 1, Blurs: m.blurs,
+	}
+	if m.IsRough {
+		return
+	}
 	distance := &expr.Node{Kind: expr.Column, Type: pgtypes.Float8, Index: width, Name: "distance"}
-	reuse := func(node *expr.Node) *expr.Node {
-		if other := searchOf(node); other != nil && other.Column == search.Column && other.Metric == search.Metric && expr.Equal(other.Query, search.Query) {
-			return distance
-		}
-		return nil
-	}
 	targets, order := n.Targets, n.Order
-	n.Search, n.Targets, n.Order = search, nil, nil
+	n.Search.Key.Value, n.Targets, n.Order = m.substitute(first.Value, distance), nil, nil
 	for _, target := range targets {
-		n.Targets = append(n.Targets, target.Replace(reuse))
+		n.Targets = append(n.Targets, m.substitute(target, distance))
 	}
-	if search.WithTies {
+	if n.Search.WithTies {
 		for _, key := range order {
-			key.Value = key.Value.Replace(reuse)
+			key.Value = m.substitute(key.Value, distance)
 			n.Order = append(n.Order, key)
 		}
 	}
 }
 
-// searchOf recognises the distance between a column and a value that is the same for all rows.
-func searchOf(node *expr.Node) *Search {
-	if node.Kind != expr.Call || node.Function.Distance == nil || node.Function.Distance.Negated {
-		return nil
+// DistanceIn returns the first call of a distance function that reads a column, or nil.
+func DistanceIn(n *expr.Node) *expr.Node {
+	return n.Find(func(n *expr.Node) bool { return n.Kind == expr.Call && n.Function.Distance != nil && !n.IsConstant() })
+}
+
+// WhyNoSearch says what keeps an order that has a distance from being a search. It is "" for a search, and if there is no distance.
+func WhyNoSearch(order []plan.SortKey) string {
+	at := slices.IndexFunc(order, func(key plan.SortKey) bool { return DistanceIn(key.Value) != nil })
+	if at < 0 {
+		return ""
 	}
-	for side, column := range node.Args {
-		if query := node.Args[1-side]; column.Kind == expr.Column && query.IsConstant() {
-			return &Search{Column: column.Index, Metric: node.Function.Distance.Metric, Query: query}
-		}
+	switch m := measureOf(order[0].Value); {
+	case at > 0:
+		return "the distance is not the first key of the order"
+	case distanceOf(DistanceIn(order[0].Value)) == nil:
+		return "the distance is not between a column and one vector"
+	case m == nil:
+		return "the order is by more than the distance"
+	case m.falls != order[0].Descending:
+		return "the order is farthest first"
+	case m.IsRough:
+		return "an index on floats cannot give the exact order of their halves"
 	}
-	return nil
+	return ""
 }

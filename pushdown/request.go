@@ -29,18 +29,21 @@ type Request struct {
 	Stats *Stats
 }
 
-// Nearest asks for rows in order of distance, with NaN and then NULL last.
+// Nearest asks for rows in order of distance.
 type Nearest struct {
 	Column int
 	Metric knn.Metric
 	// Query is nil for a NULL.
 	Query []float32
+	knn.Ranking
 	// WithTies goes past the limit for rows that are exactly as far as the last.
 	WithTies bool
-	// Recall is the share of the true nearest rows that a search with a limit must aim for; 1 is exact.
+	// Recall is the share of the true nearest rows that the search must aim for; 1 is exact.
 	Recall float64
 	// Probes, unless 0, overrides Recall with a number of lists.
 	Probes int
+	// FromTable holds columns that are not to be taken from an index.
+	FromTable []int
 }
 
 // Stats counts a request's work.
@@ -75,9 +78,20 @@ type Access struct {
 	Index  string
 	// TableRows is the size of the table, and ExaminedRows estimates how many rows are looked at.
 	TableRows, ExaminedRows int64
+	// Sifts is set if even an exact search, with a radius or not, can pass over rows by the index.
+	Sifts bool
+	// IsLazy is set if the first rows of a search cost less than all of them.
+	IsLazy bool
 	// Details explains the choice, as pairs of a label and a text. It may be nil.
 	Details func() [][2]string
-	Open    func(ctx context.Context) (Stream, error)
+	// Export returns a search in the terms of its format, or nil if those cannot express it. It may be nil.
+	Export func() ([]byte, error)
+	Open   func(ctx context.Context) (Stream, error)
+}
+
+// IsIndexedSearch reports whether a vector index serves.
+func (a *Access) IsIndexedSearch() bool {
+	return a.Method == VectorSearch || a.Method == CoveredVectorSearch
 }
 
 // Stream yields batches with the request's columns, and then io.EOF. It must be closed.

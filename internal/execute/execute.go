@@ -138,6 +138,7 @@ func (r *Run) Explain(ctx context.Context, options *plan.Explain, sink Sink) (fa
 		running time.Duration
 	)
 	start := time.Now()
+	r.IsVerbose = options.Verbose
 	trace := func(q query, consume func(fastpath.Rows) error) (_ *explain.Node, outcome error) {
 		open, describe := r.traced(q)
 		if outcome = expr.ErrNotRun; options.Analyze {

@@ -105,6 +105,14 @@ func binary(run func(a, b value) (value, error)) body {
 	return func(_ *Env, args []value) (value, error) { return run(args[0], args[1]) }
 }
 
+// Operator applies the operator whose operands have exactly the types of some nodes. There must be one.
+func Operator(name string, args ...*Node) *Node {
+	overloads := Overloads(name, OperatorForm)
+	return overloads[slices.IndexFunc(overloads, func(f *Function) bool {
+		return slices.EqualFunc(f.Args, args, func(t pgtypes.Type, arg *Node) bool { return arg.Type.Is(t) })
+	})].Apply(args...)
+}
+
 // Overloads returns the candidates for a name.
 func Overloads(name string, form Form) []*Function {
 	return functions()[overloadKey{name: name, form: form}]

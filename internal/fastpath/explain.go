@@ -11,7 +11,6 @@ import (
 	"lancegate/internal/explain"
 	"lancegate/internal/expr"
 	"lancegate/internal/pgtypes"
-	"lancegate/internal/plan"
 	"lancegate/pushdown"
 )
 
@@ -51,10 +50,19 @@ func (r *Run) Describe(ctx context.Context, q *Query, trace *Trace) (*explain.No
 		return nil, err
 	}
 	node := e.describeSource(trace)
+	if export := e.access.Export; r.IsVerbose && export != nil {
+		if encoded, err := export(); err != nil {
+			return nil, err
+		} else if encoded != nil {
+			node.With("Lance Query", fmt.Sprintf(`\x%x`, encoded))
+		}
+	}
 	node.Width, node.Actual = explain.Width(q.Targets), trace.Source()
 	if e.has(sortStage) {
 		node = explain.Sort(node, explain.Order(&e.frame, e.Order))
-		node.Actual = &trace.stages[sortStage]
+		if node.Actual = &trace.stages[sortStage]; e.sortsInRuns() {
+			node.Title, node.Startup = "Incremental Sort", node.Children[0].Startup
+		}
 	}
 	if e.has(limitStage) {
 		node = explain.Limit(node, float64(e.limit), float64(e.offset))
@@ -73,8 +81,10 @@ func (e *execution) describeSource(trace *Trace) *explain.Node {
 		node.Title += " using " + expr.Identifier(access.Index)
 	}
 	node.Title += " on " + expr.Identifier(e.From.Name.Table)
-	if search := e.narrowed.Search; search != nil {
-		node.With("Order By", explain.Order(&e.frame, []plan.SortKey{search.Key}))
+	if e.narrowed.Search != nil {
+		node.With("Order By", explain.Order(&e.frame, e.Order[:1]))
+	} else if reason := pushdown.WhyNoSearch(e.Order); reason != "" {
+		node.With("Reason", reason)
 	}
 	if e.Filter != nil {
 		node.With("Filter", explain.Expressions(&e.frame, e.Filter)).Rows *= explain.Selectivity
@@ -82,6 +92,10 @@ func (e *execution) describeSource(trace *Trace) *explain.Node {
 	if node.Rows = max(math.Round(node.Rows), 1); e.request.Nearest != nil {
 		node.Rows = max(min(node.Rows, float64(e.request.Limit)), 1)
 		node.Startup, node.Total = node.Total, node.Total+node.Rows*explain.RowCost
+		if access.IsLazy {
+			const firstShare = 0.1
+			node.Startup *= firstShare
+		}
 	}
 	var names []string
 	for _, column := range e.request.Columns {

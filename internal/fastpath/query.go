@@ -19,6 +19,8 @@ import (
 type Query struct {
 	*plan.Simple
 	narrowed *pushdown.Narrowed
+	// exact stands in for a rough search that may not be approximate. It is nil for all other queries.
+	exact *Query
 }
 
 // Prepare decides what a query asks of its source.
@@ -26,7 +28,11 @@ func Prepare(query *plan.Simple) *Query {
 	if query.From == nil {
 		return &Query{Simple: query, narrowed: &pushdown.Narrowed{Targets: query.Targets}}
 	}
-	return &Query{Simple: query, narrowed: pushdown.Narrow(query)}
+	q := &Query{Simple: query, narrowed: pushdown.Narrow(query)}
+	if q.IsSearch() && q.narrowed.Search.IsRough {
+		q.exact = &Query{Simple: query, narrowed: pushdown.NarrowScan(query)}
+	}
+	return q
 }
 
 // IsSearch reports whether the source orders the rows by distance.
@@ -39,7 +45,7 @@ const maxSortedRows = 10000
 func (r *Run) Suits(q *Query) bool {
 	if slices.ContainsFunc(q.narrowed.Order, func(key plan.SortKey) bool { return key.Value.IsVolatile() }) {
 		return false // the sort here computes a key apart from the target that it may name
-	} else if q.IsSearch() || q.narrowed.Order == nil {
+	} else if q.IsSearch() && q.exact == nil || q.narrowed.Order == nil {
 		return true
 	}
 	e := r.execution(q)
@@ -54,6 +60,10 @@ type Run struct {
 	// Recall and Probes steer searches; see pushdown.Nearest.
 	Recall float64
 	Probes int
+	// ApproximatesCursors lets them steer a search without a limit too.
+	ApproximatesCursors bool
+	// IsVerbose is the option of EXPLAIN.
+	IsVerbose bool
 }
 
 // Rows yields rows, each of which lasts until the next call, and then io.EOF. It must be closed.
@@ -117,6 +127,9 @@ func (r *Run) plan(ctx context.Context, q *Query, trace *Trace) (_ *execution, e
 	if err := e.readLimits(); err != nil || q.From == nil {
 		return e, err
 	}
+	if q.exact != nil && (e.needed() > maxSortedRows || r.Recall >= 1 && r.Probes == 0) {
+		e.Query, q = q.exact, q.exact
+	}
 	var stats *pushdown.Stats
 	if trace != nil {
 		stats = &trace.Stats
@@ -127,7 +140,13 @@ func (r *Run) plan(ctx context.Context, q *Query, trace *Trace) (_ *execution, e
 		e.request.Limit = e.needed()
 	}
 	if search := q.narrowed.Search; search != nil {
-		e.request.Nearest = &pushdown.Nearest{Column: search.Column, Metric: search.Metric, WithTies: search.WithTies, Recall: r.Recall, Probes: r.Probes}
+		e.request.Nearest = &pushdown.Nearest{Column: search.Column, Metric: search.Metric, Ranking: search.Ranking, WithTies: search.WithTies, Recall: 1}
+		if e.request.Limit != pushdown.NoLimit || r.ApproximatesCursors {
+			e.request.Nearest.Recall, e.request.Nearest.Probes = r.Recall, r.Probes
+		}
+		if search.IsRough {
+			e.request.Limit = 2*e.request.Limit + 8 // rounding swaps only rows that nearly tie
+		}
 		if e.request.Nearest.Query, err = e.queryVector(search); err != nil {
 			return nil, err
 		}
@@ -135,7 +154,7 @@ func (r *Run) plan(ctx context.Context, q *Query, trace *Trace) (_ *execution, e
 	if stats != nil {
 		ctx = e.source.Observe(ctx, stats)
 	}
-	e.access, err = e.source.Plan(ctx, &e.request)
+	e.access, err = pushdown.Plan(ctx, e.source, &e.request)
 	return e, err
 }
 
@@ -204,11 +223,17 @@ func (e *execution) open(ctx context.Context, wrap func(stage, Rows) Rows) (Rows
 	if e.has(sortStage) {
 		outputs = sortInputs(outputs, e.narrowed.Order)
 	}
-	projected := newProjection(e, outputs)
-	rows := wrap(sourceStage, projected)
-	if e.has(sortStage) {
-		projected.deferred = len(e.Targets)
-		rows = wrap(sortStage, &blocking{input: rows, compute: projected.sort})
+	var rows Rows
+	var complete func() error
+	if e.needsDeepening() {
+		rows = &deepened{execution: e, outputs: outputs}
+	} else if projected := newProjection(e, outputs); e.has(sortStage) {
+		rows, projected.deferred, complete = projected, len(e.Targets), projected.complete
+	} else {
+		rows = projected
+	}
+	if rows = wrap(sourceStage, rows); e.has(sortStage) {
+		rows = wrap(sortStage, e.sorted(rows, complete))
 	}
 	if e.has(limitStage) {
 		rows = wrap(limitStage, &limited{Rows: rows, skip: e.offset, left: e.limit})

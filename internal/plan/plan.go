@@ -79,21 +79,32 @@ type Relation struct {
 	Written bool
 	// Addressed marks a table whose Definition is that of WithAddress.
 	Addressed bool
+	// Search is nil unless the rows are those that a Lance query finds. Definition is then that of WithDistance.
+	Search *expr.Node
 }
 
 // Fits reports whether the plan holds for a table as the lake now has it.
 func (r *Relation) Fits(current *tabledef.Table) bool {
 	if r.Addressed {
 		current = WithAddress(current)
+	} else if r.Search != nil {
+		current = WithDistance(current)
 	}
 	return current.Equal(r.Definition)
 }
 
+// WithDistance returns a table with a last column that holds a search's distance as Lance gives it.
+func WithDistance(table *tabledef.Table) *tabledef.Table {
+	extended := *table
+	extended.Columns = append(slices.Clip(table.Columns), tabledef.Column{Name: "_distance", TypeOID: pgtypes.Float4.OID, TypeMod: pgtypes.Float4.Mod})
+	return &extended
+}
+
 // Explain shows the plan of a query, or of a change and its query, which may be nil.
 type Explain struct {
-	Modify                          *Modify
-	Query                           *Select
-	Analyze, Costs, Timing, Summary bool
+	Modify                                   *Modify
+	Query                                    *Select
+	Analyze, Costs, Timing, Summary, Verbose bool
 }
 
 // CopyFormat is the FORMAT option of COPY.

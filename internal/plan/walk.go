@@ -141,8 +141,10 @@ type Simple struct {
 	Targets       []*expr.Node
 	Order         []SortKey
 	Limit, Offset *expr.Node
-	// KeepsTies lets a search go past its Limit for the rows that are as far as the last.
+	// KeepsTies lets a search go past its Limit for the rows that tie with the last.
 	KeepsTies bool
+	// Per makes the Limit of such a search count the different values of some expressions, and not rows. It may be nil.
+	Per []*expr.Node
 }
 
 // Local returns n with the table's columns counted from 0.

@@ -121,9 +121,23 @@ func (s *Session) openSources(ctx context.Context, bound *boundPlan, run *execut
 			if run.Sources[i], err = write.Addressed(run.Sources[i]); err != nil {
 				return false, err
 			}
+		} else if relation.Search != nil {
+			if run.Sources[i], err = searched(ctx, run, relation); err != nil {
+				return false, err
+			}
 		}
 	}
 	return true, nil
+}
+
+func searched(ctx context.Context, run *execute.Run, relation *plan.Relation) (pushdown.Source, error) {
+	query, err := (&expr.Frame{Env: &run.Env}).Eval(relation.Search)
+	if err != nil {
+		return nil, err
+	} else if query.Null {
+		return nil, sqlerr.New(sqlerr.NullValueNotAllowed, "a Lance query cannot be NULL")
+	}
+	return write.Searched(ctx, run.Sources[relation.Position], []byte(query.Text), run.Recall)
 }
 
 // sourceOf gives all uses of a table within a statement the same version.
@@ -216,7 +230,7 @@ func (s *Session) newRun(ctx context.Context, params []pgtypes.Value) *execute.R
 	if run.Env.Started = run.Env.Now; s.status != Idle {
 		run.Env.Started = time.Now()
 	}
-	if current.exactOnly {
+	if run.ApproximatesCursors = current.approximatesCursors; current.exactOnly {
 		run.Recall, run.Probes = 1, 0
 	}
 	return run

@@ -10,16 +10,17 @@ import (
 
 // parsed holds the settings that change what statements do.
 type parsed struct {
-	zone       *time.Location
-	dayFirst   bool
-	searchPath []string
-	user       string
-	timeout    time.Duration
-	recall     float64
-	probes     int
-	exactOnly  bool
-	engineOnly bool
-	quiet      bool
+	zone                *time.Location
+	dayFirst            bool
+	searchPath          []string
+	user                string
+	timeout             time.Duration
+	recall              float64
+	probes              int
+	approximatesCursors bool
+	exactOnly           bool
+	engineOnly          bool
+	quiet               bool
 	// lockTimeout bounds a wait for an advisory lock.
 	lockTimeout time.Duration
 	// A session that waits this long for a message is ended.
@@ -56,11 +57,12 @@ var isolationLevels = []string{"read committed", "read uncommitted", "repeatable
 
 var parameters = sync.OnceValue(func() map[string]parameter {
 	all := map[string]parameter{
-		"lancegate.recall":    {initial: "0.97", parse: parseRecall},
-		"lancegate.probes":    {initial: "0", parse: integer(0, math.MaxInt32, func(p *parsed, n int) { p.probes = n })},
-		"lancegate.fast_path": {initial: "on", parse: boolean(func(p *parsed, v string) { p.engineOnly = v == "off" })},
-		"hnsw.ef_search":      {initial: "40", parse: integer(1, 1000, nil)},
-		"enable_indexscan":    {initial: "on", parse: boolean(func(p *parsed, v string) { p.exactOnly = v == "off" })},
+		"lancegate.recall":              {initial: "0.97", parse: parseRecall},
+		"lancegate.probes":              {initial: "0", parse: integer(0, math.MaxInt32, func(p *parsed, n int) { p.probes = n })},
+		"lancegate.approximate_cursors": {initial: "off", parse: boolean(func(p *parsed, v string) { p.approximatesCursors = v == "on" })},
+		"lancegate.fast_path":           {initial: "on", parse: boolean(func(p *parsed, v string) { p.engineOnly = v == "off" })},
+		"hnsw.ef_search":                {initial: "40", parse: integer(1, 1000, nil)},
+		"enable_indexscan":              {initial: "on", parse: boolean(func(p *parsed, v string) { p.exactOnly = v == "off" })},
 
 		"TimeZone":          {initial: "UTC", parse: parseZone, reported: true},
 		"DateStyle":         {initial: "ISO, MDY", parse: parseDateStyle, reported: true},

@@ -233,3 +233,12 @@ func (t *Transaction) applyToAll(ctx context.Context, edit catalog.Edit) error {
 	}
 	return t.temporary.names.Apply(ctx, edit)
 }
+
+// Searched returns the rows of a table that a Lance query finds.
+func Searched(ctx context.Context, source pushdown.Source, query []byte, recall float64) (pushdown.Source, error) {
+	table, isStored := source.(*lance.Source)
+	if !isStored {
+		return nil, errNotA(source.Definition().Name, "Lance table")
+	}
+	return table.Searched(ctx, query, recall)
+}

@@ -166,7 +166,7 @@ func counted(n int, noun string) string {
 
 // Call runs a procedure, which takes effect at once, in a transaction that has changed nothing.
 func (t *Transaction) Call(ctx context.Context, procedure plan.Procedure, args []string) error {
-	name, err := system.SplitName(args[0])
+	name, err := tabledef.ParseName(args[0])
 	if err != nil {
 		return err
 	}

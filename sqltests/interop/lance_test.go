@@ -66,3 +66,8 @@ func TestLanceReadsAlteredTables(t *testing.T) {
 	t.Parallel()
 	lanceScript(t, "lance_alter.py", t.TempDir())
 }
+
+func TestLanceQueriesRoundTrip(t *testing.T) {
+	t.Parallel()
+	lanceScript(t, "lance_query.py", t.TempDir())
+}

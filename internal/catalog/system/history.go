@@ -9,7 +9,7 @@ import (
 
 // History implements expr.Catalog.
 func (s *Snapshot) History(ctx context.Context, table string) (tabledef.History, error) {
-	name, err := SplitName(table)
+	name, err := tabledef.ParseName(table)
 	if err != nil {
 		return nil, err
 	}

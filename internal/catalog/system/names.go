@@ -12,30 +12,6 @@ import (
 	"lancegate/internal/tabledef"
 )
 
-var namePart = regexp.MustCompile(`^\s*(?:"((?:[^"]|"")+)"|([^\s."]+))\s*(\.|$)`)
-
-// SplitName reads a dotted name as SQL writes it. Like a statement, it ignores the database.
-func SplitName(text string) (name tabledef.Name, _ error) {
-	var parts []string
-	for rest, more := text, true; more; {
-		match := namePart.FindStringSubmatch(rest)
-		if match == nil {
-			return name, sqlerr.New(sqlerr.InvalidName, "invalid name syntax")
-		}
-		parts = append(parts, strings.ReplaceAll(match[1], `""`, `"`)+foldASCII(match[2]))
-		rest, more = rest[len(match[0]):], match[3] != ""
-	}
-	if len(parts) > 3 {
-		return name, sqlerr.New(sqlerr.SyntaxError, "improper qualified name (too many dotted names): %s", text)
-	}
-	parts = append([]string{""}, parts...)
-	return tabledef.Name{Schema: parts[len(parts)-2], Table: parts[len(parts)-1]}, nil
-}
-
-func foldASCII(word string) string {
-	return strings.Map(func(r rune) rune { return choose('A' <= r && r <= 'Z', r+'a'-'A', r) }, word)
-}
-
 func qualified(name tabledef.Name) string {
 	return expr.Identifier(name.Schema) + "." + expr.Identifier(name.Table)
 }
@@ -109,7 +85,7 @@ func (s *Snapshot) OIDOf(kind pgtypes.Type, text string) (uint32, error) {
 	case pgtypes.Regproc, pgtypes.Regprocedure, pgtypes.Regoper, pgtypes.Regoperator:
 		return routineNamed(kind, text)
 	}
-	name, err := SplitName(text)
+	name, err := tabledef.ParseName(text)
 	switch {
 	case err != nil:
 		return 0, err
@@ -186,7 +162,7 @@ func routineNamed(kind pgtypes.Type, text string) (uint32, error) {
 			}
 		}
 	}
-	name, err := SplitName(nameText)
+	name, err := tabledef.ParseName(nameText)
 	if err != nil {
 		return 0, err
 	}

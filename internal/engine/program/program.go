@@ -197,6 +197,8 @@ type printer struct {
 	columns    map[int]operand
 	tables     map[int]*tableScan
 	shortlists map[*plan.Table]*shortlist
+	// unsearched says why a table that is ordered by a distance has none.
+	unsearched map[*plan.Table]string
 	ctes       map[*plan.CTE]*namedQuery
 	// subplans holds the subqueries that have been printed for the query at hand.
 	subplans []step
@@ -221,6 +223,7 @@ func Print(ctx context.Context, run *fastpath.Run, p *plan.Plan, query *plan.Sel
 	printer := &printer{
 		Options: options, ctx: ctx, run: run, plan: p, frame: expr.Frame{Env: &run.Env},
 		columns: map[int]operand{}, tables: map[int]*tableScan{}, ctes: map[*plan.CTE]*namedQuery{}, shortlists: map[*plan.Table]*shortlist{},
+		unsearched: map[*plan.Table]string{},
 	}
 	result := printer.query(query)
 	program := &printer.program

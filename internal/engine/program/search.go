@@ -27,17 +27,31 @@ func (p *printer) search(s *plan.Select) (source, *plan.Select) {
 	if outer.needsRows || !fastpath.Prepare(query).IsSearch() {
 		return source{}, nil
 	}
-	// The distance becomes a column. Its number is negative, to differ from all of the statement's.
-	p.names++
-	distance := &expr.Node{Kind: expr.Column, Type: pgtypes.Float8, Index: -p.names, Name: "distance"}
-	columns, rest := plan.Columns{distance}, *s
-	rest.Filter, rest.Order, rest.Limit, rest.Offset, query.Targets = nil, nil, nil, nil, []*expr.Node{query.Order[0].Value}
+	// The key and the distance in it become columns. Their numbers are negative, to differ from all of the statement's.
+	computed := []*expr.Node{s.Order[0].Value, s.Order[0].Value.Find(func(n *expr.Node) bool {
+		return n.Kind == expr.Call && n.Function.Distance != nil && n.Find(outer.isOwn) != nil
+	})}
+	var (
+		columns plan.Columns
+		taken   []*expr.Node
+	)
+	take := func(n *expr.Node) *expr.Node {
+		at := slices.IndexFunc(taken, func(other *expr.Node) bool { return expr.Equal(n, other) })
+		if at < 0 {
+			at, taken, columns, query.Targets = len(taken), append(taken, n), append(columns, n), append(query.Targets, outer.local(n))
+			if p.names++; n.Kind != expr.Column {
+				columns[at] = &expr.Node{Kind: expr.Column, Type: n.Type, Index: -p.names, Name: "distance"}
+			}
+		}
+		return columns[at]
+	}
+	take(computed[0])
+	rest := *s
+	rest.Filter, rest.Order, rest.Limit, rest.Offset = nil, nil, nil, nil
 	remaining := rest.Map(func(n *expr.Node) *expr.Node {
 		return n.Replace(func(n *expr.Node) *expr.Node {
-			if expr.Equal(n, s.Order[0].Value) {
-				return distance
-			} else if n.Kind == expr.Column && table.Position(n.Index) >= 0 && !slices.ContainsFunc(columns, func(c *expr.Node) bool { return c.Index == n.Index }) {
-				columns, query.Targets = append(columns, n), append(query.Targets, table.Local(n))
+			if outer.isOwn(n) || expr.Equal(n, computed[0]) || expr.Equal(n, computed[1]) {
+				return take(n)
 			}
 			return nil
 		})
@@ -65,15 +79,18 @@ type outerValues struct {
 	needsRows bool
 }
 
+func (o *outerValues) isOwn(n *expr.Node) bool {
+	return n.Kind == expr.Column && o.table.Position(n.Index) >= 0
+}
+
 func (o *outerValues) local(n *expr.Node) *expr.Node {
-	isOwn := func(n *expr.Node) bool { return n.Kind == expr.Column && o.table.Position(n.Index) >= 0 }
 	return o.table.Local(n.Replace(func(n *expr.Node) *expr.Node {
-		if isOwn(n) || n.Kind != expr.Column && !o.isCorrelated(n) {
+		if o.isOwn(n) || n.Kind != expr.Column && !o.isCorrelated(n) {
 			return nil
 		}
 		at := slices.IndexFunc(o.nodes, func(other *expr.Node) bool { return expr.Equal(n, other) })
 		if at < 0 {
-			at, o.nodes, o.needsRows = len(o.nodes), append(o.nodes, n), o.needsRows || n.Find(isOwn) != nil
+			at, o.nodes, o.needsRows = len(o.nodes), append(o.nodes, n), o.needsRows || n.Find(o.isOwn) != nil
 		}
 		return &expr.Node{Kind: expr.Subquery, Type: n.Type, Index: len(o.plan.Subqueries) + at, Name: n.Name}
 	}))

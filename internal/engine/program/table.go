@@ -32,7 +32,7 @@ func (p *printer) table(table *plan.Table, conditions []*expr.Node) source {
 		if request.Columns = columns; p.Traced {
 			request.Stats, ctx = &trace.Stats, lake.Observe(ctx, &trace.Stats)
 		}
-		access, err := lake.Plan(ctx, &request)
+		access, err := pushdown.Plan(ctx, lake, &request)
 		if err != nil {
 			return nil, err
 		}
@@ -45,7 +45,11 @@ func (p *printer) table(table *plan.Table, conditions []*expr.Node) source {
 	}
 	p.offer(table, scan)
 	return source{from: p.scanItem(scan), where: advertiseFilter(scan), step: func(ctx context.Context) (*explain.Node, error) {
-		return run.Describe(ctx, fastpath.Prepare(&plan.Simple{From: table.Relation, Filter: filter, Targets: scan.values()}), trace)
+		node, err := run.Describe(ctx, fastpath.Prepare(&plan.Simple{From: table.Relation, Filter: filter, Targets: scan.values()}), trace)
+		if reason := p.unsearched[table]; reason != "" && err == nil {
+			node.With("Reason", reason)
+		}
+		return node, err
 	}}
 }
 

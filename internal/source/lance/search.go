@@ -28,7 +28,7 @@ func (s *Source) planSearch(ctx context.Context, request *pushdown.Request) (pus
 	var best *indexSearch
 	for _, index := range choice.Usable {
 		search := &indexSearch{source: s, request: request, index: index, query: indexes.Query{Vector: nearest.Query, Recall: nearest.Recall, Probes: nearest.Probes}}
-		search.uncarried = slices.DeleteFunc(s.fields(expr.Columns(slices.Clone(request.Columns), request.Filter)), index.Carries)
+		search.uncarried = slices.DeleteFunc(s.fields(expr.Columns(slices.Clone(request.Columns), request.Filter)), search.takesFromIndex)
 		if best == nil || search.burden() < best.burden() {
 			best = search
 		}
@@ -37,13 +37,15 @@ func (s *Source) planSearch(ctx context.Context, request *pushdown.Request) (pus
 		return pushdown.Access{
 			Method: pushdown.ExactVectorScan, ExaminedRows: s.rows,
 			Details: func() [][2]string { return [][2]string{{"Reason", choice.Reason}} },
+			Export:  func() ([]byte, error) { return s.encodeQuery(request, nil) },
 			Open:    func(ctx context.Context) (pushdown.Stream, error) { return pushdown.ExactSearch(ctx, s, request) },
 		}, nil
 	}
 	_, _, rows := best.index.Effort(request.Limit, &best.query)
 	access := pushdown.Access{
 		Method: pushdown.CoveredVectorSearch, Index: best.index.Name, ExaminedRows: int64(rows + best.index.UnindexedRows()),
-		Details: best.details, Open: best.open,
+		Details: best.details, Open: best.open, Sifts: true,
+		Export: func() ([]byte, error) { return s.encodeQuery(request, best.index) },
 	}
 	if len(best.uncarried) > 0 {
 		access.Method = pushdown.VectorSearch
@@ -57,6 +59,10 @@ type indexSearch struct {
 	index     *indexes.Index
 	query     indexes.Query
 	uncarried []*file.Field
+}
+
+func (x *indexSearch) takesFromIndex(field *file.Field) bool {
+	return x.index.Carries(field) && !slices.ContainsFunc(x.request.Nearest.FromTable, func(column int) bool { return x.source.snapshot.Fields[column] == field })
 }
 
 // burden weighs a column fetched for the winners like a thousand rows scored from the table.
@@ -106,7 +112,7 @@ func (x *indexSearch) open(ctx context.Context) (pushdown.Stream, error) {
 		stats.RowsReranked.Add(int64(work.Reranked))
 	}
 	return pushdown.Winners(top, func(ctx context.Context, hits []knn.Hit) (columnar.Batch, error) {
-		return x.index.Fetch(ctx, s.fields(request.Columns), hits)
+		return x.index.Fetch(ctx, s.fields(request.Columns), x.uncarried, hits)
 	}), nil
 }
 

@@ -35,6 +35,11 @@ func (b *binder) createIndex(stmt *pg.IndexStmt) (*plan.CreateIndex, error) {
 	for _, item := range slices.Concat(stmt.GetIndexParams(), stmt.GetIndexIncludingParams()) {
 		names = append(names, item.GetIndexElem().GetName())
 	}
+	// pgvector indexes a column of many dimensions through a cast to halfvec. Ours serves such searches from the column itself.
+	cast := stmt.GetIndexParams()[0].GetIndexElem().GetExpr().GetTypeCast()
+	if names[0] == "" {
+		names[0] = lastName(cast.GetArg().GetColumnRef().GetFields())
+	}
 	if err := refuse(
 		feature{"a unique vector index", stmt.GetUnique()},
 		feature{"a partial index", stmt.GetWhereClause() != nil},
@@ -51,10 +56,26 @@ func (b *binder) createIndex(stmt *pg.IndexStmt) (*plan.CreateIndex, error) {
 		command.Include = append(command.Include, column[0])
 	}
 	command.Key, command.Include = command.Include[0], command.Include[1:]
-	if command.Metric, err = metricOf(on.Definition.Columns[command.Key], stmt.GetIndexParams()[0].GetIndexElem(), method); err != nil {
+	key, err := castKey(on.Definition.Columns[command.Key], cast)
+	if err != nil {
+		return nil, err
+	} else if command.Metric, err = metricOf(key, stmt.GetIndexParams()[0].GetIndexElem(), method); err != nil {
 		return nil, err
 	}
 	return command, indexOptions(command, method, stmt.GetOptions())
+}
+
+// castKey gives a vector column the type of a cast, which may be nil.
+func castKey(key tabledef.Column, cast *pg.TypeCast) (tabledef.Column, error) {
+	if cast == nil {
+		return key, nil
+	}
+	t, err := typeOf(cast.GetTypeName())
+	if err == nil && (!t.IsVector() || !expr.TypeOf(key).IsVector() || t.Mod != key.TypeMod) {
+		err = sqlerr.Unsupported("an index on a cast from %s to %s is not supported", expr.TypeOf(key), t).WithHint("Give the column that type.")
+	}
+	key.TypeOID = t.OID
+	return key, err
 }
 
 // metricOf reads an operator class. Without one, the distance is L2.

@@ -26,7 +26,7 @@ func (b *binder) explain(stmt *pg.ExplainStmt) (*plan.Explain, error) {
 		}
 	}
 	summary, given := flags["summary"]
-	command := &plan.Explain{Analyze: flags["analyze"], Costs: flags["costs"], Timing: flags["timing"], Summary: summary || !given && flags["analyze"]}
+	command := &plan.Explain{Analyze: flags["analyze"], Verbose: flags["verbose"], Costs: flags["costs"], Timing: flags["timing"], Summary: summary || !given && flags["analyze"]}
 	var (
 		explained any
 		err       error

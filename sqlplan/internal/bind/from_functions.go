@@ -15,6 +15,9 @@ import (
 const functionClause = "functions in FROM"
 
 func (s *scope) functions(node *pg.RangeFunction) (plan.From, *entry, error) {
+	if call := lanceSearchCall(node); call != nil {
+		return s.lanceSearch(call)
+	}
 	defer s.within(functionClause)()
 	var (
 		trees       []*pg.Node
