@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"lancegate/internal/store"
+	"lancegate/internal/store/storetest"
 	"lancegate/sqltests/internal/harness"
 )
 
@@ -204,4 +205,28 @@ func TestManyUpdatesInATransactionMakeOneFile(t *testing.T) {
 	wireExec(t, c, "COMMIT")
 	assert.Equal(t, 2, countFiles(t, lake, "t.lance/data/*"))
 	assert.Equal(t, rows+rows/2, wireValue[int](t, c, fmt.Sprintf("SELECT count(*) FROM t WHERE n = CASE WHEN k < %d THEN k + 1 - k %% 2 ELSE 0 END", rows)))
+}
+
+func TestSmallFilesThatOutgrowMemoryStillFollowSavepoints(t *testing.T) {
+	lake := t.TempDir()
+	c := harness.StartGateway(t, lake).Connect(t)
+	wireExec(t, c, "CREATE TABLE t (k int, noise bytea); BEGIN")
+	noise := storetest.Noise(1, 9<<20)
+	insert := func(from, to int) {
+		for k := from; k < to; k++ {
+			_, err := c.Exec(t.Context(), "INSERT INTO t VALUES ($1, $2)", k, noise[k<<20:(k+1)<<20-k])
+			require.NoError(t, err)
+			require.Equal(t, k+1, wireValue[int](t, c, "SELECT count(*) FROM t"))
+		}
+	}
+	insert(0, 4)
+	wireExec(t, c, "SAVEPOINT s")
+	insert(4, 8)
+	assert.Equal(t, 1, countFiles(t, lake, "t.lance/data/*"))
+	wireExec(t, c, "ROLLBACK TO s")
+	assert.Zero(t, countFiles(t, lake, "t.lance/data/*"))
+	insert(4, 9)
+	wireExec(t, c, "COMMIT")
+	assert.Equal(t, 2, countFiles(t, lake, "t.lance/data/*"))
+	assert.Equal(t, "0 1 2 3 4 5 6 7 8", wireValue[string](t, c, "SELECT string_agg(k::text, ' ') FROM t WHERE length(noise) + k = 1 << 20"))
 }

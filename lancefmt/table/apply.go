@@ -54,7 +54,7 @@ func (d *Draft) applyRows(ctx context.Context, next *contents, head *Snapshot) (
 	}
 	var added []*pb.Fragment
 	m := next.manifest
-	for _, staged := range d.fragments {
+	for i, staged := range d.fragments {
 		if nextID > math.MaxUint32 {
 			return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "the table has used up its fragment ids")
 		} else if staged.liveRows() == 0 {
@@ -64,7 +64,7 @@ func (d *Draft) applyRows(ctx context.Context, next *contents, head *Snapshot) (
 		fragment.Id, m.MaxFragmentId = nextID, new(uint32(nextID))
 		nextID++
 		if m.GetReaderFlags()&flagStableRowIDs != 0 {
-			if err := stamp(fragment, staged.origins, m); err != nil {
+			if err := d.fragments[i].stamp(fragment, m); err != nil {
 				return nil, err
 			}
 		}

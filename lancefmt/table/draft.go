@@ -65,6 +65,8 @@ type stagedFragment struct {
 	deleted *roaring.Bitmap
 	// spool holds the file in memory, or is nil once that is in the lake.
 	spool *store.Spool
+	// stamped may be nil.
+	stamped *stamping
 }
 
 // builtIndex is a new segment with the snapshot whose rows it holds.

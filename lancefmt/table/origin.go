@@ -46,30 +46,63 @@ func (d *Draft) originsOf(seen *Snapshot, addresses []uint64) ([]origin, error) 
 }
 
 func (d *Draft) originLookup(fragment *Fragment) (func(offset int) origin, error) {
+	if own := d.staged(fragment); own != nil {
+		return own.originAt(), nil
+	}
 	ids, err := fragment.RowIDs()
-	created, isOwn := fragment.versionRuns(fragment.message.GetCreatedAt()), d.staged(fragment) != nil
+	created := fragment.versionRuns(fragment.message.GetCreatedAt())
 	return func(offset int) origin {
 		run := ids[sort.Search(len(ids), func(i int) bool { return ids[i].Offset+ids[i].Rows > offset })]
 		found := origin{rows: 1, id: run.ID + uint64(offset-run.Offset), created: unrecordedVersion}
 		if created != nil {
 			found.created = created[sort.Search(len(created), func(i int) bool { return created[i].End > offset })].version
 		}
-		found.isNew = isOwn && found.created == fragment.snapshot.Version()
 		return found
 	}, err
 }
 
-// stamp records the ids and versions of a fragment's rows, and takes the ids of new rows from the manifest.
-func stamp(fragment *pb.Fragment, origins []origin, m *pb.Manifest) error {
-	var l lineage
-	for _, run := range origins {
-		if run.isNew {
-			run.id, run.created = m.GetNextRowId(), m.GetVersion()
-			m.NextRowId += uint64(run.rows)
+// stamping is the lineage that a new fragment has in one version. Each statement's preview needs it again.
+type stamping struct {
+	// The new rows take the ids from firstID up to nextID.
+	version, firstID, nextID uint64
+	encoded                  pb.Fragment
+}
+
+// stamp records the ids and versions of the rows in a copy of the fragment, and takes the ids of new rows from the manifest.
+func (f *stagedFragment) stamp(fragment *pb.Fragment, m *pb.Manifest) error {
+	s := f.stamped
+	if s == nil || s.version != m.GetVersion() || s.firstID != m.GetNextRowId() {
+		s = &stamping{version: m.GetVersion(), firstID: m.GetNextRowId(), nextID: m.GetNextRowId()}
+		var l lineage
+		for _, run := range f.origins {
+			if run.isNew {
+				run.id, run.created = s.nextID, s.version
+				s.nextID += uint64(run.rows)
+			}
+			l.addIDs(run.id, run.rows)
+			l.created.add(run.created, run.rows)
 		}
-		l.addIDs(run.id, run.rows)
-		l.created.add(run.created, run.rows)
+		l.updated.add(s.version, int(f.GetPhysicalRows()))
+		if err := l.store(&s.encoded); err != nil {
+			return err
+		}
 	}
-	l.updated.add(m.GetVersion(), int(fragment.GetPhysicalRows()))
-	return l.store(fragment)
+	f.stamped, m.NextRowId = s, s.nextID
+	fragment.RowIds, fragment.CreatedAt, fragment.UpdatedAt = s.encoded.GetRowIds(), s.encoded.GetCreatedAt(), s.encoded.GetUpdatedAt()
+	return nil
+}
+
+// originAt returns a function that finds the origin of a row.
+func (f *stagedFragment) originAt() func(offset int) origin {
+	runs, ends, end := f.origins, make([]int, len(f.origins)), 0
+	for i, run := range runs {
+		end += run.rows
+		ends[i] = end
+	}
+	return func(offset int) origin {
+		at := sort.SearchInts(ends, offset+1)
+		found := runs[at]
+		found.id, found.rows = found.id+uint64(offset-(ends[at]-found.rows)), 1
+		return found
+	}
 }

@@ -51,7 +51,7 @@ func added(b *testing.B, c *pgx.Conn, lake string, writes int) (versions, files 
 }
 
 func BenchmarkSharedCommits(b *testing.B) {
-	const statements = 1280
+	const statements = 640
 	fmt.Print("\n| Statement | Connections | Statements a second | Versions | Data files |\n|---|---|---|---|---|\n")
 	for _, write := range smallWrites {
 		for _, connections := range []int{1, 8, 64} {

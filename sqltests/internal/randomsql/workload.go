@@ -11,7 +11,8 @@ import (
 type Relation struct {
 	Name   string
 	IsView bool
-	// Columns holds all but k. The first letter of a name gives its type, and u is an integer that may be unique.
+	// Columns holds all but k. The first letter of a name gives its type, u is an integer that may be unique,
+	// and f one that may refer to another table's k.
 	Columns []string
 }
 
@@ -76,11 +77,13 @@ func (w *Workload) tables() []Relation {
 	return slices.DeleteFunc(slices.Clone(w.relations), func(r Relation) bool { return r.IsView })
 }
 
+func (w *Workload) isTaken(name string) bool {
+	return slices.ContainsFunc(w.relations, func(r Relation) bool { return r.Name == name })
+}
+
 // freeName is mostly one that no relation has.
 func (w *Workload) freeName(names []string) string {
-	free := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		return slices.ContainsFunc(w.relations, func(r Relation) bool { return r.Name == name })
-	})
+	free := slices.DeleteFunc(slices.Clone(names), w.isTaken)
 	if len(free) == 0 || w.oneIn(8) {
 		return w.oneOf(names...)
 	}
@@ -92,14 +95,20 @@ func (w *Workload) createTable() string {
 	if len(w.relations) > 0 && w.oneIn(5) {
 		return fmt.Sprintf("CREATE TABLE %s AS SELECT * FROM %s WHERE %s", name, pick(&w.Generator, w.relations).Name, w.condition("k"))
 	}
-	return fmt.Sprintf("CREATE TABLE %s (k int %s, u int %s, n0 int %s, s0 text %s)", name, w.oneOf("PRIMARY KEY", "PRIMARY KEY", "PRIMARY KEY", "UNIQUE", ""),
-		w.oneOf("UNIQUE", ""), w.oneOf("NOT NULL DEFAULT 1", "CHECK (n0 < 95)", ""), w.oneOf("DEFAULT 'none'", ""))
+	reference := ""
+	// Of a taken name and a bad reference, the gateway reports the latter and PostgreSQL the former.
+	if len(w.tables()) > 0 && !w.isTaken(name) && w.oneIn(2) {
+		reference = fmt.Sprintf(", f int REFERENCES %s (k) %s", pick(&w.Generator, w.tables()).Name,
+			w.oneOf("", "ON DELETE CASCADE ON UPDATE CASCADE", "ON DELETE SET NULL"))
+	}
+	return fmt.Sprintf("CREATE TABLE %s (k int %s, u int %s, n0 int %s, s0 text %s%s)", name, w.oneOf("PRIMARY KEY", "PRIMARY KEY", "PRIMARY KEY", "UNIQUE", ""),
+		w.oneOf("UNIQUE", ""), w.oneOf("NOT NULL DEFAULT 1", "CHECK (n0 < 95)", ""), w.oneOf("DEFAULT 'none'", ""), reference)
 }
 
 func (w *Workload) definition(t Relation) string {
 	alter, kind := "ALTER TABLE "+t.Name, w.oneOf("n", "s", "m", "l")
 	column := w.oneOf(append([]string{"n0"}, t.Columns...)...)
-	switch w.random.IntN(13) {
+	switch w.random.IntN(16) {
 	case 0, 1:
 		return w.createTable()
 	case 2:
@@ -118,6 +127,12 @@ func (w *Workload) definition(t Relation) string {
 		return fmt.Sprintf("%s RENAME TO spare; ALTER TABLE %s RENAME TO %s; ALTER TABLE spare RENAME TO %[2]s", alter, other, t.Name)
 	case 10, 11:
 		return fmt.Sprintf("CREATE VIEW %s AS SELECT %s FROM %s WHERE %s", w.freeName(viewNames), w.oneOf("*", "k"), pick(&w.Generator, w.relations).Name, w.condition("k"))
+	case 12:
+		return alter + " ALTER COLUMN " + column + w.oneOf(" SET NOT NULL", " DROP NOT NULL", " DROP DEFAULT", " SET DEFAULT "+w.literal(column))
+	case 13:
+		return alter + " ADD CONSTRAINT limited CHECK (k <> " + w.literal("k") + ")"
+	case 14:
+		return alter + " DROP CONSTRAINT limited"
 	}
 	return "DROP VIEW " + w.oneOf(viewNames...) + w.oneOf("", " CASCADE")
 }
@@ -179,7 +194,7 @@ func (w *Workload) row(columns []string) string {
 func (w *Workload) literal(column string) string {
 	n := w.random.IntN(100)
 	switch column[0] {
-	case 'k':
+	case 'k', 'f':
 		return fmt.Sprint(w.random.IntN(keys))
 	case 's':
 		return fmt.Sprintf("'%s'", strings.Repeat("é", n%4)+fmt.Sprint(n))
