@@ -1,2 +1,2 @@
-// Package crash tests that failures, crashes and kills lose no acknowledged write and tear none.
+// Package crash tests that failures and crashes lose no acknowledged write and tear none.
 package crash

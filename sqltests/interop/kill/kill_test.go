@@ -1,6 +1,7 @@
 //go:build interop
 
-package crash
+// Package kill kills the real program while clients write. It is a package of its own so that it runs beside the others.
+package kill
 
 import (
 	"errors"
