@@ -28,11 +28,10 @@ func (m image) digest() [sha256.Size]byte {
 	return sha256.Sum256(all)
 }
 
-// lay writes the image into a new folder, which the caller removes.
-func (m image) lay(t *testing.T, inside string) (root string) {
+// lay writes the image into a new folder.
+func (m image) lay(t *testing.T) (root string) {
 	t.Helper()
-	root, err := os.MkdirTemp(inside, "")
-	require.NoError(t, err)
+	root = t.TempDir()
 	for _, path := range slices.Sorted(maps.Keys(m)) {
 		if strings.HasSuffix(path, "/") {
 			require.NoError(t, os.Mkdir(filepath.Join(root, path), 0o700))

@@ -31,9 +31,9 @@ type server struct {
 	out bytes.Buffer
 }
 
-func start(t *testing.T, inside string, contents image) *server {
+func start(t *testing.T, contents image) *server {
 	t.Helper()
-	s := &server{t: t, root: contents.lay(t, inside)}
+	s := &server{t: t, root: contents.lay(t)}
 	local, err := store.OpenLocal(s.root)
 	require.NoError(t, err)
 	s.disk = newDisk(t, s.root)

@@ -23,7 +23,7 @@ func TestEveryWriteSurvivesAFailureAndACrashAtEveryCall(t *testing.T) {
 	for line := range strings.Lines(string(text)) {
 		line = strings.TrimSpace(line)
 		if setup, isSetup := strings.CutPrefix(line, "given "); isSetup {
-			s := start(t, t.TempDir(), nil)
+			s := start(t, nil)
 			for step := range strings.SplitSeq(setup, "; ") {
 				require.NoError(t, s.run(step), step)
 			}
@@ -33,7 +33,7 @@ func TestEveryWriteSurvivesAFailureAndACrashAtEveryCall(t *testing.T) {
 			w := &sweep{write: line, before: before, known: map[[sha256.Size]byte]string{}}
 			t.Run(line[:min(len(line), 48)], func(t *testing.T) {
 				t.Parallel()
-				w.t, w.folder = t, t.TempDir()
+				w.t = t
 				w.run()
 			})
 		}
@@ -43,7 +43,6 @@ func TestEveryWriteSurvivesAFailureAndACrashAtEveryCall(t *testing.T) {
 // sweep tries one write under all faults.
 type sweep struct {
 	t      *testing.T
-	folder string
 	write  string
 	before image
 	// states holds the old state, then those at which the write may stop, then the new one.
@@ -55,7 +54,7 @@ type sweep struct {
 func (w *sweep) run() {
 	steps := strings.Split(w.write, " | ")
 	for n := range len(steps) + 1 {
-		s := start(w.t, w.folder, w.before)
+		s := start(w.t, w.before)
 		require.NoError(w.t, s.run(strings.Join(steps[:n], " | ")))
 		state, _, err := s.state()
 		require.NoError(w.t, err)
@@ -79,7 +78,7 @@ func (w *sweep) run() {
 
 // crashAtEachCall lets the write succeed, and opens what a crash before each call would have left.
 func (w *sweep) crashAtEachCall() (calls []call) {
-	s := start(w.t, w.folder, w.before)
+	s := start(w.t, w.before)
 	defer s.close()
 	var lock sync.Mutex
 	images := map[string]image{}
@@ -112,7 +111,7 @@ const (
 )
 
 func (w *sweep) fail(at int, kind fault) {
-	s := start(w.t, w.folder, w.before)
+	s := start(w.t, w.before)
 	defer s.close()
 	var (
 		lock  sync.Mutex
@@ -172,7 +171,7 @@ func (w *sweep) expect(allowed []string, state, event string) {
 func (w *sweep) reopen(left image, event string) string {
 	digest := left.digest()
 	if _, isKnown := w.known[digest]; !isKnown {
-		s := start(w.t, w.folder, left)
+		s := start(w.t, left)
 		defer s.close()
 		w.known[digest] = w.carryOn(s, event)
 	}
