@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -27,6 +25,7 @@ func writeParquet(b *testing.B, rows int) (path string, size int64) {
 	harness.Python(b, "load.py", "write", path, strconv.Itoa(rows))
 	info, err := os.Stat(path)
 	require.NoError(b, err)
+	syscall.Sync() // or a load's own sync would wait behind this file
 	return path, info.Size()
 }
 
@@ -34,12 +33,13 @@ func writeParquet(b *testing.B, rows int) (path string, size int64) {
 func timeLoad(b *testing.B, path string, rows int) (seconds float64, peak int64) {
 	b.Helper()
 	lake := b.TempDir()
-	command, start := exec.CommandContext(b.Context(), harness.Root("bin", "lancegate"), "load", lake, "items", path), time.Now()
-	output := harness.Run(b, command)
-	seconds = time.Since(start).Seconds()
-	require.Contains(b, output, fmt.Sprintf("Loaded %d rows", rows))
+	output := harness.Python(b, "peak.py", harness.Root("bin", "lancegate"), "load", lake, "items", path)
+	_, figures, isLoaded := strings.Cut(output, fmt.Sprintf("Loaded %d rows into public.items.", rows))
+	require.True(b, isLoaded, output)
+	_, err := fmt.Sscan(figures, &seconds, &peak)
+	require.NoError(b, err)
 	require.NoError(b, os.RemoveAll(lake))
-	return seconds, command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10
+	return seconds, peak
 }
 
 func BenchmarkLoadParquet(b *testing.B) {
