@@ -95,3 +95,17 @@ func FloatToHalf(value float32) uint16 {
 
 // RoundToHalf returns the nearest number that half precision can hold.
 func RoundToHalf(value float32) float32 { return HalfToFloat(FloatToHalf(value)) }
+
+// AllFinite reports whether no float is infinite or NaN.
+func AllFinite(floats []float32) bool {
+	// Adding one to an exponent carries into the sign only if all its bits are set. Two floats share a word.
+	const exponents, ones, signs = 0x7f800000_7f800000, 0x00800000_00800000, 0x80000000_80000000
+	var seen uint64
+	for _, pair := range View[uint64](Bytes(floats)) {
+		seen |= pair&exponents + ones
+	}
+	if len(floats)%2 == 1 {
+		seen |= uint64(math.Float32bits(floats[len(floats)-1]))&exponents + ones
+	}
+	return seen&signs == 0
+}

@@ -67,6 +67,9 @@ func (s *binarySplitter) next() ([]field, error) {
 	if _, err := s.input.Peek(1); err != nil {
 		return nil, err
 	}
+	if s.cutBuffered() {
+		return s.fields, nil
+	}
 	s.fields = s.fields[:0]
 	s.values.Reset()
 	word, err := s.take(2)
@@ -89,6 +92,27 @@ func (s *binarySplitter) next() ([]field, error) {
 		s.fields = append(s.fields, f)
 	}
 	return s.fields, nil
+}
+
+// cutBuffered takes a row without copying it, if it is well formed and all in the input's buffer.
+func (s *binarySplitter) cutBuffered() bool {
+	buffered, _ := s.input.Peek(s.input.Buffered())
+	if len(buffered) < 2 || int(binary.BigEndian.Uint16(buffered)) != s.columns {
+		return false
+	}
+	rest := buffered[2:]
+	for s.fields = s.fields[:0]; len(s.fields) < s.columns; {
+		if len(rest) < 4 {
+			return false
+		}
+		size := int(int32(binary.BigEndian.Uint32(rest)))
+		if rest = rest[4:]; size < -1 || size > len(rest) {
+			return false
+		}
+		s.fields, rest = append(s.fields, field{data: rest[:max(size, 0)], isNull: size == -1}), rest[max(size, 0):]
+	}
+	_, _ = s.input.Discard(len(buffered) - len(rest)) // they are buffered
+	return true
 }
 
 func (s *binarySplitter) readField() (field, error) {

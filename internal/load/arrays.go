@@ -168,6 +168,9 @@ func surveyLists(lists *infer.Lists, column array.ListLike) {
 		}
 		lo, hi := column.ValueOffsets(row)
 		lists.AddLength(int(hi - lo))
+		if singles != nil && items.NullN() == 0 && columnar.AllFinite(singles.Float32Values()[lo:hi]) {
+			continue
+		}
 		for i := int(lo); i < int(hi); i++ {
 			var x float64
 			if doubles != nil {

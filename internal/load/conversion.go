@@ -2,7 +2,6 @@ package load
 
 import (
 	"bytes"
-	"math"
 	"time"
 	"unicode/utf8"
 
@@ -131,10 +130,8 @@ func (c conversion) asVectors(column arrow.Array) (_ arrow.Array, ok bool) {
 	default:
 		return nil, false
 	}
-	for _, x := range floats {
-		if !(math.Abs(float64(x)) <= math.MaxFloat32) {
-			return nil, false
-		}
+	if !columnar.AllFinite(floats) {
+		return nil, false
 	}
 	flat := columnar.Make(stored.Elem(), columnar.Validity{Len: len(floats)}, [][]byte{columnar.Bytes(floats)})
 	return columnar.Make(stored, columnar.Validity{Len: column.Len()}, nil, flat), items.NullN() == 0

@@ -33,6 +33,14 @@ func NewBuilder(stored arrow.DataType, t Type) *Builder {
 // Append copies a value that obeys the type's modifier. It fails if the column's own type is narrower still.
 func (b *Builder) Append(v Value) error { return b.add(v) }
 
+// Reserve makes room for some more rows, with their items if the column has fixed-size lists.
+func (b *Builder) Reserve(rows int) {
+	b.column.Reserve(rows)
+	if lists, ok := b.column.(*array.FixedSizeListBuilder); ok {
+		lists.ValueBuilder().Reserve(rows * int(lists.Type().(*arrow.FixedSizeListType).Len()))
+	}
+}
+
 // Finish returns the column and starts a new one.
 func (b *Builder) Finish() arrow.Array { return b.column.NewArray() }
 

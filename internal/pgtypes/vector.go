@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,6 +31,9 @@ func NewVector(t Type, elements []float32) (Value, error) {
 func (half vectorKind) value(elements []float32) (Value, error) {
 	if err := half.checkDimensions(len(elements)); err != nil {
 		return Null, err
+	}
+	if !bool(half) && columnar.AllFinite(elements) {
+		return VectorValue(elements), nil
 	}
 	const exponentBits = 0x7f800000
 	for i, x := range elements {
@@ -80,7 +84,13 @@ func (half vectorKind) parse(text string, _ *Env) (Value, error) {
 		return Null, err
 	}
 	elements := make([]float32, 0, n)
-	for element := range strings.SplitSeq(body, ",") {
+	for len(elements) < n {
+		if x, size := plainElement(body); size > 0 {
+			elements, body = append(elements, x), body[size:]
+			continue
+		}
+		var element string
+		element, body, _ = strings.Cut(body, ",")
 		if element == "" || element[0] <= ' ' || element[len(element)-1] <= ' ' {
 			element = strings.Trim(element, spaces)
 		}
@@ -105,7 +115,15 @@ func (half vectorKind) receive(data []byte) (Value, error) {
 		return Null, badBinary(half.String())
 	}
 	elements := make([]float32, binary.BigEndian.Uint16(data))
-	for i := range elements {
+	done := 0
+	if !half {
+		pairs := columnar.View[uint64](columnar.Bytes(elements))
+		for i, pair := range columnar.View[uint64](data[4:])[:len(pairs)] {
+			pairs[i] = bits.RotateLeft64(bits.ReverseBytes64(pair), 32)
+		}
+		done = 2 * len(pairs)
+	}
+	for i := done; i < len(elements); i++ {
 		if half {
 			elements[i] = columnar.HalfToFloat(binary.BigEndian.Uint16(data[4+2*i:]))
 		} else {

@@ -111,6 +111,7 @@ func (i *Inserter) add(ctx context.Context, values []pgtypes.Value) (added bool,
 	if err := buffer.add(definition, i.row); err != nil || buffer.bytes < bufferBytes {
 		return err == nil, err
 	}
+	defer buffer.reserve(buffer.rows) // as many are likely to follow
 	return true, i.table.flush(ctx)
 }
 
@@ -173,6 +174,12 @@ func (b *rowBuffer) add(definition *tabledef.Table, values []pgtypes.Value) erro
 	}
 	b.rows, b.bytes = b.rows+1, b.bytes+max(size, b.blankBytes)
 	return nil
+}
+
+func (b *rowBuffer) reserve(rows int) {
+	for _, builder := range b.builders {
+		builder.Reserve(rows)
+	}
 }
 
 // take empties the buffer.

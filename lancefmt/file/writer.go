@@ -3,20 +3,15 @@ package file
 import (
 	"context"
 	"encoding/binary"
-	"fmt"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"google.golang.org/protobuf/proto"
 
 	"lancegate/internal/columnar"
-	"lancegate/internal/parallel"
 	"lancegate/internal/store"
-	"lancegate/lancefmt/internal/arrayenc"
-	"lancegate/lancefmt/internal/page"
 	"lancegate/lancefmt/internal/pb"
 	"lancegate/lancefmt/internal/schema"
-	"lancegate/lancefmt/internal/structural"
 )
 
 const (
@@ -24,8 +19,6 @@ const (
 	pageBytes = 8 << 20
 	// bufferedBytes bounds what a writer holds back over all its columns.
 	bufferedBytes = 128 << 20
-	// parallelBytes take about a millisecond to encode.
-	parallelBytes = 256 << 10
 )
 
 // plainColumn is the column encoding that says "values": a message with an empty field 1.
@@ -40,6 +33,9 @@ type Writer struct {
 	offset  int64
 	rows    int
 	plain   bool
+	// A flush that is under way owns upload, offset, flushErr and the fields' columns.
+	flushing sync.WaitGroup
+	flushErr error
 }
 
 // fieldWriter holds a top-level field's rows until they fill a page.
@@ -75,10 +71,11 @@ func direct(encoding *pb.Typed) *pb.EncodingRef {
 // Rows returns the number of rows written so far.
 func (w *Writer) Rows() int { return w.rows }
 
-// DisableCompression makes later pages plain, for a file whose rows are read often and a few at a time.
+// DisableCompression serves a file whose rows are read often and a few at a time. It must come before any Write.
 func (w *Writer) DisableCompression() { w.plain = true }
 
 // Write adds rows. The batch has a column of each field's Type, and may be kept until Finish.
+// Pages are written in the background, so a failure may show only at a later call.
 func (w *Writer) Write(batch columnar.Batch) error {
 	if batch.Rows == 0 {
 		return nil
@@ -87,100 +84,13 @@ func (w *Writer) Write(batch columnar.Batch) error {
 	for i, f := range w.fields {
 		f.waiting, f.bytes = append(f.waiting, batch.Columns[i]), f.bytes+columnar.Size(batch.Columns[i])
 	}
-	return w.flush(min(pageBytes, bufferedBytes/max(len(w.fields), 1)))
-}
-
-// flush writes the fields that have gathered some bytes. Where that is much work, they are encoded side by side.
-func (w *Writer) flush(minBytes int) error {
-	due, bytes := []*fieldWriter{}, 0
-	for _, f := range w.fields {
-		if f.bytes >= minBytes {
-			due, bytes = append(due, f), bytes+f.bytes
+	if due := w.takeDue(min(pageBytes, bufferedBytes/max(len(w.fields), 1))); due != nil {
+		if err := w.awaitFlush(); err != nil {
+			return err
 		}
-	}
-	encoded, perJob := make([][][]page.Encoded, len(due)), 1
-	if bytes < parallelBytes {
-		perJob = max(len(due), 1)
-	}
-	err := parallel.Chunks(context.Background(), len(due), perJob, func(_, lo, hi int) (err error) {
-		for i := lo; i < hi; i++ {
-			if encoded[i], err = w.encode(due[i]); err != nil {
-				return fmt.Errorf("column %q: %w", due[i].field.Name, err)
-			}
-		}
-		return nil
-	})
-	for i := 0; i < len(due) && err == nil; i++ {
-		err = w.writePages(due[i], encoded[i])
-	}
-	return err
-}
-
-// encode turns a field's waiting rows into pages for each of its columns.
-func (w *Writer) encode(f *fieldWriter) ([][]page.Encoded, error) {
-	values, err := columnar.Concat(f.field.Type, f.waiting)
-	if err != nil {
-		return nil, err
-	}
-	pages, columns := max(f.bytes/pageBytes, 1), make([][]page.Encoded, len(f.columns))
-	f.waiting, f.bytes = nil, 0
-	for lo, step := 0, (values.Len()+pages-1)/pages; lo < values.Len(); lo += step {
-		var more [][]page.Encoded
-		if part := array.NewSlice(values, int64(lo), int64(min(lo+step, values.Len()))); w.version == V20 {
-			more, err = arrayenc.Encode(f.field, part, w.plain)
-		} else {
-			more, err = structural.Encode(f.field, part, structural.Options{Since22: w.version >= V22, Plain: w.plain})
-		}
-		if err != nil {
-			return nil, err
-		}
-		for i := range more {
-			columns[i] = append(columns[i], more[i]...)
-		}
-	}
-	return columns, nil
-}
-
-func (w *Writer) writePages(f *fieldWriter, columns [][]page.Encoded) error {
-	for i, pages := range columns {
-		column := f.columns[i]
-		for _, encoded := range pages {
-			if w.version == V20 && absorb(column, encoded) {
-				continue
-			}
-			message := &pb.Page{Rows: uint64(encoded.Rows), Encoding: direct(encoded.Encoding)}
-			if n := len(column.Pages); n > 0 {
-				message.FirstRow = column.Pages[n-1].GetFirstRow() + column.Pages[n-1].GetRows()
-			}
-			for _, buffer := range encoded.Buffers {
-				extent, err := w.writeAligned(buffer)
-				if err != nil {
-					return err
-				}
-				message.BufferOffsets = append(message.BufferOffsets, uint64(extent.Offset))
-				message.BufferSizes = append(message.BufferSizes, uint64(extent.Size))
-			}
-			column.Pages = append(column.Pages, message)
-		}
+		w.startFlush(due)
 	}
 	return nil
-}
-
-// absorb adds a page to a 2.0 column without listing it, if it can. Official readers want exactly one
-// page for a struct and at least one for any other field, so an empty page stays only while it is alone.
-func absorb(column *pb.Column, encoded page.Encoded) bool {
-	if len(column.Pages) == 0 {
-		return false
-	}
-	last := column.Pages[len(column.Pages)-1]
-	if encoded.Rows == 0 || len(encoded.Buffers) == 0 && proto.Equal(last.GetEncoding(), direct(encoded.Encoding)) {
-		last.Rows += uint64(encoded.Rows)
-		return true
-	}
-	if last.GetRows() == 0 {
-		column.Pages = nil
-	}
-	return false
 }
 
 func (w *Writer) writeAligned(data []byte) (store.Extent, error) {
@@ -200,6 +110,9 @@ func (w *Writer) writeAligned(data []byte) (store.Extent, error) {
 
 // AddBuffer writes a global buffer and returns its index.
 func (w *Writer) AddBuffer(data []byte) (int, error) {
+	if err := w.awaitFlush(); err != nil {
+		return 0, err
+	}
 	extent, err := w.writeAligned(data)
 	w.buffers = append(w.buffers, extent)
 	return len(w.buffers) - 1, err
@@ -211,7 +124,9 @@ func (w *Writer) Finish(metadata map[string]string) (int64, error) {
 	for key, value := range metadata {
 		descriptor.Schema.Metadata[key] = []byte(value)
 	}
-	if err := w.flush(1); err != nil {
+	if err := w.awaitFlush(); err != nil {
+		return 0, err
+	} else if err := w.flush(w.takeDue(1)); err != nil {
 		return 0, err
 	}
 	for _, f := range w.fields {
@@ -264,4 +179,7 @@ func (w *Writer) tail() (tail []byte, err error) {
 }
 
 // Abort removes the file. It does nothing after a successful Finish.
-func (w *Writer) Abort() { w.upload.Abort() }
+func (w *Writer) Abort() {
+	w.flushing.Wait()
+	w.upload.Abort()
+}

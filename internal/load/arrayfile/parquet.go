@@ -2,6 +2,7 @@ package arrayfile
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -19,12 +20,17 @@ import (
 // maxBatchRows limits a batch whose size the metadata understates, as it does for long strings in a dictionary.
 const maxBatchRows = 16384
 
+var errFewerRows = errors.New("it has fewer rows than the file says")
+
+// columnReader returns the next rows of one column of a row group.
+type columnReader func(rows int) (arrow.Array, error)
+
 type parquetFile struct {
 	file   *pqarrow.FileReader
 	fields []arrow.Field
 	// chosen holds the position in the file of each field.
 	chosen  []int
-	readers []*pqarrow.ColumnReader
+	readers []columnReader
 	// group is the next row group, and left the rows that remain of the current one.
 	group           int
 	left, batchRows int64
@@ -116,36 +122,31 @@ func (p *parquetFile) Next(ctx context.Context) (columnar.Batch, error) {
 	batch := columnar.Batch{Columns: make([]arrow.Array, len(p.readers)), Rows: int(rows)}
 	p.left -= rows
 	return batch, guard(func() error {
-		return parallel.For(ctx, len(p.readers), func(_, i int) error {
-			chunks, err := p.readers[i].NextBatch(rows)
-			if err != nil {
+		return parallel.For(ctx, len(p.readers), func(_, i int) (err error) {
+			if batch.Columns[i], err = p.readers[i](batch.Rows); err != nil {
 				return fmt.Errorf("column %q: %w", p.fields[i].Name, err)
-			} else if chunks.Len() != batch.Rows {
-				return fmt.Errorf("column %q has fewer rows than the file says", p.fields[i].Name)
 			}
-			column, err := columnar.Concat(chunks.DataType(), chunks.Chunks())
-			if err == nil {
-				batch.Columns[i] = Retype(column, p.fields[i].Type)
-			}
-			return err
+			return nil
 		})
 	})
 }
 
 func (p *parquetFile) startGroup(ctx context.Context) error {
+	const usualWidth = 4
 	group, leaves, size := p.file.ParquetReader().MetaData().RowGroup(p.group), map[int]bool{}, int64(1)
 	for leaf := range group.NumColumns() {
 		chunk, err := group.ColumnChunk(leaf)
 		if err != nil {
 			return err
 		}
-		const usualWidth = 4
 		leaves[leaf], size = true, size+max(chunk.TotalUncompressedSize(), usualWidth*chunk.NumValues())
 	}
 	p.left, p.readers = group.NumRows(), nil
 	p.batchRows = max(min(int64(float64(p.left)*batchBytes/float64(size)), maxBatchRows), 1)
-	for _, position := range p.chosen {
-		reader, err := p.file.GetFieldReader(ctx, position, leaves, []int{p.group})
+	for i, field := range p.fields {
+		// A NULL takes no room in the file, but in a batch as much as any other fixed-size list.
+		p.batchRows = max(min(p.batchRows, batchBytes/usualWidth/int64(max(fixedLength(field.Type), 1))), 1)
+		reader, err := p.openColumn(ctx, p.chosen[i], field.Type, leaves)
 		if err != nil {
 			return err
 		}
@@ -153,4 +154,26 @@ func (p *parquetFile) startGroup(ctx context.Context) error {
 	}
 	p.group++
 	return nil
+}
+
+// openColumn reads the field at a position, in the next row group.
+func (p *parquetFile) openColumn(ctx context.Context, position int, kind arrow.DataType, leaves map[int]bool) (columnReader, error) {
+	lists, err := openFloatLists(p.file.ParquetReader().RowGroup(p.group), &p.file.Manifest.Fields[position], kind)
+	if lists != nil || err != nil {
+		return lists, err
+	}
+	reader, err := p.file.GetFieldReader(ctx, position, leaves, []int{p.group})
+	return func(rows int) (arrow.Array, error) {
+		chunks, err := reader.NextBatch(int64(rows))
+		if err != nil {
+			return nil, err
+		} else if chunks.Len() != rows {
+			return nil, errFewerRows
+		}
+		column, err := columnar.Concat(chunks.DataType(), chunks.Chunks())
+		if err != nil {
+			return nil, err
+		}
+		return Retype(column, kind), nil
+	}, err
 }
