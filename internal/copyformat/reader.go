@@ -41,11 +41,20 @@ type Reader struct {
 	env        *pgtypes.Env
 	row        []pgtypes.Value
 	pastHeader bool
+	types      []*pgtypes.Info
+	// line is where the latest row ended.
+	line int
+	// ahead takes over once the bytes that were converted show that the input is large.
+	ahead     *lookAhead
+	converted int
 }
 
 // NewReader reads rows of the given columns of a table.
 func NewReader(input io.Reader, table string, columns []tabledef.Column, options *plan.CopyOptions, env *pgtypes.Env) *Reader {
 	r := &Reader{table: table, columns: columns, options: options, env: env, row: make([]pgtypes.Value, len(columns)), pastHeader: !options.Header}
+	for _, column := range columns {
+		r.types = append(r.types, expr.TypeOf(column).Info())
+	}
 	buffered := bufio.NewReaderSize(input, 64<<10)
 	if options.Format == plan.CopyBinary {
 		r.splitter = &binarySplitter{input: buffered, columns: len(columns)}
@@ -64,16 +73,47 @@ func errRowTooLong() error {
 }
 
 // Locate adds the place in the input to an error about the latest row.
-func (r *Reader) Locate(err error) error { return r.locate(err, "") }
+func (r *Reader) Locate(err error) error { return r.locate(err, r.line, "") }
 
-func (r *Reader) locate(err error, detail string) error {
+func (r *Reader) locate(err error, line int, detail string) error {
 	report := sqlerr.From(err)
-	report.Where = fmt.Sprintf("COPY %s, line %d%s", r.table, r.splitter.position(), detail)
+	report.Where = fmt.Sprintf("COPY %s, line %d%s", r.table, line, detail)
 	return report
+}
+
+func (r *Reader) locateField(err error, line, column int, f field) error {
+	detail := ", column " + r.columns[column].Name
+	if r.options.Format != plan.CopyBinary {
+		detail += fmt.Sprintf(`: "%.100s"`, strings.ToValidUTF8(strings.ReplaceAll(string(f.data), "\x00", "?"), "?"))
+	}
+	return r.locate(err, line, detail)
 }
 
 // Next returns a row that lasts until the next call, or io.EOF.
 func (r *Reader) Next() ([]pgtypes.Value, error) {
+	if r.ahead != nil {
+		return r.nextAhead()
+	}
+	fields, err := r.split()
+	if err != nil {
+		return nil, err
+	}
+	r.line = r.splitter.position()
+	for i, f := range fields {
+		if r.row[i], err = r.convert(i, f); err != nil {
+			return nil, r.locateField(err, r.line, i, f)
+		}
+		r.converted += len(f.data) + fieldBytes
+	}
+	// Binary values cost less to convert than to hand over.
+	if r.converted > chunkBytes && r.options.Format != plan.CopyBinary {
+		r.ahead = &lookAhead{}
+	}
+	return r.row, nil
+}
+
+// split returns a field for each column, or io.EOF.
+func (r *Reader) split() ([]field, error) {
 	fields, err := r.splitter.next()
 	if err == nil && !r.pastHeader {
 		if r.pastHeader = true; r.options.MatchHeader {
@@ -83,24 +123,15 @@ func (r *Reader) Next() ([]pgtypes.Value, error) {
 			fields, err = r.splitter.next()
 		}
 	}
-	if errors.Is(err, io.EOF) {
-		return nil, io.EOF
-	} else if err == nil {
+	if err == nil {
 		err = r.checkCount(fields)
+	} else if errors.Is(err, io.EOF) {
+		return nil, io.EOF
 	}
 	if err != nil {
-		return nil, r.Locate(err)
+		return nil, r.locate(err, r.splitter.position(), "")
 	}
-	for i, f := range fields {
-		if r.row[i], err = r.convert(i, f); err != nil {
-			detail := ", column " + r.columns[i].Name
-			if r.options.Format != plan.CopyBinary {
-				detail += fmt.Sprintf(`: "%.100s"`, strings.ToValidUTF8(strings.ReplaceAll(string(f.data), "\x00", "?"), "?"))
-			}
-			return nil, r.locate(err, detail)
-		}
-	}
-	return r.row, nil
+	return fields, nil
 }
 
 func (r *Reader) matchHeader(fields []field) error {
@@ -140,7 +171,7 @@ func (r *Reader) convert(column int, f field) (v pgtypes.Value, err error) {
 	case f.isNull:
 		return pgtypes.Null, nil
 	case r.options.Format == plan.CopyBinary:
-		v, err = t.Info().Receive(f.data)
+		v, err = r.types[column].Receive(f.data)
 	default:
 		text := string(f.data)
 		if err = pgtypes.CheckEncoding(text); err == nil {

@@ -4,9 +4,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"flag"
+	"fmt"
 	"io"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -33,10 +35,12 @@ var formats = []plan.CopyOptions{
 	{Format: plan.CopyBinary},
 }
 
+var twoTexts = slices.Repeat([]tabledef.Column{{Name: "c", TypeOID: pgtypes.Text.OID, TypeMod: -1}}, 2)
+
 // readAll reads rows of two text columns.
 func readAll(input io.Reader, options plan.CopyOptions) (rows [][]pgtypes.Value, _ error) {
 	options.ForceNull, options.ForceNotNull = make([]bool, 2), make([]bool, 2)
-	reader := NewReader(input, "t", slices.Repeat([]tabledef.Column{{Name: "c", TypeOID: pgtypes.Text.OID, TypeMod: -1}}, 2), &options, nil)
+	reader := NewReader(input, "t", twoTexts, &options, nil)
 	for {
 		row, err := reader.Next()
 		if errors.Is(err, io.EOF) {
@@ -113,4 +117,31 @@ func FuzzReader(f *testing.F) {
 			require.Equal(t, rows, again)
 		}
 	})
+}
+
+func TestALargeInputKeepsItsOrderAndItsFirstError(t *testing.T) {
+	const count = 20_000
+	rows := make([][]pgtypes.Value, count)
+	for i := range rows {
+		rows[i] = []pgtypes.Value{{Text: strconv.Itoa(i)}, {Text: "two\nlines"}}
+	}
+	options := formats[1]
+	got, err := readAll(strings.NewReader(encode(rows, options, "\n")), options)
+	require.NoError(t, err)
+	require.Equal(t, rows, got)
+	for _, at := range []int{0, 5000, 12_345, count} {
+		for bad, where := range map[string]string{"a,\xff\n": `, column c: "?"`, "a,b,c\n": ""} {
+			got, err := readAll(strings.NewReader(encode(rows[:at], options, "\n")+bad+"\xfe,b\na\n"+encode(rows, options, "\n")), options)
+			require.Len(t, got, at)
+			require.Equal(t, fmt.Sprintf("COPY t, line %d%s", 2*at+1, where), sqlerr.From(err).Where)
+		}
+	}
+
+	options.ForceNull, options.ForceNotNull = make([]bool, 2), make([]bool, 2)
+	reader := NewReader(strings.NewReader(encode(rows, options, "\n")), "t", twoTexts, &options, nil)
+	for row := range count {
+		_, err := reader.Next()
+		require.NoError(t, err)
+		require.Equal(t, fmt.Sprint("COPY t, line ", 2*row+2), sqlerr.From(reader.Locate(io.ErrClosedPipe)).Where)
+	}
 }

@@ -65,12 +65,12 @@ func (s *textSplitter) continueLine(rest *remainder) (err error) {
 }
 
 // takeUntil moves bytes into the value up to the first of two, or the end of the line. It searches
-// in windows, so that a line with many of one and none of the other is not searched many times.
+// in growing windows, so that a line with many of one and none of the other is not searched many times.
 func (s *textSplitter) takeUntil(rest *remainder, a, b byte) []byte {
-	const window = 256
+	const firstWindow = 256
 	end := 0
 	for found := false; !found && end < len(rest.line); {
-		part := rest.line[end:min(end+window, len(rest.line))]
+		part := rest.line[end:min(8*end+firstWindow, len(rest.line))]
 		for _, stop := range [2]byte{a, b} {
 			if at := bytes.IndexByte(part, stop); at >= 0 {
 				part, found = part[:at], true

@@ -84,14 +84,10 @@ func (half vectorKind) parse(text string, _ *Env) (Value, error) {
 		return Null, err
 	}
 	elements := make([]float32, 0, n)
-	for len(elements) < n {
-		if x, size := plainElement(body); size > 0 {
-			elements, body = append(elements, x), body[size:]
-			continue
-		}
-		var element string
-		element, body, _ = strings.Cut(body, ",")
-		if element == "" || element[0] <= ' ' || element[len(element)-1] <= ' ' {
+	for at := 0; len(elements) < n; {
+		elements, at = appendPlainElements(elements, body, at)
+		element, _, _ := strings.Cut(body[at:], ",")
+		if at += len(element) + 1; element == "" || element[0] <= ' ' || element[len(element)-1] <= ' ' {
 			element = strings.Trim(element, spaces)
 		}
 		x, err := parseFloat(element, 32)

@@ -1,81 +1,87 @@
 package pgtypes
 
 import (
+	"encoding/binary"
 	"math"
-	"math/bits"
-	"strings"
+	"unsafe"
 )
 
-// maxPlainDigits fit 64 bits, and their power of ten is exact in a float64.
-const maxPlainDigits = 19
+const (
+	everyByte = 0x0101010101010101
+	// A plain element has one digit, a point and up to maxFraction digits, so that its digits fit 63 bits.
+	maxFraction = 18
+	// plainWindow bytes are looked at, both before and after an element's start.
+	plainWindow = 24
+)
 
-var wholePowersOfTen, floatPowersOfTen = func() (whole [maxPlainDigits + 1]uint64, floats [maxPlainDigits + 1]float64) {
-	for i, power := 0, uint64(1); i < len(whole); i, power = i+1, power*10 {
-		whole[i], floats[i] = power, float64(power)
-	}
-	return whole, floats
-}()
-
-// leadingDigits returns the number that the digits at the start of 8 bytes spell, and how many they are.
-func leadingDigits(text string) (value uint64, count int) {
-	const everyByte = 0x0101010101010101
-	_ = text[7]
-	word := uint64(text[0]) | uint64(text[1])<<8 | uint64(text[2])<<16 | uint64(text[3])<<24 |
-		uint64(text[4])<<32 | uint64(text[5])<<40 | uint64(text[6])<<48 | uint64(text[7])<<56
-	word ^= '0' * everyByte
-	count = bits.TrailingZeros64((word+(0x80-10)*everyByte|word)&(0x80*everyByte)) / 8
-	// The last digit moves to the top. Then neighbours are joined: single digits, pairs and fours.
-	word <<= 64 - 8*uint(count)
-	word = (word*10 + word>>8) & 0x00ff00ff00ff00ff
-	word = (word*100 + word>>16) & 0x0000ffff0000ffff
-	return (word*10000 + word>>32) & math.MaxUint32, count
-}
-
-// plainElement reads a number such as -0.0123 and the comma after it, in a third of the time that strconv takes.
-// It returns a size of 0 for any other spelling, near the end of the text, and where the rounding is in doubt.
-func plainElement(text string) (x float32, size int) {
-	const window = 48
-	if len(text) < window {
-		return 0, 0
-	}
-	// Finding the end first lets the processor start on the next element before this one is done.
-	comma := strings.IndexByte(text[:window], ',')
-	at, negative := 0, 0
-	if text[0] == ' ' {
-		at = 1
-	}
-	if text[at] == '-' {
-		negative = 1
-	}
-	at += negative
-	var mantissa uint64
-	start := at
-	for ; text[at]-'0' < 10 && at-start < 8; at++ {
-		mantissa = mantissa*10 + uint64(text[at]-'0')
-	}
-	digits, scale := at-start, 0
-	if digits == 0 {
-		return 0, 0
-	} else if mantissa == 0 {
-		digits = 0
-	}
-	if text[at] == '.' {
-		// The second step finds nothing after a short first one, which costs less than a branch that goes either way.
-		first, firstCount := leadingDigits(text[at+1:])
-		second, secondCount := leadingDigits(text[at+1+firstCount:])
-		mantissa, scale = (mantissa*wholePowersOfTen[firstCount]+first)*wholePowersOfTen[secondCount]+second, firstCount+secondCount
-		for at += 1 + scale; text[at]-'0' < 10 && scale < maxPlainDigits; at, scale = at+1, scale+1 {
-			mantissa = mantissa*10 + uint64(text[at]-'0')
+// fractions describes each number of digits after the point.
+var fractions = func() (all [maxFraction + 1]struct {
+	// keep marks those digits in the three words before the comma, from the last word back.
+	keep  [3]uint64
+	power int64
+	scale float64
+}) {
+	for digits, power := 0, int64(1); digits < len(all); digits, power = digits+1, power*10 {
+		all[digits].power, all[digits].scale = power, 1/float64(power)
+		for word := range all[digits].keep {
+			all[digits].keep[word] = ^(^uint64(0) >> (8 * max(digits-8*word, 0)))
 		}
 	}
-	if at != comma || digits+scale > maxPlainDigits || mantissa > math.MaxInt64 {
-		return 0, 0
-	}
-	// The quotient is within two steps of the truth. That matters only near the middle between two float32s.
-	const droppedBits, doubt = 29, 4
-	quotient := float64(int64(mantissa)) / floatPowersOfTen[scale]
-	if math.Float64bits(quotient)&(1<<droppedBits-1)-(1<<(droppedBits-1)-doubt) <= 2*doubt {
-		return 0, 0
-	}
-	return math.Float32frombits(math.Float32bits(float32(quotient)) | uint32(negative)<<31), comma + 1
+	return all
+}()
+
+// bytesBeforeComma returns 8 if a word has none.
+func bytesBeforeComma(word uint64) int {
+	word ^= ',' * everyByte
+	commas := (word - everyByte) &^ word & (0x80 * everyByte)
+	return int((commas - 1) &^ commas >> 7 & everyByte * everyByte >> 56)
 }
+
+// joinDigits returns the number that 8 digits spell, by joining neighbours: single digits, pairs and fours.
+func joinDigits(word uint64) int64 {
+	word = word * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+	word = word * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
+	return int64(word * (10000<<32 + 1) >> 32)
+}
+
+// appendPlainElements reads numbers such as -0.0123, each with its comma, from a position in a vector's text, and
+// returns where it stopped: at any other spelling, near either end, or where the rounding is in doubt.
+// No branch depends on a sign or on the length of a usual number, which makes it several times faster than strconv.
+func appendPlainElements(elements []float32, body string, at int) (_ []float32, end int) {
+	text, word := unsafe.Slice(unsafe.StringData(body), len(body)), binary.LittleEndian.Uint64
+	for at >= plainWindow && at+plainWindow <= len(text) {
+		ahead := (*[plainWindow]byte)(text[at:])
+		length := bytesBeforeComma(word(ahead[:]))
+		if length += bytesBeforeComma(word(ahead[8:])) & -(length >> 3); length == 16 {
+			length += bytesBeforeComma(word(ahead[16:]))
+		}
+		head, digits := word(ahead[:]), length-2
+		if byte(head) == ' ' {
+			head, digits = head>>8, digits-1
+		}
+		negative := (uint64(byte(head)^'-') - 1) >> 63
+		head, digits = head>>(8*negative&63), digits-int(negative)
+		whole := byte(head) - '0'
+		if whole > 9 || byte(head>>8) != '.' || uint(digits) > maxFraction {
+			break
+		}
+		behind, fraction := (*[plainWindow]byte)(text[at+length-plainWindow:]), &fractions[digits]
+		low, middle := (word(behind[16:])^'0'*everyByte)&fraction.keep[0], (word(behind[8:])^'0'*everyByte)&fraction.keep[1]
+		mantissa, strays := int64(whole)*fraction.power+joinDigits(middle)*1e8+joinDigits(low), notDigits(low)|notDigits(middle)
+		if digits > 16 {
+			high := (word(behind[:]) ^ '0'*everyByte) & fraction.keep[2]
+			mantissa, strays = mantissa+joinDigits(high)*1e16, strays|notDigits(high)
+		}
+		// The product is within three steps of the truth. That matters only near the middle between two float32s.
+		const droppedBits, doubt = 29, 8
+		product := float64(mantissa) * fraction.scale
+		if strays != 0 || mantissa < 0 || math.Float64bits(product)&(1<<droppedBits-1)-(1<<(droppedBits-1)-doubt) <= 2*doubt {
+			break
+		}
+		elements, at = append(elements, math.Float32frombits(math.Float32bits(float32(product))|uint32(negative)<<31)), at+length+1
+	}
+	return elements, at
+}
+
+// notDigits is 0 if all bytes are below 10.
+func notDigits(word uint64) uint64 { return (word + (0x80-10)*everyByte | word) & (0x80 * everyByte) }

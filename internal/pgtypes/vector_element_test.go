@@ -10,26 +10,30 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// agreesWithStrconv reports whether plainElement took the text.
+// agreesWithStrconv reports whether appendPlainElements took the text.
 func agreesWithStrconv(t *testing.T, text string) bool {
 	t.Helper()
-	text += "," + strings.Repeat("1", 60)
-	got, size := plainElement(text)
-	if size == 0 {
-		return false
+	margin := strings.Repeat("1", plainWindow) + ","
+	body := margin + text + "," + margin
+	got, end := appendPlainElements(nil, body, len(margin))
+	elements := strings.Split(body[len(margin):end], ",")
+	if len(elements) != len(got)+1 || elements[len(got)] != "" {
+		t.Fatalf("%q gives %v, and ends at %d", text, got, end)
 	}
-	want, err := parseFloat(strings.TrimPrefix(text[:size-1], " "), 32)
-	if err != nil || text[size-1] != ',' || math.Float32bits(got) != math.Float32bits(float32(want)) {
-		t.Fatalf("%q gives %v, not %v (%v)", text[:size], got, float32(want), err)
+	for i, x := range got {
+		want, err := parseFloat(strings.TrimPrefix(elements[i], " "), 32)
+		if err != nil || math.Float32bits(x) != math.Float32bits(float32(want)) {
+			t.Fatalf("%q gives %v, not %v (%v)", elements[i], x, float32(want), err)
+		}
 	}
-	return true
+	return len(got) > 0
 }
 
 func TestPlainElementsRoundAsStrconvDoes(t *testing.T) {
 	const rounds = 100_000
 	random, taken := rand.New(rand.NewPCG(1, 1)), 0
 	for range rounds {
-		x := float32(random.NormFloat64() * math.Pow10(random.IntN(10)-4))
+		x := float32(random.NormFloat64() * math.Pow10(-random.IntN(6)))
 		if agreesWithStrconv(t, strconv.FormatFloat(float64(x), 'f', -1, 32)) {
 			taken++
 		}
@@ -42,7 +46,7 @@ func TestPlainElementsRoundAsStrconvDoes(t *testing.T) {
 func FuzzPlainElement(f *testing.F) {
 	for _, text := range []string{
 		"0", "-0", " -0.0", "1.", ".5", "-", "", "1..2", "1.2:", "1./", "1.\xb1", "1e5", "+1", "16777217.0", "123456789", "0.00000000000000000001",
-		"99999999.99999999999", "99999999.9999999999999999", "0.9999999999999999999", "00000000.1", "1.00000005960464478",
+		"99999999.99999999999", "99999999.9999999999999999", "9.999999999999999999", "9.200000000000000001", "1.5,-2.5, 3.5", "--1.5", "1.-5", "00000000.1", "1.00000005960464478",
 	} {
 		f.Add(text)
 	}

@@ -107,7 +107,7 @@ func TestOneRepeatedValueCostsAlmostNothing(t *testing.T) {
 	for _, kind := range compressibleTypes {
 		p := &pattern{Rand: rand.New(rand.NewPCG(1, 1)), distinct: 1, runLength: 1, bits: 64, words: 4}
 		column := p.column(kind, rows)
-		require.Less(t, len(s.write(t, file.V22, rows/10, column)), 1000, kind.Name())
+		require.Less(t, len(s.write(t, file.V22, rows, column)), 1000, kind.Name())
 		reader := s.open(t)
 		s.requireRows(t, reader, 0, column, file.Range{End: 2}, file.Range{Start: rows - 2, End: rows})
 		reader.Close()
