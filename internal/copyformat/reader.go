@@ -45,15 +45,19 @@ type Reader struct {
 	// line is where the latest row ended.
 	line int
 	// ahead takes over once the bytes that were converted show that the input is large.
-	ahead     *lookAhead
-	converted int
+	ahead        *lookAhead
+	converted    int
+	mayLookAhead bool
 }
 
 // NewReader reads rows of the given columns of a table.
 func NewReader(input io.Reader, table string, columns []tabledef.Column, options *plan.CopyOptions, env *pgtypes.Env) *Reader {
 	r := &Reader{table: table, columns: columns, options: options, env: env, row: make([]pgtypes.Value, len(columns)), pastHeader: !options.Header}
+	// Binary values cost less to convert than to hand over.
+	r.mayLookAhead = options.Format != plan.CopyBinary
 	for _, column := range columns {
-		r.types = append(r.types, expr.TypeOf(column).Info())
+		t := expr.TypeOf(column)
+		r.types, r.mayLookAhead = append(r.types, t.Info()), r.mayLookAhead && !readsCatalog(t)
 	}
 	buffered := bufio.NewReaderSize(input, 64<<10)
 	if options.Format == plan.CopyBinary {
@@ -62,6 +66,14 @@ func NewReader(input io.Reader, table string, columns []tabledef.Column, options
 		r.splitter = &textSplitter{lines: lines{input: buffered}, options: options, maxFields: len(columns) + 1}
 	}
 	return r
+}
+
+// readsCatalog reports whether a type is regclass or the like. Only the session's goroutine may look up their names.
+func readsCatalog(t pgtypes.Type) bool {
+	if t.IsArray() {
+		t = t.Elem()
+	}
+	return strings.HasPrefix(t.Info().Name, "reg")
 }
 
 func malformed(format string, args ...any) *sqlerr.Error {
@@ -105,8 +117,7 @@ func (r *Reader) Next() ([]pgtypes.Value, error) {
 		}
 		r.converted += len(f.data) + fieldBytes
 	}
-	// Binary values cost less to convert than to hand over.
-	if r.converted > chunkBytes && r.options.Format != plan.CopyBinary {
+	if r.converted > chunkBytes && r.mayLookAhead {
 		r.ahead = &lookAhead{}
 	}
 	return r.row, nil
