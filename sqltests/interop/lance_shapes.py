@@ -76,7 +76,9 @@ def shapes():
         "serial_names": [f"Customer#{i:09}" for i in ids],
         "digits": [str(i * 7) for i in ids],
         "urls": [f"https://example.com/{a}/{b}?page={n}" for a, b, n in zip(often(STATES), often(words), below(9999))],
-        "json_texts": [json.dumps({"id": int(i), "state": s, "tag": w}) for i, s, w in zip(ids, often(STATES), often(words))],
+        "json_texts": [
+            json.dumps({"id": int(i), "state": s, "tag": w}) for i, s, w in zip(ids, often(STATES), often(words))
+        ],
         "sentences": excerpts(PROSE, 120),
         "wide_sentences": pa.array(excerpts(PROSE, 120), pa.large_string()),
         "paragraphs": excerpts(PROSE, 1500, 3000),
