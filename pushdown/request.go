@@ -67,6 +67,8 @@ type Method string
 // The methods.
 const (
 	SeqScan             Method = "Seq Scan"
+	IndexScan           Method = "Index Scan"
+	BitmapHeapScan      Method = "Bitmap Heap Scan"
 	ExactVectorScan     Method = "Exact Vector Scan"
 	VectorSearch        Method = "Vector Search"
 	CoveredVectorSearch Method = "Covered Vector Search"
@@ -76,6 +78,8 @@ const (
 type Access struct {
 	Method Method
 	Index  string
+	// IndexCondition is the part of the filter that scalar indexes serve. It may be nil.
+	IndexCondition *expr.Node
 	// TableRows is the size of the table, and ExaminedRows estimates how many rows are looked at.
 	TableRows, ExaminedRows int64
 	// Sifts is set if even an exact search, with a radius or not, can pass over rows by the index.

@@ -100,7 +100,29 @@ func (s *scan) Close() { s.batches.Close() }
 
 func (s *scan) Parts() (int, bool) { return len(s.splits), s.limit == NoLimit }
 
-// ReadPart reads the filter's columns whole, and the others only in the rows that pass.
+// sparseShare is the part of a split below which picking its live rows costs less than reading all.
+const sparseShare = 16
+
+// test reads the filter's columns, and returns the live rows that pass, as rows of that batch and of the split.
+func (s *scan) test(ctx context.Context, split Split, live []int32, arena *columnar.Arena) (tested columnar.Batch, passed, rows []int32, err error) {
+	var picked []int32
+	if _, size := split.Span(); len(live) > 0 && len(live) < size/sparseShare {
+		picked, live = live, nil
+	}
+	if tested, err = pick(ctx, split, s.tested, picked, arena); err != nil {
+		return tested, nil, nil, err
+	}
+	if passed, err = s.predicate.selectInto(arena, tested, live); err != nil || picked == nil {
+		return tested, passed, passed, err
+	}
+	rows = make([]int32, len(passed))
+	for i, row := range passed {
+		rows[i] = picked[row]
+	}
+	return tested, passed, rows, nil
+}
+
+// ReadPart reads the filter's columns first, and the others only in the rows that pass.
 func (s *scan) ReadPart(ctx context.Context, part int, arena *columnar.Arena) (columnar.Batch, error) {
 	split := s.splits[part]
 	rows, err := split.Live(ctx)
@@ -108,6 +130,8 @@ func (s *scan) ReadPart(ctx context.Context, part int, arena *columnar.Arena) (c
 		return columnar.Batch{}, err
 	}
 	var tested columnar.Batch
+	// passed is rows, counted in tested.
+	var passed []int32
 	if s.predicate != nil {
 		scratch := arena
 		if arena == nil {
@@ -115,12 +139,9 @@ func (s *scan) ReadPart(ctx context.Context, part int, arena *columnar.Arena) (c
 			scratch = columnar.BorrowArena()
 			defer scratch.Return()
 		}
-		if tested, err = pick(ctx, split, s.tested, nil, scratch); err != nil {
-			return tested, err
-		}
-		if rows, err = s.predicate.selectInto(scratch, tested, rows); err != nil {
+		if tested, passed, rows, err = s.test(ctx, split, rows, scratch); err != nil {
 			return columnar.Batch{}, err
-		} else if len(rows) == tested.Rows && arena != nil {
+		} else if _, size := split.Span(); len(rows) == size && arena != nil {
 			rows = nil
 		}
 	}
@@ -137,7 +158,7 @@ func (s *scan) ReadPart(ctx context.Context, part int, arena *columnar.Arena) (c
 			batch.Columns[i], rest.Columns = rest.Columns[0], rest.Columns[1:]
 		} else if rows == nil {
 			batch.Columns[i] = tested.Columns[at]
-		} else if batch.Columns[i], err = columnar.Take(tested.Columns[at], rows, arena); err != nil {
+		} else if batch.Columns[i], err = columnar.Take(tested.Columns[at], passed, arena); err != nil {
 			return columnar.Batch{}, err
 		}
 	}

@@ -86,8 +86,18 @@ func (e *execution) describeSource(trace *Trace) *explain.Node {
 	} else if reason := pushdown.WhyNoSearch(e.Order); reason != "" {
 		node.With("Reason", reason)
 	}
+	if condition := access.IndexCondition; condition != nil {
+		label := "Index Cond"
+		if access.Method == pushdown.BitmapHeapScan {
+			label = "Recheck Cond"
+		}
+		node.With(label, explain.Expressions(&e.frame, condition))
+	}
 	if e.Filter != nil {
 		node.With("Filter", explain.Expressions(&e.frame, e.Filter)).Rows *= explain.Selectivity
+	}
+	if access.IndexCondition != nil {
+		node.Rows = float64(access.ExaminedRows)
 	}
 	if node.Rows = max(math.Round(node.Rows), 1); e.request.Nearest != nil {
 		node.Rows = max(min(node.Rows, float64(e.request.Limit)), 1)
@@ -105,7 +115,7 @@ func (e *execution) describeSource(trace *Trace) *explain.Node {
 		node.Details = append(node.Details, access.Details()...)
 	}
 	if trace.Source().Loops.Load() > 0 {
-		describeWork(node, &trace.Stats, access.Index != "")
+		describeWork(node, &trace.Stats, access.Index != "" && access.Method != pushdown.IndexScan)
 	}
 	return node
 }

@@ -16,7 +16,7 @@ type DropConstraint struct {
 	IfExists, Cascade bool
 }
 
-// DeclareIndex is CREATE INDEX for one that has no files.
+// DeclareIndex is CREATE INDEX for all but vector indexes. Notice is for one that gets no files.
 type DeclareIndex struct {
 	EditRules
 	On           *Relation

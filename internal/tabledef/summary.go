@@ -21,7 +21,7 @@ type Index struct {
 	Bytes         int64
 	// Key is set for the index that the catalog shows for a key. It has no files.
 	Key *Key
-	// Declared is set for one that has no files either. Among its Keys, -1 stands for an expression.
+	// Declared is set for an ordinary index, which may have none either. Among its Keys, -1 stands for an expression.
 	Declared *Declaration
 }
 
@@ -32,6 +32,8 @@ const (
 	VectorIndex = "ivf_rq"
 	// KeyIndex is the method that PostgreSQL's clients expect of a key.
 	KeyIndex = "btree"
+	// BitmapIndex is the method of Lance's bitmap indexes.
+	BitmapIndex = "bitmap"
 	// ForeignIndex is the method of all that other writers build.
 	ForeignIndex = "lance_index"
 )

@@ -41,10 +41,10 @@ func (t *Transaction) dropIndex(ctx context.Context, index tabledef.Name, cascad
 	table, err := t.edit(ctx, owners[0].Location.Name)
 	if err != nil {
 		return false, err
-	} else if !owners[0].HasIndex(index.Table) {
+	}
+	if table.change.DropIndex(owners[0], index.Table); owners[0].Definition().HasIndex(index.Table) {
 		return true, t.dropDeclared(ctx, table, index.Table, cascade, notify)
 	}
-	table.change.DropIndex(owners[0], index.Table)
 	return true, nil
 }
 

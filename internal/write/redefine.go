@@ -113,7 +113,7 @@ func (t *Transaction) dropConstraint(ctx context.Context, table *touchedTable, a
 	})
 }
 
-// DeclareIndex adds an index that has no files: a key, or a mere declaration.
+// DeclareIndex adds a key or an ordinary index, and builds that if Lance has a format for it.
 func (t *Transaction) DeclareIndex(ctx context.Context, command *plan.DeclareIndex, notify Notify) error {
 	definition := command.On.Definition
 	seen, err := t.rowsOf(ctx, definition)
@@ -125,13 +125,21 @@ func (t *Transaction) DeclareIndex(ctx context.Context, command *plan.DeclareInd
 	table, err := t.editAsPlanned(ctx, definition)
 	if err != nil {
 		return err
-	} else if command.Notice != "" {
+	} else if err := t.editRules(ctx, table, &command.EditRules); err != nil || command.Notice == "" {
+		return err
+	}
+	if seen, err = t.preview(ctx, table); err != nil {
+		return err
+	}
+	table.preview = nil
+	isBuilt, err := table.change.BuildScalar(ctx, seen, command.Name)
+	if !isBuilt {
 		notify(sqlerr.New(sqlerr.SuccessfulCompletion, "%s", command.Notice))
 	}
-	return t.editRules(ctx, table, &command.EditRules)
+	return err
 }
 
-// dropDeclared removes an index that has no files.
+// dropDeclared removes a key or the declaration of an index.
 func (t *Transaction) dropDeclared(ctx context.Context, table *touchedTable, name string, cascade bool, notify Notify) error {
 	edited := table.change.Definition.Clone()
 	if at := edited.KeyNamed(name); at >= 0 && !edited.Keys[at].IsIndex {

@@ -11,7 +11,7 @@ import (
 	"lancegate/internal/tabledef"
 )
 
-// Reindex builds our vector indexes again, over the rows that the transaction sees. A key has no files, and needs nothing.
+// Reindex builds our indexes again, over the rows that the transaction sees. A key has no files, and needs nothing.
 func (t *Transaction) Reindex(ctx context.Context, command *plan.Reindex, notify Notify) (err error) {
 	name := command.Name
 	if !command.IsTable {

@@ -71,3 +71,8 @@ func TestLanceQueriesRoundTrip(t *testing.T) {
 	t.Parallel()
 	lanceScript(t, "lance_query.py", t.TempDir())
 }
+
+func TestLanceSharesScalarIndexes(t *testing.T) {
+	t.Parallel()
+	lanceScript(t, "lance_scalar.py", t.TempDir())
+}

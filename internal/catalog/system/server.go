@@ -27,16 +27,17 @@ func (m method) classSchema() string { return choose(m.hasClasses, Public, Catal
 // A method's place in this list decides its oid and those of its operator classes.
 var methods = []method{
 	{name: tabledef.LanceFormat, kind: "t", comment: "a table in the Lance format"},
-	{name: tabledef.ForeignIndex, kind: "i", comment: "an index that another Lance writer built, and queries do not use"},
+	{name: tabledef.ForeignIndex, kind: "i", comment: "an index that another Lance writer built"},
 	{name: tabledef.VectorIndex, kind: "i", comment: "a covering vector index", hasClasses: true},
 	{name: "hnsw", kind: "i", comment: "builds an ivf_rq index", hasClasses: true},
 	{name: "ivfflat", kind: "i", comment: "builds an ivf_rq index", hasClasses: true},
-	{name: tabledef.KeyIndex, kind: "i", comment: "stands for a key, or is only recorded; it has no files"},
+	{name: tabledef.KeyIndex, kind: "i", comment: "Lance's btree index; also stands for a key"},
 	{name: "hash", kind: "i", comment: recordedComment},
 	{name: "gin", kind: "i", comment: recordedComment},
 	{name: "gist", kind: "i", comment: recordedComment},
 	{name: "spgist", kind: "i", comment: recordedComment},
 	{name: "brin", kind: "i", comment: recordedComment},
+	{name: tabledef.BitmapIndex, kind: "i", comment: "Lance's bitmap index"},
 }
 
 var classes = strings.Fields("vector_l2_ops vector_ip_ops vector_cosine_ops halfvec_l2_ops halfvec_ip_ops halfvec_cosine_ops")

@@ -27,10 +27,8 @@ func (s *Source) Addressed() *Addressed {
 func (a *Addressed) Definition() *tabledef.Table { return a.definition }
 
 // Plan implements pushdown.Source.
-func (a *Addressed) Plan(_ context.Context, request *pushdown.Request) (pushdown.Access, error) {
-	return pushdown.Access{Method: pushdown.SeqScan, TableRows: a.rows, ExaminedRows: a.rows, Open: func(ctx context.Context) (pushdown.Stream, error) {
-		return pushdown.Scan(ctx, a, request)
-	}}, nil
+func (a *Addressed) Plan(ctx context.Context, request *pushdown.Request) (pushdown.Access, error) {
+	return a.planScan(ctx, request, func(narrowed *Source) pushdown.Storage { return &Addressed{Source: narrowed, definition: a.definition} })
 }
 
 // stored returns some columns without the address, and the place of that among them or -1.

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
 	"lancegate/internal/columnar"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/store"
@@ -75,6 +77,8 @@ type Source struct {
 	snapshot   *table.Snapshot
 	definition *tabledef.Table
 	rows       int64
+	// candidates, unless nil, holds the addresses that Splits is confined to.
+	candidates *roaring64.Bitmap
 }
 
 func newSource(location Location, snapshot *table.Snapshot) *Source {
@@ -130,13 +134,10 @@ func (s *Source) Fetch(ctx context.Context, columns []int, addresses []uint64) (
 
 // Plan implements pushdown.Source.
 func (s *Source) Plan(ctx context.Context, request *pushdown.Request) (access pushdown.Access, err error) {
-	if request.Nearest != nil {
-		access, err = s.planSearch(ctx, request)
-	} else {
-		access = pushdown.Access{Method: pushdown.SeqScan, ExaminedRows: s.rows, Open: func(ctx context.Context) (pushdown.Stream, error) {
-			return pushdown.Scan(ctx, s, request)
-		}}
+	if request.Nearest == nil {
+		return s.planScan(ctx, request, func(narrowed *Source) pushdown.Storage { return narrowed })
 	}
+	access, err = s.planSearch(ctx, request)
 	access.TableRows = s.rows
 	return access, err
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"math/bits"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"lancegate/indexes"
 	"lancegate/internal/columnar"
 	"lancegate/lancefmt/file"
@@ -21,11 +23,25 @@ const (
 
 // Splits implements pushdown.Storage.
 func (s *Source) Splits(ctx context.Context, columns []int) ([]pushdown.Split, error) {
-	all := make([]indexes.Rows, len(s.snapshot.Fragments))
-	for i, fragment := range s.snapshot.Fragments {
-		all[i] = indexes.Rows{Fragment: fragment, Range: file.Range{End: fragment.Rows}}
+	all := make([]indexes.Rows, 0, len(s.snapshot.Fragments))
+	for _, fragment := range s.snapshot.Fragments {
+		if rows := (file.Range{End: fragment.Rows}); s.countCandidates(fragment, rows) > 0 {
+			all = append(all, indexes.Rows{Fragment: fragment, Range: rows})
+		}
 	}
 	return s.splitsOf(ctx, columns, all)
+}
+
+func (s *Source) countCandidates(fragment *table.Fragment, rows file.Range) int {
+	if s.candidates == nil || rows.Start == rows.End {
+		return rows.End - rows.Start
+	}
+	first := table.Address(fragment.ID, rows.Start)
+	count := s.candidates.Rank(table.Address(fragment.ID, rows.End-1))
+	if first > 0 {
+		count -= s.candidates.Rank(first - 1)
+	}
+	return int(count)
 }
 
 func (s *Source) splitsOf(ctx context.Context, columns []int, ranges []indexes.Rows) ([]pushdown.Split, error) {
@@ -40,7 +56,10 @@ func (s *Source) splitsOf(ctx context.Context, columns []int, ranges []indexes.R
 			size = min(max(1<<bits.Len(uint(splitBytes/max(rowBytes, 1)))/2, minSplitRows), maxSplitRows)
 		}
 		for start := rows.Start; start < rows.End; start += size {
-			splits = append(splits, &split{source: s, fragment: rows.Fragment, rows: file.Range{Start: start, End: min(start+size, rows.End)}})
+			part := file.Range{Start: start, End: min(start+size, rows.End)}
+			if candidates := s.countCandidates(rows.Fragment, part); candidates > 0 {
+				splits = append(splits, &split{source: s, fragment: rows.Fragment, rows: part, isNarrowed: candidates < part.End-part.Start})
+			}
 		}
 	}
 	return splits, nil
@@ -50,6 +69,8 @@ type split struct {
 	source   *Source
 	fragment *table.Fragment
 	rows     file.Range
+	// isNarrowed is set if only some rows are among the source's candidates; Live leaves out the others.
+	isNarrowed bool
 }
 
 func (s *split) Span() (first uint64, rows int) {
@@ -58,7 +79,9 @@ func (s *split) Span() (first uint64, rows int) {
 
 func (s *split) Live(ctx context.Context) ([]int32, error) {
 	deleted, err := s.fragment.Deleted(ctx)
-	if deleted == nil || !deleted.IntersectsWithInterval(uint64(s.rows.Start), uint64(s.rows.End)) {
+	if s.isNarrowed && err == nil {
+		return s.liveCandidates(deleted), nil
+	} else if deleted == nil || !deleted.IntersectsWithInterval(uint64(s.rows.Start), uint64(s.rows.End)) {
 		return nil, err
 	}
 	live, holes := make([]int32, 0, s.rows.End-s.rows.Start), deleted.Iterator()
@@ -71,6 +94,17 @@ func (s *split) Live(ctx context.Context) ([]int32, error) {
 		}
 	}
 	return live, nil
+}
+
+func (s *split) liveCandidates(deleted *roaring.Bitmap) []int32 {
+	first, size := s.Span()
+	live, candidates := []int32{}, s.source.candidates.Iterator()
+	for candidates.AdvanceIfNeeded(first); candidates.HasNext() && candidates.PeekNext() < first+uint64(size); {
+		if address := candidates.Next(); deleted == nil || !deleted.Contains(uint32(address)) {
+			live = append(live, int32(address-first))
+		}
+	}
+	return live
 }
 
 func (s *split) Read(ctx context.Context, columns []int, keep bool) (columnar.Batch, error) {

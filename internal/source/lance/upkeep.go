@@ -81,7 +81,10 @@ func (l Location) Optimize(ctx context.Context, full bool) (done Optimized, _ er
 				last = head.Version()
 				earlier := done.Segments
 				defer func() { last += uint64(done.Segments - earlier) }()
-				return done.index(ctx, head, full)
+				if err := done.index(ctx, head, full); err != nil {
+					return err
+				}
+				return done.indexScalars(ctx, head, full)
 			})
 		}
 		if own := done.Commits() - before; err != nil || own == 0 || last-first != uint64(own) {
@@ -103,6 +106,11 @@ func (o *Optimized) compact(ctx context.Context, head *table.Snapshot, full bool
 	options := table.CompactOptions{Full: full, Tended: map[uuid.UUID]*roaring.Bitmap{}}
 	for _, index := range upkeep {
 		index.Tend(options.Tended)
+	}
+	for _, spec := range scalarSpecs(head) {
+		for _, entry := range segmentsOf(head, spec.Name) {
+			options.Tended[entry.ID] = roaring.New() // it is built again afterwards
+		}
 	}
 	plan := head.PlanCompaction(options)
 	if !plan.IsEmpty() {
@@ -186,6 +194,9 @@ func (s *Source) IndexNames() (names []string) {
 
 // Reindex builds an index again as one segment, over the rows of the latest preview. It does nothing to one that is not ours.
 func (c *Change) Reindex(ctx context.Context, over *Source, name string) (isOurs bool, _ error) {
+	if isBuilt, err := c.BuildScalar(ctx, over, name); isBuilt {
+		return true, err
+	}
 	spec, err := indexes.SpecOf(ctx, over.snapshot, name)
 	if spec == nil {
 		return false, err

@@ -18,10 +18,10 @@ import (
 // maxIndexColumns is PostgreSQL's INDEX_MAX_KEYS.
 const maxIndexColumns = 32
 
-// storageOptions holds the names that WITH may have, for each method whose indexes are only declared.
+// storageOptions holds the names that WITH may have, for each method whose indexes are declared among the table's rules.
 var storageOptions = map[string]string{
 	"btree": "fillfactor deduplicate_items", "hash": "fillfactor", "gin": "fastupdate gin_pending_list_limit",
-	"gist": "fillfactor buffering", "spgist": "fillfactor", "brin": "pages_per_range autosummarize",
+	"bitmap": "fillfactor", "gist": "fillfactor buffering", "spgist": "fillfactor", "brin": "pages_per_range autosummarize",
 }
 
 // declareIndex binds CREATE INDEX for any method but those for vectors.
@@ -63,9 +63,9 @@ func (e *tableEditor) layOut(stmt *pg.IndexStmt) (index tabledef.Declaration, er
 	switch method := index.Method; {
 	case len(items) > maxIndexColumns:
 		return index, sqlerr.New(sqlerr.TooManyColumns, "cannot use more than %d columns in an index", maxIndexColumns)
-	case len(stmt.GetIndexParams()) > 1 && (method == "hash" || method == "spgist"):
+	case len(stmt.GetIndexParams()) > 1 && (method == "hash" || method == "spgist" || method == "bitmap"):
 		return index, sqlerr.Unsupported("access method %q does not support multicolumn indexes", method)
-	case index.Included > 0 && (method == "hash" || method == "gin" || method == "brin"):
+	case index.Included > 0 && (method == "hash" || method == "gin" || method == "brin" || method == "bitmap"):
 		return index, sqlerr.Unsupported("access method %q does not support included columns", method)
 	}
 	for i, item := range items {
@@ -127,7 +127,7 @@ func indexPart(f *formulas, element *pg.IndexElem, method string, isKey bool) (p
 func operatorClass(method, class string, t pgtypes.Type) (string, error) {
 	isText, isOrdered := t.Info().Category == 'S', t.Info().Comparator() != nil
 	hasDefault := map[string]bool{
-		"btree": isOrdered, "hash": isOrdered && !t.IsVector(), "gin": t.Is(pgtypes.JSONB) || t.IsArray(), "spgist": isText,
+		"btree": isOrdered, "bitmap": isOrdered && !t.IsVector(), "hash": isOrdered && !t.IsVector(), "gin": t.Is(pgtypes.JSONB) || t.IsArray(), "spgist": isText,
 		"brin": isOrdered && !t.IsVector() && !t.IsArray() && !t.Is(pgtypes.JSONB) && !t.Is(pgtypes.Bool),
 	}[method]
 	isDefault := class == "" || class == t.Info().Name+"_ops" || class == "array_ops" && t.IsArray() || class == "text_ops" && isText
