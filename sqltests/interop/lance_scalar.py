@@ -11,7 +11,7 @@ ROWS = 10000
 # Both sides read these alike.
 CONDITIONS = [
     "i = 77",
-    "i BETWEEN 10 AND 30",
+    "i BETWEEN 14 AND 20",
     "i IS NULL",
     "u > 9223372036854775807",
     "f = 2.5",
