@@ -38,6 +38,8 @@ func TestFoldersFollowNames(t *testing.T) {
 	c := harness.StartGateway(t, lake).Connect(t)
 	wireExec(t, c, "CREATE TABLE a AS SELECT 'a' AS was; CREATE TABLE b AS SELECT 'b' AS was; CREATE TABLE c AS SELECT 'c' AS was; CREATE TABLE d (n int)")
 	wireExec(t, c, "DROP TABLE d")
+	wireExec(t, c, "BEGIN; CREATE SCHEMA undone; CREATE TABLE undone.t AS SELECT '[1]'::vector(1) AS v; CREATE INDEX ON undone.t USING ivf_rq (v); ROLLBACK")
+	require.NoDirExists(t, filepath.Join(lake, "undone"))
 	require.NoDirExists(t, filepath.Join(lake, "_lancegate"), "folders alone can say all of this")
 
 	wireExec(t, c, "ALTER TABLE a RENAME TO x; ALTER TABLE b RENAME TO a; ALTER TABLE c RENAME TO b; ALTER TABLE x RENAME TO c")

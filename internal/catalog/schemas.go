@@ -151,6 +151,15 @@ func (d *Draft) CreateSchema(ctx context.Context, schema string) error {
 	})
 }
 
+// Abandon removes the folder that uncommitted files have left for a schema, if it is empty and the schema was not committed.
+func (c *Catalog) Abandon(ctx context.Context, schema string) {
+	if state, err := c.committed(ctx); err == nil && c.lake.Folders() != nil {
+		if _, isListed := state.Schemas[schema]; !isListed {
+			_ = c.lake.Remove(ctx, schema) // which fails unless it is empty
+		}
+	}
+}
+
 // DropSchema removes an empty schema. Files in its folder that belong to no table stay.
 func (d *Draft) DropSchema(ctx context.Context, schema string) error {
 	return d.Apply(ctx, func(ctx context.Context, s *State) error {

@@ -66,5 +66,8 @@ func (t *Transaction) abortChanges(ctx context.Context, kept int, failures ...er
 	if err := errors.Join(failures...); err != nil {
 		slog.WarnContext(ctx, "files of an uncommitted write remain", "error", err)
 	}
+	for _, schema := range t.newSchemas {
+		t.Catalog.Abandon(context.WithoutCancel(ctx), schema)
+	}
 	t.changes = slices.Delete(t.changes, kept, len(t.changes))
 }

@@ -17,7 +17,11 @@ func (t *Transaction) CreateSchema(ctx context.Context, command *plan.CreateSche
 	} else if exists && command.Name != system.Catalog && command.Name != system.Temporary {
 		return tolerate(sqlerr.New(sqlerr.DuplicateSchema, "schema %q already exists", command.Name), command.IfNotExists, notify)
 	}
-	return t.lakeNames().CreateSchema(ctx, command.Name)
+	err := t.lakeNames().CreateSchema(ctx, command.Name)
+	if err == nil {
+		t.newSchemas = append(t.newSchemas, command.Name)
+	}
+	return err
 }
 
 // members returns the tables and views of a schema that is to be dropped or renamed.

@@ -43,6 +43,8 @@ type Transaction struct {
 	// pinned is shared with views, so it is replaced and never changed. unpins undoes what renames and drops did to it.
 	pinned map[tabledef.Name]*lance.Source
 	unpins []func()
+	// newSchemas holds all that the transaction has made, even where it has rolled back since.
+	newSchemas []string
 	// touched is in the order of each table's first write, which is the order of the commits.
 	touched    []*touchedTable
 	references references
@@ -149,7 +151,7 @@ func (t *Transaction) adopt(change *lance.Change) error {
 // Rollback forgets the transaction and removes the files that it did not commit.
 func (t *Transaction) Rollback(ctx context.Context) {
 	t.abortChanges(ctx, 0)
-	t.touched, t.pinned, t.unpins = nil, nil, nil
+	t.touched, t.pinned, t.unpins, t.newSchemas = nil, nil, nil, nil
 	t.resetNames()
 	t.Numbering.End()
 	t.references = references{}
