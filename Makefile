@@ -28,9 +28,9 @@ interop: peers
 interop-slow: $(PEERS)/postgres/done $(PEERS)/postgres17/done $(PEERS)/superset/done
 	go test -tags interop,slow -count=1 -timeout 30m -run TestSuperset ./sqltests/interop
 
-bench: build $(PEERS)/python/done $(PEERS)/postgres/done $(PEERS)/fashion-mnist/done
+bench: build $(PEERS)/python/done $(PEERS)/postgres/done $(patsubst %,$(PEERS)/vectors/%/done,fashion words sentences million)
 	go test -run '^$$' -bench . -benchtime 200ms ./knn/internal/kernel
-	go test -tags bench -run '^$$' -bench . -benchtime 1x -timeout 2h -v ./sqltests/bench
+	go test -tags bench -run '^$$' -bench . -benchtime 1x -timeout 6h -v ./sqltests/bench
 
 lint: $(PEERS)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION) $(PEERS)/linters/done $(PEERS)/shellcheck/done
 	go vet -tags interop,slow,bench ./...
@@ -54,8 +54,9 @@ $(PEERS)/linters/done: sqltests/peers/lint-requirements.txt
 $(PEERS)/clients/done: sqltests/peers/client-requirements.txt
 $(PEERS)/langchain/done: sqltests/peers/langchain-requirements.txt
 $(PEERS)/dbt/done: sqltests/peers/dbt-requirements.txt
+$(PEERS)/bench/done: sqltests/peers/bench-requirements.txt
 $(PEERS)/superset/done: sqltests/peers/superset-requirements.txt
-$(PEERS)/python/done $(PEERS)/linters/done $(PEERS)/clients/done $(PEERS)/langchain/done $(PEERS)/dbt/done $(PEERS)/superset/done:
+$(PEERS)/python/done $(PEERS)/linters/done $(PEERS)/clients/done $(PEERS)/langchain/done $(PEERS)/dbt/done $(PEERS)/bench/done $(PEERS)/superset/done:
 	python3 -m venv "$(@D)"
 	"$(@D)/bin/pip" install --quiet --requirement "$<"
 	touch "$@"
@@ -65,7 +66,8 @@ $(PEERS)/shellcheck/done: PACKAGES := shellcheck
 $(PEERS)/postgres17/done: PACKAGES := postgresql=17 pgvector=0.8.1
 $(PEERS)/odbc/done: PACKAGES := psqlodbc=17 pyodbc=5 python=3.11
 $(PEERS)/seaweedfs/done: PACKAGES := seaweedfs=4.18
-$(PEERS)/postgres/done $(PEERS)/postgres17/done $(PEERS)/odbc/done $(PEERS)/shellcheck/done $(PEERS)/seaweedfs/done:
+$(PEERS)/spacy-model/done: PACKAGES := --no-deps spacy-model-en_core_web_lg=3.8
+$(PEERS)/postgres/done $(PEERS)/postgres17/done $(PEERS)/odbc/done $(PEERS)/shellcheck/done $(PEERS)/seaweedfs/done $(PEERS)/spacy-model/done:
 	rm -rf "$(@D)"
 	"$(CONDA)" create --yes --quiet --prefix "$(@D)" --override-channels --channel conda-forge $(PACKAGES)
 	touch "$@"
@@ -79,11 +81,18 @@ $(PEERS)/node/done:
 	npm install --prefix "$(@D)" --silent --no-audit --no-fund @lancedb/lancedb@0.39.0 apache-arrow@18
 	touch "$@"
 
-# Debian's package is only unpacked, so this needs apt's package lists but not root.
-$(PEERS)/fashion-mnist/done:
+# Debian's packages are only unpacked, so this needs apt's package lists but not root.
+$(PEERS)/dataset-fashion-mnist/done $(PEERS)/wordnet-base/done:
 	mkdir -p "$(@D)"
-	cd "$(@D)" && { apt-get download dataset-fashion-mnist || { apt-get update && apt-get download dataset-fashion-mnist; }; }
-	cd "$(@D)" && dpkg-deb --extract dataset-fashion-mnist_*.deb .
+	cd "$(@D)" && { apt-get download $(notdir $(@D)) || { apt-get update && apt-get download $(notdir $(@D)); }; }
+	cd "$(@D)" && dpkg-deb --extract ./*.deb .
+	touch "$@"
+
+$(PEERS)/vectors/fashion/done: $(PEERS)/dataset-fashion-mnist/done
+$(PEERS)/vectors/words/done: $(PEERS)/spacy-model/done
+$(PEERS)/vectors/sentences/done: $(PEERS)/wordnet-base/done
+$(PEERS)/vectors/%/done: | $(PEERS)/bench/done
+	"$(PEERS)/bench/bin/python" sqltests/bench/vector_sets.py $* "$(dir $^)" "$(@D)"
 	touch "$@"
 
 $(PEERS)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION):

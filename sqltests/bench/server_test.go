@@ -8,17 +8,19 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
 	"lancegate/sqltests/internal/harness"
 )
 
-// startLancegate runs the built program with its default settings.
-func startLancegate(b *testing.B, lake string) (harness.Server, *os.Process) {
+// startLancegate runs the built program with its default settings, but for some flags.
+func startLancegate(b *testing.B, lake string, flags ...string) (harness.Server, *os.Process) {
 	b.Helper()
 	address := harness.FreeAddress(b)
-	command := exec.CommandContext(b.Context(), harness.Root("bin", "lancegate"), "serve", lake, "--listen", address)
+	command := exec.CommandContext(b.Context(), harness.Root("bin", "lancegate"), append([]string{"serve", lake, "--listen", address}, flags...)...)
 	return harness.StartProcess(b, command, address), command.Process
 }
 
@@ -32,4 +34,12 @@ func peakMemory(b *testing.B, process *os.Process) int {
 	_, err = fmt.Sscan(line, &kibibytes)
 	require.NoError(b, err)
 	return kibibytes << 10
+}
+
+func execute(b *testing.B, connection *pgx.Conn, statement string) (seconds float64) {
+	b.Helper()
+	start := time.Now()
+	_, err := connection.Exec(b.Context(), statement)
+	require.NoError(b, err)
+	return time.Since(start).Seconds()
 }

@@ -32,6 +32,8 @@ func postgresSettings() []string {
 	}
 }
 
+const timedPasses = 3
+
 func BenchmarkTPCH(b *testing.B) {
 	data := tpch.Generate(b, b.TempDir(), 1)
 	postgres := harness.StartPostgres(b, postgresSettings()...).Connect(b)

@@ -1,0 +1,222 @@
+//go:build bench
+
+package bench
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"lancegate/indexes"
+	"lancegate/internal/columnar"
+	"lancegate/internal/store"
+	"lancegate/knn"
+	"lancegate/lancefmt/table"
+	"lancegate/sqltests/internal/harness"
+)
+
+var (
+	withPeers = flag.Bool("peers", true, "measure the peers of the search benchmark too; they take most of its time")
+	plotFile  = flag.String("plot", "", "write the search benchmark's plot to this SVG file")
+)
+
+// cacheBytes lets the largest index fit, as the peers' do.
+const cacheBytes = 8 << 30
+
+// vectorSet is a data set, and once prepared its table and workloads. The first of those has no filter.
+type vectorSet struct {
+	name      string
+	metric    knn.Metric
+	dimension int
+
+	work      string
+	queries   [][]float32
+	encoded   [][]byte
+	workloads []workload
+}
+
+var vectorSets = []vectorSet{
+	{name: "fashion", metric: knn.L2, dimension: 784},
+	{name: "words", metric: knn.Cosine, dimension: 300},
+	{name: "sentences", metric: knn.Cosine, dimension: 384},
+	{name: "million", metric: knn.L2, dimension: 768},
+}
+
+func (s *vectorSet) metricName() string { return []string{"l2", "cosine"}[s.metric] }
+
+func (s *vectorSet) operator() string { return []string{"<->", "<=>"}[s.metric] }
+
+func (s *vectorSet) lake() string { return filepath.Join(s.work, "lake") }
+
+func (s *vectorSet) arguments(b *testing.B) []string {
+	b.Helper()
+	return []string{harness.Peer(b, "vectors/"+s.name), s.metricName(), s.work}
+}
+
+// prepare writes a table of the set's first rows, or with 0 of all.
+func (s *vectorSet) prepare(b *testing.B, rows int) {
+	b.Helper()
+	s.work = b.TempDir()
+	harness.Python(b, "-B", slices.Concat([]string{"search_lance.py", "prepare"}, s.arguments(b), []string{strconv.Itoa(rows)})...)
+	queries, err := os.ReadFile(filepath.Join(s.work, "queries"))
+	require.NoError(b, err)
+	for vector := range slices.Chunk(columnar.View[float32](queries), s.dimension) {
+		s.queries, s.encoded = append(s.queries, vector), append(s.encoded, encodeVector(vector))
+	}
+	workloads, err := os.ReadFile(filepath.Join(s.work, "workloads.json"))
+	require.NoError(b, err)
+	require.NoError(b, json.Unmarshal(workloads, &s.workloads))
+	syscall.Sync() // so that no build waits for earlier writes
+}
+
+func (s *vectorSet) createIndex() string {
+	return "CREATE INDEX ON items USING ivf_rq (embedding vector_" + s.metricName() + "_ops) INCLUDE (id, title, bucket, region)"
+}
+
+// measureLancegate leaves the filters at the default recall, which is what has to hold.
+func (s *vectorSet) measureLancegate(b *testing.B, r *report) harness.Server {
+	b.Helper()
+	const exactQueries = 100
+	server, _ := startLancegate(b, s.lake(), "--cache-size", strconv.Itoa(cacheBytes))
+	c, unfiltered := s.connect(b, server), &s.workloads[0]
+	few := *unfiltered
+	few.Truth = few.Truth[:exactQueries]
+	r.points = append(r.points, few.measure(c.searcher(&few), point{System: exactScan, Name: "Lancegate without an index"}))
+
+	index := point{System: ours, Name: "Lancegate", Build: execute(b, c.Conn, s.createIndex()), Setting: "lancegate.recall = DEFAULT"}
+	for i := range s.workloads {
+		r.points = append(r.points, s.workloads[i].measure(c.searcher(&s.workloads[i]), index))
+	}
+	r.points = append(r.points, c.climb(unfiltered, index, "lancegate.probes", 2, 2000)...)
+	r.throughput[ours] = s.throughput(b, server, r.best(ours, unfiltered.Name))
+	r.points = append(r.points, s.climbWithoutWire(b)...)
+	return server
+}
+
+// climbWithoutWire searches the index through its Go interface, for ids alone, as FAISS is searched.
+func (s *vectorSet) climbWithoutWire(b *testing.B) []point {
+	b.Helper()
+	lake, err := store.OpenLocal(s.lake())
+	require.NoError(b, err)
+	snapshot, err := table.Table{Lake: lake, Cache: store.NewCache(cacheBytes), Folder: "items.lance"}.Latest(b.Context())
+	require.NoError(b, err)
+	choice, err := indexes.Find(b.Context(), snapshot, snapshot.Fields[len(snapshot.Fields)-1], s.metric)
+	require.NoError(b, err)
+	ctx, query := b.Context(), indexes.Query{Recall: 0.97}
+	search := func(_ *workload, i int) func() []int64 {
+		top := &knn.TopK{K: k}
+		query.Vector = s.queries[i]
+		_, err := choice.Usable[0].Search(ctx, &query, top)
+		hits := top.Sorted()
+		return func() []int64 {
+			require.NoError(b, err)
+			ids, err := choice.Usable[0].Fetch(ctx, snapshot.Fields[:1], nil, hits)
+			require.NoError(b, err)
+			return slices.Clone(columnar.View[int64](ids.Columns[0].Data().Buffers()[1].Bytes())[:ids.Rows])
+		}
+	}
+	return s.workloads[0].climb(search, point{System: wireless, Name: "Lancegate without the wire"}, "probes", 2, 2000, func(n int) { query.Probes = n })
+}
+
+// measurePgvector tries each filter by an iterative scan of the index, and by a B-tree and a sort.
+func (s *vectorSet) measurePgvector(b *testing.B, gateway harness.Server, r *report) {
+	b.Helper()
+	server := harness.StartPostgres(b, "shared_buffers=8GB", "maintenance_work_mem=6GB", "work_mem=256MB", "max_wal_size=16GB", "jit=off")
+	c := s.connect(b, server)
+	// Plain storage keeps the vectors out of TOAST, which is faster.
+	execute(b, c.Conn, fmt.Sprintf("CREATE TABLE items (id bigint, title text, bucket int, region int, embedding vector(%d) STORAGE PLAIN)", s.dimension))
+	source := gateway.Connect(b).PgConn()
+	rows, sink := io.Pipe()
+	go func() {
+		_, err := source.CopyTo(b.Context(), sink, "COPY items TO STDOUT (FORMAT binary)")
+		sink.CloseWithError(err)
+	}()
+	_, err := c.PgConn().CopyFrom(b.Context(), rows, "COPY items FROM STDIN (FORMAT binary)")
+	require.NoError(b, err)
+	execute(b, c.Conn, "VACUUM ANALYZE items")
+	execute(b, c.Conn, "CHECKPOINT")
+	index := point{System: pgvector, Name: "pgvector HNSW"}
+	index.Build = execute(b, c.Conn, "CREATE INDEX ON items USING hnsw (embedding vector_"+s.metricName()+"_ops)")
+	execute(b, c.Conn, "CHECKPOINT")
+	r.points = append(r.points, c.climb(&s.workloads[0], index, "hnsw.ef_search", k, 1000)...)
+	r.throughput[pgvector] = s.throughput(b, server, r.best(pgvector, s.workloads[0].Name))
+
+	execute(b, c.Conn, "SET hnsw.iterative_scan = relaxed_order; SET hnsw.max_scan_tuples = 1000000; SET enable_seqscan = off")
+	for i := 1; i < len(s.workloads); i++ {
+		if w := &s.workloads[i]; w.Name != "0.1%" { // for which one scan visits much of the graph, and the B-tree is far faster
+			r.points = append(r.points, c.climb(w, index, "hnsw.ef_search", k, 1000)...)
+		}
+	}
+	execute(b, c.Conn, "CREATE INDEX ON items (bucket)")
+	c.order = "(" + c.order + ") + 0"
+	for _, w := range s.workloads[2:4] {
+		r.points = append(r.points, w.measure(c.searcher(&w), point{System: pgvector, Name: "PostgreSQL B-tree and sort"}))
+	}
+}
+
+func (r *report) addPrinted(b *testing.B, output string) {
+	b.Helper()
+	var points []point
+	require.NoError(b, json.Unmarshal([]byte(output), &points))
+	r.points = append(r.points, points...)
+}
+
+func runBenchPython(b *testing.B, args ...string) string {
+	b.Helper()
+	return harness.Run(b, exec.CommandContext(b.Context(), harness.Peer(b, "bench/bin/python"), append([]string{"-B"}, args...)...))
+}
+
+func BenchmarkSearch(b *testing.B) {
+	curves := map[string][]point{}
+	for _, s := range vectorSets {
+		b.Run(s.name, func(b *testing.B) {
+			r := &report{throughput: map[string]float64{}}
+			if s.prepare(b, 0); *withPeers {
+				r.addPrinted(b, harness.Python(b, "-B", append([]string{"search_lance.py", "measure"}, s.arguments(b)...)...))
+				r.addPrinted(b, runBenchPython(b, append([]string{"search_faiss.py"}, s.arguments(b)...)...))
+				syscall.Sync()
+			}
+			if gateway := s.measureLancegate(b, r); *withPeers {
+				s.measurePgvector(b, gateway, r)
+			}
+			r.print(s.workloads)
+			curves[s.name] = r.curves(s.workloads[0].Name)
+		})
+	}
+	if *plotFile != "" {
+		encoded, err := json.Marshal(curves)
+		require.NoError(b, err)
+		points := filepath.Join(b.TempDir(), "points.json")
+		require.NoError(b, os.WriteFile(points, encoded, 0o600))
+		runBenchPython(b, "search_plot.py", points, *plotFile)
+	}
+}
+
+// BenchmarkTenTimesTheRows builds each index in a server of its own, so that its peak memory is the build's.
+func BenchmarkTenTimesTheRows(b *testing.B) {
+	fmt.Println("\n| Rows | Build | Peak memory | Setting | Recall@10 | Median |\n|---|---|---|---|---|---|")
+	var results []point
+	for _, rows := range []int{100_000, 1_000_000} {
+		s := vectorSets[len(vectorSets)-1]
+		s.prepare(b, rows)
+		builder, process := startLancegate(b, s.lake())
+		index := point{System: ours, Build: execute(b, builder.Connect(b), s.createIndex())}
+		server, _ := startLancegate(b, s.lake(), "--cache-size", strconv.Itoa(cacheBytes))
+		r := report{points: s.connect(b, server).climb(&s.workloads[0], index, "lancegate.probes", 2, 2000)}
+		best := r.best(ours, s.workloads[0].Name)
+		results = append(results, best)
+		fmt.Printf("| %d | %.1f s | %d MB | `%s` | %.3f | %s |\n", rows, best.Build, peakMemory(b, process)>>20, best.Setting, best.Recall, milliseconds(best.Median))
+	}
+	fmt.Printf("\nThe build takes %.1f times as long (target 12), and a search %.1f times (target 4).\n\n",
+		results[1].Build/results[0].Build, results[1].Median/results[0].Median)
+}
