@@ -91,17 +91,22 @@ func measureOf(n *expr.Node) *measure {
 	return nil
 }
 
-// combined applies an operator with a constant. Adding 0 and multiplying by 1 are how people ask
-// PostgreSQL not to use an index, so they give nil.
+// isIdentity reports whether an operator with a constant changes nothing. That is how people ask PostgreSQL not to use an index.
+func isIdentity(operator string, c float64, isLeft bool) bool {
+	neutral, isKnown := map[string]float64{"+": 0, "-": 0, "*": 1, "/": 1}[operator]
+	return isKnown && c == neutral && (isLeft || operator == "+" || operator == "*")
+}
+
+// combined applies an operator with a constant, or returns nil.
 func (m *measure) combined(operator string, constant *expr.Node, isLeft, isBare bool) *measure {
 	c, isKnown := literal(constant)
-	isSum, least := operator == "+" || operator == "-", math.Inf(-1)
+	least := math.Inf(-1)
 	switch {
-	case isKnown && (isSum && c == 0 && (isLeft || operator == "+") || !isSum && c == 1 && (isLeft || operator == "*")):
+	case isKnown && isIdentity(operator, c, isLeft):
 		return nil
 	case operator == "+" && isKnown:
 		least = m.least + c
-	case isSum:
+	case operator == "+", operator == "-":
 		m.falls = m.falls != (operator == "-" && !isLeft)
 	case !isKnown || c == 0:
 		return nil

@@ -75,10 +75,12 @@ func (d *Distance) radius(condition *expr.Node, env *expr.Env) *knn.Radius {
 		return err == nil && v.IsTrue()
 	}
 	near, far := 0.0, float64(math.MaxFloat32)
-	if d.Metric == knn.Cosine {
+	switch d.Metric {
+	case knn.Cosine:
 		far = 2
-	} else if d.Metric == knn.InnerProduct {
+	case knn.InnerProduct:
 		near = -far
+	default:
 	}
 	if !passes(near) || passes(far) {
 		return nil

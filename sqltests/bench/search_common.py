@@ -35,7 +35,9 @@ def workloads(work: Path) -> list[Workload]:
     return [Workload(**entry) for entry in json.loads((work / "workloads.json").read_text())]
 
 
-def run(client: Client, queries: NDArray[np.float32], workload: Workload, setting: Setting) -> tuple[float, list[float]]:
+def run(
+    client: Client, queries: NDArray[np.float32], workload: Workload, setting: Setting
+) -> tuple[float, list[float]]:
     """Returns the recall and each query's seconds. What the client returns is read after the clock has stopped."""
     found, times = 0, []
     for vector, region, expected in zip(queries, workload.regions, workload.truth, strict=False):
@@ -47,7 +49,9 @@ def run(client: Client, queries: NDArray[np.float32], workload: Workload, settin
     return found / (K * len(times)), times
 
 
-def climb(client: Client, queries: NDArray[np.float32], workload: Workload, ladder: list[Setting]) -> Iterator[dict[str, Any]]:
+def climb(
+    client: Client, queries: NDArray[np.float32], workload: Workload, ladder: list[Setting]
+) -> Iterator[dict[str, Any]]:
     """Measures ever costlier settings until one has enough recall. A first pass warms the caches."""
     run(client, queries, workload, ladder[len(ladder) // 2])
     for setting in ladder:

@@ -62,11 +62,13 @@ def prepare(source: Path, metric: str, work: Path, rows: int) -> None:
     lancedb.connect(work / "lake").create_table("items", pa.table(columns))
     queries.tofile(work / "queries")
 
-    keeps: dict[Workload, Callable[[int], Any]] = {}
-    keeps[Workload("no filter", "", [], [])] = lambda _: True
-    for name, below in (("50%", 500), ("1%", 10), ("0.1%", 1)):
-        keeps[Workload(name, f"bucket < {below}", [], [])] = lambda _, below=below: buckets < below
-    keeps[Workload("other regions", "region <> $2", [], [])] = lambda own: regions != own
+    keeps: dict[Workload, Callable[[int], Any]] = {
+        Workload("no filter", "", [], []): lambda _: True,
+        Workload("50%", "bucket < 500", [], []): lambda _: buckets < 500,
+        Workload("1%", "bucket < 10", [], []): lambda _: buckets < 10,
+        Workload("0.1%", "bucket < 1", [], []): lambda _: buckets < 1,
+        Workload("other regions", "region <> $2", [], []): lambda own: regions != own,
+    }
     for first in range(0, len(queries), 100):
         for row in distances(queries[first : first + 100], vectors, metric):
             own = int(regions[row.argmin()])
@@ -89,7 +91,9 @@ def clients(table: Any, metric: str) -> dict[str, Client]:
 
     def through_pylance(vector: Vectors, condition: str, setting: Setting) -> Any:
         nearest = {"column": "embedding", "q": vector, "k": K, "metric": metric, **setting}
-        return dataset.to_table(columns=columns, nearest=nearest, filter=condition or None, prefilter=True)["id"].to_pylist
+        return dataset.to_table(columns=columns, nearest=nearest, filter=condition or None, prefilter=True)[
+            "id"
+        ].to_pylist
 
     return {"lancedb": through_lancedb, "pylance": through_pylance}
 
@@ -101,7 +105,9 @@ def measure(source: Path, metric: str, work: Path) -> Iterator[dict[str, Any]]:
     table.create_index("region", config=index.Bitmap())
     lists = int(np.sqrt(table.count_rows()))
     probes = [n for n in (3, 4, 5, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 512) if n < lists] + [lists]
-    graph = [{"ef": ef} for ef in (10, 15, 20)] + [{"ef": ef, "refine_factor": 2} for ef in (30, 50, 80, 120, 200, 400, 1000)]
+    graph = [{"ef": ef} for ef in (10, 15, 20)] + [
+        {"ef": ef, "refine_factor": 2} for ef in (30, 50, 80, 120, 200, 400, 1000)
+    ]
     ladders: list[tuple[Any, list[Setting]]] = [
         (index.HnswSq(distance_type=metric), graph),
         (index.IvfSq(distance_type=metric, num_partitions=lists), [{"nprobes": n} for n in probes]),
@@ -115,7 +121,11 @@ def measure(source: Path, metric: str, work: Path) -> Iterator[dict[str, Any]]:
             # pylance is the faster way in, so only it takes the filters.
             for workload in workloads(work)[: None if name == "pylance" else 1]:
                 for point in climb(client, queries, workload, ladder):
-                    yield point | {"system": "LanceDB", "name": f"LanceDB {type(config).__name__}, by {name}", "build": build}
+                    yield point | {
+                        "system": "LanceDB",
+                        "name": f"LanceDB {type(config).__name__}, by {name}",
+                        "build": build,
+                    }
 
 
 if __name__ == "__main__":

@@ -32,8 +32,6 @@ func postgresSettings() []string {
 	}
 }
 
-const timedPasses = 3
-
 func BenchmarkTPCH(b *testing.B) {
 	data := tpch.Generate(b, b.TempDir(), 1)
 	postgres := harness.StartPostgres(b, postgresSettings()...).Connect(b)
@@ -61,6 +59,7 @@ func BenchmarkTPCH(b *testing.B) {
 
 // medians times some runs in turn, so that a passing load on the machine slows them alike, and returns seconds.
 func medians(runs ...func()) (seconds []float64) {
+	const timedPasses = 3
 	times := make([][]float64, len(runs))
 	for range timedPasses {
 		for i, run := range runs {

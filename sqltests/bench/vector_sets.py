@@ -68,7 +68,9 @@ def million(_: Path) -> Vectors:
     """Like embeddings, these vary mostly along a few directions, and their 2,000 clusters overlap."""
     dimension, latent, rows = 768, 96, 1_000_000 + QUERIES
     random = np.random.default_rng(1)
-    basis = (random.standard_normal((latent, dimension)) / np.sqrt(np.arange(4, latent + 4))[:, None]).astype(np.float32)
+    basis = (random.standard_normal((latent, dimension)) / np.sqrt(np.arange(4, latent + 4))[:, None]).astype(
+        np.float32
+    )
     centres = random.standard_normal((2000, latent), np.float32)
     vectors = np.empty((rows, dimension), np.float32)
     for part in np.array_split(vectors, 100):

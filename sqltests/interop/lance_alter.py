@@ -31,7 +31,9 @@ class Alter(Case):
             name = f"altered_{version[-1]}"
             numbers(name, data_storage_version=version)
             dataset(name).delete("id % 10 = 0")
-            sql(f"ALTER TABLE {name} ADD blank text, ADD list int[], ADD word text NOT NULL DEFAULT 'w', ADD s bigserial")
+            sql(
+                f"ALTER TABLE {name} ADD blank text, ADD list int[], ADD word text NOT NULL DEFAULT 'w', ADD s bigserial"
+            )
             sql(f"ALTER TABLE {name} RENAME id TO key")
             live = [i for i in range(40) if i % 10]
             wanted = [(key, None, None, "w", i + 1) for i, key in enumerate(live)]

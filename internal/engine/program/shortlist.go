@@ -77,13 +77,12 @@ func rowOrder(s *plan.Select) []plan.SortKey {
 // outermost query may guess at one, since it can be run again, where an index makes that worth the risk.
 // If it gives none, it says why.
 func (p *printer) chooseShortlist(s *plan.Select, key plan.SortKey) (reason string) {
-	limit, badLimit := fastpath.RowCount(&p.frame, s.Limit, false)
-	offset, badOffset := fastpath.RowCount(&p.frame, s.Offset, true)
+	limit, offset := p.wanted(s)
 	columns, g := expr.Columns(nil, key.Value), s.Grouping
 	switch {
-	case s.Windows != nil || s.Expansions != nil || s.Distinct != nil || g != nil && (len(g.Aggregates) > 1 || g.Sets != nil || g.Expansions != nil):
+	case needsAllRows(s):
 		return "a window, DISTINCT or another aggregate needs all rows"
-	case !p.isFixed(s.Limit) || !p.isFixed(s.Offset) || badLimit != nil || badOffset != nil || limit == 0 || limit > mostWanted || offset > mostWanted:
+	case limit == 0:
 		return fmt.Sprintf("inside a larger query, a search needs a LIMIT of at most %d", mostWanted)
 	case len(columns) != 1 || p.plan.NeedsEngine(key.Value):
 		return "the vector depends on an outer row"
@@ -113,6 +112,25 @@ func (p *printer) chooseShortlist(s *plan.Select, key plan.SortKey) (reason stri
 	}
 	p.shortlists[table] = list
 	return ""
+}
+
+// wanted returns a query's limit and offset, or a limit of 0 unless both are known and small.
+func (p *printer) wanted(s *plan.Select) (limit, offset int) {
+	if !p.isFixed(s.Limit) || !p.isFixed(s.Offset) {
+		return 0, 0
+	}
+	limit, badLimit := fastpath.RowCount(&p.frame, s.Limit, false)
+	offset, badOffset := fastpath.RowCount(&p.frame, s.Offset, true)
+	if badLimit != nil || badOffset != nil || limit > mostWanted || offset > mostWanted {
+		return 0, 0
+	}
+	return limit, offset
+}
+
+// needsAllRows reports whether far rows can change what a query gives for near ones.
+func needsAllRows(s *plan.Select) bool {
+	g := s.Grouping
+	return s.Windows != nil || s.Expansions != nil || s.Distinct != nil || g != nil && (len(g.Aggregates) > 1 || g.Sets != nil || g.Expansions != nil)
 }
 
 // groupsOf returns the keys of a grouping over a table's own columns, or nil if they need more.

@@ -21,22 +21,26 @@ import (
 
 // lanceDistance gives a distance in Lance's terms: L2 is squared, and the inner product is taken from 1.
 func lanceDistance(metric knn.Metric, distance float64) float32 {
-	if metric == knn.L2 {
+	switch metric {
+	case knn.L2:
 		return float32(distance * distance)
-	} else if metric == knn.InnerProduct {
+	case knn.InnerProduct:
 		return float32(1 + distance)
+	default:
+		return float32(distance)
 	}
-	return float32(distance)
 }
 
 // ownDistance is the inverse of lanceDistance.
 func ownDistance(metric knn.Metric, distance float32) float64 {
-	if metric == knn.L2 {
+	switch metric {
+	case knn.L2:
 		return math.Sqrt(max(float64(distance), 0))
-	} else if metric == knn.InnerProduct {
+	case knn.InnerProduct:
 		return float64(distance) - 1
+	default:
+		return float64(distance)
 	}
-	return float64(distance)
 }
 
 // encodeQuery returns a search as Lance's VectorQueryProto, or nil if that cannot express its distance. The index may be nil.
