@@ -2,6 +2,7 @@ package indexes
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -33,10 +34,12 @@ type Spec struct {
 type buildRow struct {
 	address, id uint64
 	part        uint32
+	// ordinal is its place in the table's order.
+	ordinal uint32
 }
 
 // builder makes a segment in three passes: it trains on a sample, assigns every row to a list, and
-// then reads the rows again in the order of the lists, as many at a time as fit in memory.
+// then reads the rows again and writes them in the order of the lists.
 type builder struct {
 	Spec
 	snapshot    *table.Snapshot
@@ -47,6 +50,8 @@ type builder struct {
 	random      *rand.Rand
 	calibration *calibration
 	model       *knn.Model
+	site        Site
+	meter       meter
 }
 
 // Build writes a segment over all rows of a snapshot, and returns its entry for the caller to commit.
@@ -57,6 +62,10 @@ func Build(ctx context.Context, snapshot *table.Snapshot, spec Spec) (*table.Ind
 
 func buildOver(ctx context.Context, snapshot *table.Snapshot, fragments []*table.Fragment, spec Spec) (*table.Index, error) {
 	b := &builder{Spec: spec, snapshot: snapshot, fragments: fragments, random: rand.New(rand.NewPCG(1, 2))}
+	b.site = siteOf(ctx)
+	b.meter.watch, b.meter.now.Index = b.site.Watch, spec.Name
+	b.meter.enter(Initializing, 0)
+	defer b.meter.enter(Ended, 0)
 	if err := b.plan(); err != nil {
 		return nil, err
 	}
@@ -112,9 +121,14 @@ func (b *builder) plan() error {
 func (b *builder) listRows(ctx context.Context, entry *table.Index) error {
 	b.facts.TableVersion, b.facts.AskedLists = b.snapshot.Version(), b.Lists
 	for _, fragment := range b.fragments {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		// A manifest alone could claim any number of rows; a file must agree before memory is spent on them.
 		if _, err := fragment.Read(ctx, []*file.Field{b.Key}, nil); err != nil {
 			return err
+		} else if len(b.rows)+fragment.LiveRows() > math.MaxInt32 {
+			return sqlerr.New(sqlerr.ProgramLimitExceeded, "one build can index at most %d rows", math.MaxInt32)
 		}
 		runs, err := liveRuns(ctx, fragment, nil)
 		if err != nil {
@@ -122,7 +136,7 @@ func (b *builder) listRows(ctx context.Context, entry *table.Index) error {
 		}
 		for _, run := range runs {
 			for i := range run.rows {
-				b.rows = append(b.rows, buildRow{address: run.address + i, id: run.id + i})
+				b.rows = append(b.rows, buildRow{address: run.address + i, id: run.id + i, ordinal: uint32(len(b.rows))})
 			}
 		}
 		entry.Fragments.Add(fragment.ID)
@@ -153,6 +167,7 @@ func (b *builder) assign(ctx context.Context, clustering *knn.Clustering) error 
 		centroids = clustering.Centroids
 	}
 	irregular, distant := uint32(len(centroids)), uint32(len(centroids)+1)
+	b.meter.enter(Assigning, len(b.rows))
 	err := parallel.Chunks(ctx, len(b.rows), b.vectorsPerRead(), func(_, lo, hi int) error {
 		batch, err := b.take(ctx, []*file.Field{b.Key}, b.rows[lo:hi])
 		if err != nil {
@@ -179,9 +194,12 @@ func (b *builder) assign(ctx context.Context, clustering *knn.Clustering) error 
 				owners[i].part = list
 			}
 		}
+		b.meter.advance(hi - lo)
 		return nil
 	})
-	b.arrange(centroids)
+	if err == nil {
+		b.arrange(centroids)
+	}
 	return err
 }
 
@@ -203,7 +221,7 @@ func (b *builder) arrange(centroids [][]float32) {
 	}
 	sorted := make([]buildRow, len(b.rows))
 	for _, row := range b.rows {
-		sorted[next[row.part]] = buildRow{address: row.address, id: row.id, part: renumbered[row.part]}
+		sorted[next[row.part]] = buildRow{address: row.address, id: row.id, part: renumbered[row.part], ordinal: row.ordinal}
 		next[row.part]++
 	}
 	if b.rows = sorted; b.layout.HalfCentroids {
@@ -217,6 +235,7 @@ func (b *builder) write(ctx context.Context, writer *segment.Writer, entry *tabl
 	if err := b.writeRows(ctx, writer); err != nil {
 		return err
 	}
+	b.meter.enter(Calibrating, 0)
 	if b.facts.Curves, err = b.calibration.curves(ctx, b.model); err != nil {
 		return err
 	}

@@ -38,6 +38,7 @@ type sampled struct {
 
 // train clusters a sample and sets the calibration's queries aside. It returns nil if no vector is Regular.
 func (b *builder) train(ctx context.Context) (*knn.Clustering, error) {
+	b.meter.enter(Clustering, 0)
 	wanted := heldOutQueries + min(b.listsFor(len(b.rows))*samplesPerList, sampleBytes/(4*b.layout.Dimension))
 	sample, drawn, err := b.sample(ctx, wanted)
 	if err != nil {

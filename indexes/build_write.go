@@ -12,15 +12,12 @@ import (
 	"lancegate/indexes/internal/segment"
 	"lancegate/internal/columnar"
 	"lancegate/internal/parallel"
+	"lancegate/internal/store"
 	"lancegate/knn"
 )
 
-const (
-	// groupBytes of carried values are held at once. A larger table is read in several groups of lists.
-	groupBytes = 512 << 20
-	// chunkBytes are encoded by one job; at this size each becomes a page without another copy.
-	chunkBytes = 8 << 20
-)
+// chunkBytes are encoded by one job; at this size each becomes a page without another copy.
+const chunkBytes = 8 << 20
 
 // cut returns the end of a run of at least n rows from start. It never divides a list.
 func (b *builder) cut(start, n, limit int) int {
@@ -29,6 +26,16 @@ func (b *builder) cut(start, n, limit int) int {
 		end++
 	}
 	return end
+}
+
+// cuts divides some rows into such runs. It returns where each starts and the last ends, counted from start.
+func (b *builder) cuts(start, end, n int) []int {
+	bounds := []int{0}
+	for at := start; at < end; {
+		at = b.cut(at, n, end)
+		bounds = append(bounds, at-start)
+	}
+	return bounds
 }
 
 func (b *builder) writeRows(ctx context.Context, writer *segment.Writer) error {
@@ -40,21 +47,36 @@ func (b *builder) writeRows(ctx context.Context, writer *segment.Writer) error {
 		}
 		rowBytes = max(rowBytes, bytes)
 	}
-	for start := 0; start < len(b.rows); {
-		end := b.cut(start, groupBytes/rowBytes, len(b.rows))
-		g, err := b.readGroup(ctx, b.rows[start:end], max(readBytes/rowBytes, 1))
+	rowsPerRead := max(readBytes/rowBytes, 1)
+	if len(b.rows) > b.site.MemoryBytes/rowBytes {
+		return b.writeSpilled(ctx, writer, rowBytes, rowsPerRead)
+	}
+	b.meter.enter(Loading, len(b.rows))
+	g, err := b.readGroup(ctx, b.rows, rowsPerRead)
+	if err != nil {
+		return err
+	}
+	return b.writeGroup(ctx, writer, g, 0)
+}
+
+func (b *builder) writeSpilled(ctx context.Context, writer *segment.Writer, rowBytes, rowsPerRead int) error {
+	scratch, err := store.NewScratch(b.site.TempFolder)
+	if err != nil {
+		return err
+	}
+	defer scratch.Close()
+	s := b.newSpill(scratch, rowBytes)
+	if err := s.fill(ctx, rowsPerRead); err != nil {
+		return err
+	}
+	b.meter.enter(Loading, len(b.rows))
+	for number := range s.pieces {
+		g, err := s.load(ctx, number)
 		if err != nil {
 			return err
-		}
-		bounds := []int{0}
-		for at := start; at < end; {
-			at = b.cut(at, chunkBytes/(4*b.layout.Dimension)+1, end)
-			bounds = append(bounds, at-start)
-		}
-		if err := b.writeGroup(ctx, writer, g, bounds); err != nil {
+		} else if err := b.writeGroup(ctx, writer, g, s.bounds[number]); err != nil {
 			return err
 		}
-		start = end
 	}
 	return nil
 }
@@ -97,7 +119,9 @@ type chunk struct {
 	carried columnar.Batch
 }
 
-func (b *builder) writeGroup(ctx context.Context, writer *segment.Writer, g *group, bounds []int) error {
+// writeGroup writes a group whose first row is at start.
+func (b *builder) writeGroup(ctx context.Context, writer *segment.Writer, g *group, start int) error {
+	bounds := b.cuts(start, start+len(g.rows), chunkBytes/(4*b.layout.Dimension)+1)
 	chunks := parallel.NewOrdered(ctx, len(bounds)-1, func(_ context.Context, i int) (chunk, error) { return b.encode(g, bounds[i], bounds[i+1]) })
 	defer chunks.Close()
 	for {
@@ -110,19 +134,28 @@ func (b *builder) writeGroup(ctx context.Context, writer *segment.Writer, g *gro
 		if err := writer.Write(c.ids, c.codes, c.carried); err != nil {
 			return err
 		}
+		b.meter.advance(len(c.ids))
 	}
 }
 
-func (b *builder) encode(g *group, lo, hi int) (chunk, error) {
-	rows := g.rows[lo:hi]
-	c := chunk{ids: make([]uint64, len(rows)), carried: columnar.Batch{Rows: len(rows)}}
+func (b *builder) gather(g *group, lo, hi int) (columnar.Batch, error) {
+	batch := columnar.Batch{Rows: hi - lo}
 	for i, field := range b.layout.Carried {
 		column, err := columnar.Gather(field.Type, g.parts[i], g.picks[lo:hi])
 		if err != nil {
-			return c, err
+			return batch, err
 		}
-		c.carried.Columns = append(c.carried.Columns, column)
+		batch.Columns = append(batch.Columns, column)
 	}
+	return batch, nil
+}
+
+func (b *builder) encode(g *group, lo, hi int) (c chunk, err error) {
+	rows := g.rows[lo:hi]
+	if c.carried, err = b.gather(g, lo, hi); err != nil {
+		return c, err
+	}
+	c.ids = make([]uint64, len(rows))
 	keys := columnar.VectorsOf(c.carried.Columns[len(c.carried.Columns)-1])
 	var listed [][]float32
 	for i, row := range rows {

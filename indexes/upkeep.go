@@ -32,6 +32,7 @@ type Upkeep struct {
 	Spec
 	snapshot      *table.Snapshot
 	kept, retired []*standing
+	isDue         bool
 }
 
 // standing is a segment with the fragments in which it answers for every live row, and the number of those rows.
@@ -104,6 +105,7 @@ func PlanUpkeep(ctx context.Context, snapshot *table.Snapshot, full bool) (plans
 		if err := u.survey(ctx); err != nil {
 			return nil, failure(name, err)
 		}
+		u.isDue = u.lagsFar()
 		u.retire(full)
 		plans = append(plans, u)
 	}
@@ -141,6 +143,23 @@ func (u *Upkeep) survey(ctx context.Context) error {
 		s.allRows, u.kept = opened.Rows, append(u.kept, s)
 	}
 	return nil
+}
+
+// lagsFar looks at the segments before any is retired for its size.
+func (u *Upkeep) lagsFar() bool {
+	// Each unindexed fragment costs a search a file, however few its rows.
+	const maxLacking = 32
+	unindexed := u.Rows()
+	return unindexed >= tinyRows || unindexed > 0 && 2*unindexed >= int(u.snapshot.Rows()) ||
+		len(u.lacking()) >= maxLacking || len(u.kept) > maxSegments ||
+		slices.ContainsFunc(u.kept, func(s *standing) bool { return s.allRows-s.live > max(s.live, tinyRows) })
+}
+
+// lacking returns the fragments that no kept segment serves.
+func (u *Upkeep) lacking() []*table.Fragment {
+	return slices.DeleteFunc(slices.Clone(u.snapshot.Fragments), func(fragment *table.Fragment) bool {
+		return slices.ContainsFunc(u.kept, func(s *standing) bool { return s.served.Contains(fragment.ID) })
+	})
 }
 
 // retire gives up the segments that are mostly dead, and those that the new one should take in.
@@ -184,6 +203,9 @@ func (u *Upkeep) Rows() int {
 // IsDone reports whether the index needs nothing.
 func (u *Upkeep) IsDone() bool { return u.retired == nil && u.Rows() == 0 }
 
+// IsDue reports whether searches would gain enough to be worth a version that nobody asked for.
+func (u *Upkeep) IsDue() bool { return u.isDue && !u.IsDone() }
+
 // Tend adds the index's segments to those of table.CompactOptions.
 func (u *Upkeep) Tend(tended map[uuid.UUID]*roaring.Bitmap) {
 	for _, s := range u.retired {
@@ -194,19 +216,30 @@ func (u *Upkeep) Tend(tended map[uuid.UUID]*roaring.Bitmap) {
 	}
 }
 
+// Admit calls commit when the time is right, or else fails.
+type Admit = func(commit func() error) error
+
 // Run builds one segment over all that the kept ones lack, and commits it in place of the retired ones.
-func (u *Upkeep) Run(ctx context.Context) (err error) {
+// admit may be nil.
+func (u *Upkeep) Run(ctx context.Context, admit Admit) (err error) {
 	change := table.SegmentChange{Name: u.Name}
 	for _, s := range u.retired {
 		change.Removed = append(change.Removed, s.entry)
 	}
 	if u.Rows() > 0 || len(u.kept) == 0 {
-		lacking := slices.DeleteFunc(slices.Clone(u.snapshot.Fragments), func(fragment *table.Fragment) bool {
-			return slices.ContainsFunc(u.kept, func(s *standing) bool { return s.served.Contains(fragment.ID) })
-		})
-		if change.Added, err = buildOver(ctx, u.snapshot, lacking, u.Spec); err != nil {
+		if change.Added, err = buildOver(ctx, u.snapshot, u.lacking(), u.Spec); err != nil {
 			return err
 		}
 	}
-	return u.snapshot.ChangeSegments(ctx, change)
+	isAdmitted := false
+	commit := func() error {
+		isAdmitted = true
+		return u.snapshot.ChangeSegments(ctx, change)
+	}
+	if admit == nil {
+		return commit()
+	} else if err = admit(commit); !isAdmitted && change.Added != nil {
+		_ = u.snapshot.Table.Lake.RemoveTree(context.WithoutCancel(ctx), change.Added.Folder) // a failure only leaves garbage
+	}
+	return err
 }

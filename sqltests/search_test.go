@@ -27,11 +27,14 @@ type searchLake struct {
 	random     *rand.Rand
 	dimension  int
 	rows       int
+	// huge is an element near the top of what the type holds, or beyond what can be squared.
+	huge string
 }
 
 func newSearchLake(t *testing.T, vectorType string, dimension int) *searchLake {
 	t.Helper()
 	l := &searchLake{T: t, folder: t.TempDir(), random: rand.New(rand.NewPCG(uint64(dimension), 1)), dimension: dimension}
+	l.huge = map[string]string{"vector": "3e19", "halfvec": "65000"}[vectorType]
 	l.restart()
 	l.query(fmt.Sprintf("CREATE TABLE items (id bigint, title text, shelf int, embedding %s(%d))", vectorType, dimension))
 	return l
@@ -62,7 +65,7 @@ func (l *searchLake) add(n int, oddities bool) {
 		case kind == 1:
 			vector = "[0" + strings.Repeat(",0", l.dimension-1) + "]"
 		case kind == 2 && l.rows < 100:
-			vector = "[3e19" + strings.Repeat(",1", l.dimension-1) + "]"
+			vector = "[" + l.huge + strings.Repeat(",1", l.dimension-1) + "]"
 		}
 		fmt.Fprintf(&data, "%d\titem %[1]d\t%d\t%s\n", l.rows, cluster, vector)
 	}

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"math"
 	"net"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -31,6 +32,8 @@ func serveCommand() *cobra.Command {
 		address, certificate, key string
 		limits                    resources
 		options                   pgwire.Options
+		isReadOnly, indexes       bool
+		indexDelay                time.Duration
 	)
 	command := &cobra.Command{
 		Use:   "serve LAKE",
@@ -39,6 +42,9 @@ func serveCommand() *cobra.Command {
 			"Without a password, anyone on this machine may connect. Each flag can also be set as LANCEGATE_<FLAG>.",
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
+			if indexDelay < time.Millisecond || indexDelay > 24*time.Hour {
+				return errors.New("--index-delay must be between 1ms and 24h")
+			}
 			sessions, err := openLake(command.Context(), args[0], limits)
 			if err != nil {
 				return err
@@ -51,6 +57,11 @@ func serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if isReadOnly {
+				sessions.RefuseWrites()
+			} else if indexes {
+				defer sessions.IndexInBackground(command.Context(), indexDelay)()
+			}
 			slog.InfoContext(command.Context(), "listening", "address", listener.Addr().String(), "lake", args[0])
 			return pgwire.Serve(command.Context(), listener, sessions, options)
 		},
@@ -60,9 +71,12 @@ func serveCommand() *cobra.Command {
 	command.Flags().StringVar(&options.User, "user", "", "the only user name that the password is good for (default any)")
 	command.Flags().StringVar(&certificate, "tls-cert", "", "PEM file with the server's certificate chain")
 	command.Flags().StringVar(&key, "tls-key", "", "PEM file with the certificate's private key")
+	command.Flags().BoolVar(&isReadOnly, "read-only", false, "refuse every write, and index nothing in the background")
+	command.Flags().BoolVar(&indexes, "background-indexing", true, "keep vector indexes up to date; =false leaves that to OPTIMIZE")
+	command.Flags().DurationVar(&indexDelay, "index-delay", 10*time.Second, "how long after a write background indexing looks at its table")
 	command.Flags().StringVar(&limits.cacheSize, "cache-size", defaultResources.cacheSize, "memory for cached indexes, vectors and metadata")
 	command.Flags().StringVar(&limits.queryMemory, "query-memory", defaultResources.queryMemory, "memory that all joins, groupings and sorts share before they spill to disk")
-	command.Flags().StringVar(&limits.tempFolder, "temp-dir", "", "folder in which large queries spill (default the system's)")
+	command.Flags().StringVar(&limits.tempFolder, "temp-dir", "", "folder in which large queries and index builds spill (default the system's)")
 	limits.s3.define(command.Flags())
 	return command
 }

@@ -26,6 +26,8 @@ type Catalog interface {
 	ConstraintDefinition(ctx context.Context, oid uint32, brief bool) (string, error)
 	// History takes a table's name as a statement would spell it.
 	History(ctx context.Context, table string) (tabledef.History, error)
+	// Prewarm loads a table or an index into the cache, and returns the bytes that it takes there.
+	Prewarm(ctx context.Context, oid uint32) (int64, error)
 	// Tables returns all those of the lake.
 	Tables(ctx context.Context) ([]*tabledef.Summary, error)
 	Routine(oid uint32) (Signature, bool)
@@ -59,6 +61,7 @@ func addCatalog(t table) {
 	addFunctionDefinitions(t)
 	addAbsentObjects(t)
 	addSizes(t)
+	addPrewarm(t)
 	addPrivileges(t)
 	addAccessLists(t)
 	addStandardHelpers(t)

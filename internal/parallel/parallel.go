@@ -16,6 +16,22 @@ var workers = runtime.GOMAXPROCS(0)
 // Workers is the most goroutines that For runs at once.
 func Workers() int { return workers }
 
+type limitKey struct{}
+
+// Within returns a context under which For and Ordered run at most so many jobs at once, and at least one.
+func Within(ctx context.Context, jobs int) context.Context {
+	return context.WithValue(ctx, limitKey{}, max(jobs, 1))
+}
+
+func limitOf(ctx context.Context, most int) int {
+	if most > 1 {
+		if limit, ok := ctx.Value(limitKey{}).(int); ok {
+			return min(limit, most)
+		}
+	}
+	return most
+}
+
 // ExpectCallbacks prepares for Workers threads of C code that keep calling into Go, by giving the scheduler a spare
 // processor. With none idle, its monitor wakes every 20 microseconds to take processors from threads that are in C.
 func ExpectCallbacks() { runtime.GOMAXPROCS(workers + 1) }
@@ -39,7 +55,7 @@ func For(ctx context.Context, n int, job func(worker, i int) error) error {
 			}
 		}
 	}
-	for worker := 1; worker < min(n, Workers()); worker++ {
+	for worker, limit := 1, limitOf(ctx, min(n, Workers())); worker < limit; worker++ {
 		group.Go(func() { work(worker) })
 	}
 	work(0)
@@ -97,7 +113,7 @@ func (o *Ordered[T]) Next(ctx context.Context) (T, error) {
 	if err := ctx.Err(); err != nil {
 		return none, err
 	}
-	for o.started < o.n && len(o.pending) <= min(o.taken, Workers()) {
+	for o.started < o.n && len(o.pending) < limitOf(ctx, min(o.taken, Workers())+1) {
 		o.start()
 	}
 	select {

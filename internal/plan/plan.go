@@ -214,7 +214,7 @@ type CreateIndex struct {
 	Notices     []string
 }
 
-// CreateExtension is CREATE EXTENSION vector, which has nothing to do.
+// CreateExtension names one that is built in, and so has nothing to do.
 type CreateExtension struct{}
 
 // Assignment gives a setting a value, or its default.

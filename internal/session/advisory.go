@@ -118,6 +118,15 @@ func (l *locker) keepLocal(count int) {
 	l.local = l.local[:count]
 }
 
+// Warn keeps a function's warning until the session's goroutine can send it.
+func (l *locker) Warn(warning *sqlerr.Error) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if len(l.warnings) < maxLocks {
+		l.warnings = append(l.warnings, warning)
+	}
+}
+
 func (l *locker) sendWarnings(client Client) {
 	l.mutex.Lock()
 	warnings := l.warnings

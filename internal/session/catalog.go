@@ -16,6 +16,7 @@ func (s *Session) snapshot() *system.Snapshot {
 	current := s.settings.now()
 	return &system.Snapshot{Lake: s.transaction.View(), Known: &s.manager.oids, Session: system.Session{
 		User: current.user, Database: s.database, ProcessID: s.processID, SearchPath: current.searchPath, Settings: &s.settings, Roster: &s.manager.roster,
+		Warnings: &s.locker,
 	}}
 }
 

@@ -25,15 +25,15 @@ func (s *Session) change(ctx context.Context, run *execute.Run, bound *boundPlan
 	case *plan.CreateTable:
 		return s.createTable(ctx, run, command)
 	case *plan.CreateIndex:
-		return "CREATE INDEX", s.lake().CreateIndex(ctx, command, s.notify)
+		return "CREATE INDEX", s.lake().CreateIndex(s.watchBuilds(ctx, "CREATE INDEX"), command, s.notify)
 	case *plan.DeclareIndex:
 		return "CREATE INDEX", s.lake().DeclareIndex(ctx, command, s.notify)
 	case *plan.Drop:
 		return "DROP " + strings.ToUpper(string(command.Kind)), s.lake().Drop(ctx, command, s.notify)
 	case *plan.Upkeep:
-		return command.Tag, s.upkeep(ctx, command)
+		return command.Tag, s.upkeep(s.watchBuilds(ctx, command.Tag), command)
 	case *plan.Reindex:
-		return "REINDEX", s.lake().Reindex(ctx, command, s.notify)
+		return "REINDEX", s.lake().Reindex(s.watchBuilds(ctx, "REINDEX"), command, s.notify)
 	case *plan.Call:
 		return "CALL", s.call(ctx, &run.Env, command)
 	case *plan.CreateView:

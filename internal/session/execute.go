@@ -37,6 +37,8 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params []pgtypes.Val
 		ctx = s.lake().ForQuery(ctx)
 	} else if err := s.tidyBefore(ctx, p); err != nil {
 		return Result{}, err
+	} else if err := s.holdIndexer(ctx, p.bound.Command); err != nil {
+		return Result{}, err
 	}
 	run, err := s.start(ctx, p, params)
 	if err != nil {

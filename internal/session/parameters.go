@@ -28,6 +28,8 @@ type parsed struct {
 	// Of each pair, the first is the transaction's own and is empty if the default applies.
 	isolation, defaultIsolation string
 	readOnly, defaultReadOnly   string
+	// refusesWrites keeps both from being turned off.
+	refusesWrites bool
 }
 
 func (p *parsed) isRepeatable() bool {

@@ -11,6 +11,7 @@ import (
 	"lancegate/internal/catalog"
 	"lancegate/internal/catalog/system"
 	"lancegate/internal/engine"
+	"lancegate/internal/indexer"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
 	"lancegate/internal/sqlerr"
@@ -29,11 +30,15 @@ type Manager struct {
 	defaults   *state
 	roster     roster
 	oids       system.KnownOIDs
+	builds     Builds
+	indexer    indexer.Indexer
 }
 
 // NewManager returns the manager of a lake's sessions. It must be closed once they all are.
 func NewManager(lake *catalog.Catalog, options engine.Options) *Manager {
-	return &Manager{catalog: lake, engine: engine.New(options), tempFolder: options.TempFolder, parses: newParseCache(), defaults: defaultState()}
+	m := &Manager{catalog: lake, engine: engine.New(options), tempFolder: options.TempFolder, parses: newParseCache(), defaults: defaultState()}
+	m.builds, m.indexer.Catalog, m.indexer.Site = defaultBuilds, lake, m.backgroundSite
+	return m
 }
 
 // Close frees the engine's memory and temporary files.
@@ -78,6 +83,8 @@ type Session struct {
 	status      Status
 	transaction write.Transaction
 	savepoints  []savepoint
+	// releaseIndexer is nil unless the transaction holds it.
+	releaseIndexer func()
 	// started is zero outside a transaction.
 	started time.Time
 	// queried is set once the transaction has run a statement that its modes apply to.
@@ -109,7 +116,7 @@ func (m *Manager) Connect(startup map[string]string, processID uint32, client Cl
 	}
 	s.transaction = write.Transaction{
 		Catalog: m.catalog, TempFolder: m.tempFolder, Numbering: write.Numbering{Shared: &m.sequences}, Commits: &m.commits,
-		Parents: &m.parents, Owner: processID,
+		Parents: &m.parents, Owner: processID, Committed: m.indexer.Touch,
 		Report: client.Notice, DefaultOf: s.defaultOf, ConditionOf: s.conditionOf,
 	}
 	s.locker = locker{table: &m.roster.locks, owner: processID, settings: &s.settings, held: map[lockClaim]lockUse{}}
@@ -145,6 +152,7 @@ func startupAssignments(startup map[string]string) ([]plan.Assignment, error) {
 func (s *Session) Close(ctx context.Context) {
 	s.closeCursors(anyCursor)
 	s.transaction.Close(ctx)
+	s.letIndexerGo()
 	s.locker.keepLocal(0)
 	s.locker.UnlockAll()
 	s.manager.roster.CompareAndDelete(s.processID, &s.presence)
@@ -216,6 +224,7 @@ func (s *Session) end(ctx context.Context, commit bool) (err error) {
 	} else {
 		s.transaction.Rollback(ctx)
 	}
+	s.letIndexerGo()
 	s.endCursors(commit && err == nil)
 	s.locker.keepLocal(0)
 	s.settings.endTransaction(commit && err == nil)

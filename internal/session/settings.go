@@ -63,6 +63,9 @@ func (s *state) with(name, value string) (*state, error) {
 		report.Message, report.Detail = `invalid value for parameter "`+name+`": "`+value+`"`, report.Message
 		return nil, report
 	}
+	if s.refusesWrites && shown == "off" && strings.TrimPrefix(name, "default_") == "transaction_read_only" {
+		return s.with(name, "on") // drivers ask for read-write mode as a matter of course
+	}
 	next.text[name] = shown
 	return next, nil
 }

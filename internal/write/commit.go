@@ -40,6 +40,9 @@ func (t *Transaction) Commit(ctx context.Context) error {
 			} else if ctx = context.WithoutCancel(ctx); !isHidden {
 				landed = append(landed, name.String())
 			}
+			if t.Committed != nil && !isTemporary {
+				t.Committed(name)
+			}
 		}
 		names := t.lakeNames()
 		if isTemporary {

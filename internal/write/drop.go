@@ -25,9 +25,7 @@ func (t *Transaction) Drop(ctx context.Context, command *plan.Drop, notify Notif
 		switch command.Kind {
 		case plan.IndexObject:
 			missing.Code = sqlerr.UndefinedObject
-			for schemas := t.schemasFor(name); len(schemas) > 0 && !found && err == nil; schemas = schemas[1:] {
-				found, err = t.dropIndex(ctx, tabledef.Name{Schema: schemas[0], Table: name.Table}, command.Cascade, notify)
-			}
+			found, err = t.dropIndex(ctx, name, command.Cascade, notify)
 		case plan.SchemaObject:
 			missing.Code = sqlerr.InvalidSchemaName
 			found, err = t.dropSchema(ctx, name.Table, command.Cascade, notify)

@@ -11,38 +11,46 @@ import (
 	"lancegate/internal/tabledef"
 )
 
-// dropIndex looks in every table of the schema, because Lance names an index only within its table.
+// ownerOf returns the table that has an index, or nil. It looks in every table of each schema
+// that the name may mean, because Lance names an index only within its table.
+func (t *Transaction) ownerOf(ctx context.Context, index tabledef.Name) (owner *lance.Source, _ error) {
+	for schemas := t.schemasFor(index); len(schemas) > 0 && owner == nil; schemas = schemas[1:] {
+		var names []tabledef.Name
+		state, err := t.state(ctx, schemas[0])
+		if state != nil {
+			names, err = state.Candidates(ctx, schemas[0])
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			// A table that cannot be opened must not hide the others' indexes.
+			source, err := t.open(ctx, name)
+			if store.Outage(err) != nil {
+				return nil, err
+			}
+			table, isStored := source.(*lance.Source)
+			if !isStored || !table.HasIndex(index.Table) && !table.Definition().HasIndex(index.Table) {
+				continue
+			} else if owner != nil {
+				return nil, sqlerr.New(sqlerr.DuplicateObject, "tables %q and %q both have an index named %q", owner.Location.Name.Table, name.Table, index.Table)
+			}
+			owner = table
+		}
+	}
+	return owner, ctx.Err()
+}
+
 func (t *Transaction) dropIndex(ctx context.Context, index tabledef.Name, cascade bool, notify Notify) (found bool, err error) {
-	state, err := t.state(ctx, index.Schema)
-	if state == nil {
+	owner, err := t.ownerOf(ctx, index)
+	if owner == nil || err != nil {
 		return false, err
 	}
-	names, err := state.Candidates(ctx, index.Schema)
+	table, err := t.edit(ctx, owner.Location.Name)
 	if err != nil {
 		return false, err
 	}
-	var owners []*lance.Source
-	for _, name := range names {
-		// A table that cannot be opened must not keep the others' indexes from being dropped.
-		source, err := t.open(ctx, name)
-		if store.Outage(err) != nil {
-			return false, err
-		}
-		if owner, ok := source.(*lance.Source); ok && (owner.HasIndex(index.Table) || owner.Definition().HasIndex(index.Table)) {
-			owners = append(owners, owner)
-		}
-	}
-	if len(owners) == 0 {
-		return false, ctx.Err()
-	} else if len(owners) > 1 {
-		return false, sqlerr.New(sqlerr.DuplicateObject, "tables %q and %q both have an index named %q",
-			owners[0].Location.Name.Table, owners[1].Location.Name.Table, index.Table)
-	}
-	table, err := t.edit(ctx, owners[0].Location.Name)
-	if err != nil {
-		return false, err
-	}
-	if table.change.DropIndex(owners[0], index.Table); owners[0].Definition().HasIndex(index.Table) {
+	if table.change.DropIndex(owner, index.Table); owner.Definition().HasIndex(index.Table) {
 		return true, t.dropDeclared(ctx, table, index.Table, cascade, notify)
 	}
 	return true, nil
@@ -73,7 +81,7 @@ func (t *Transaction) CreateIndex(ctx context.Context, command *plan.CreateIndex
 			WithHint("Run OPTIMIZE once the table has its rows."))
 	}
 	table.preview = nil
-	return table.change.CreateIndex(ctx, seen, spec)
+	return table.change.CreateIndex(BuildingOn(ctx, table.location.Name), seen, spec)
 }
 
 func chooseIndexName(source *lance.Source, columns []int) string {

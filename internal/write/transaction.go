@@ -26,6 +26,8 @@ type Transaction struct {
 
 	// Report takes the warnings of a commit.
 	Report Report
+	// Committed learns of each table of the lake that a commit has changed. It may be nil.
+	Committed func(tabledef.Name)
 
 	Numbering Numbering
 	Commits   *Commits

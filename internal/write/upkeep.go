@@ -121,7 +121,7 @@ func (u *upkeep) notice(format string, args ...any) {
 
 func (u *upkeep) optimize(ctx context.Context, location lance.Location) error {
 	name := location.Name.Table
-	done, err := location.Optimize(ctx, u.Full)
+	done, err := location.Optimize(BuildingOn(ctx, location.Name), u.Full)
 	if done.Commits() > 0 || u.Verbose && err == nil {
 		u.notice("table %q: rewrote %s with %s as %d, and indexed %s", name,
 			counted(done.Fragments, "fragment"), counted(done.CopiedRows, "row"), done.NewFragments, counted(done.IndexedRows, "row"))

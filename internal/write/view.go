@@ -105,3 +105,15 @@ func (v *view) Summary(ctx context.Context, name tabledef.Name) (*tabledef.Summa
 	}
 	return source.Summary(), nil
 }
+
+func (v *view) Prewarm(ctx context.Context, table tabledef.Name, index string) (bytes int64, isWhole bool, _ error) {
+	state, err := v.state(ctx, table.Schema)
+	source := v.pinned[table]
+	if source == nil && err == nil {
+		source, err = state.Open(ctx, table)
+	}
+	if source == nil {
+		return 0, true, err
+	}
+	return source.Prewarm(ctx, index)
+}

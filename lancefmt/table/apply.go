@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
-	"github.com/google/uuid"
 	"google.golang.org/protobuf/proto"
 
 	"lancegate/internal/sqlerr"
@@ -127,7 +126,9 @@ func nextFragmentID(m *pb.Manifest) uint64 {
 func (d *Draft) applyIndexes(next *contents, head *Snapshot) (*pb.Transaction, error) {
 	operation := &pb.Transaction_CreateIndex{}
 	next.indexes = slices.DeleteFunc(slices.Clone(next.indexes), func(entry *pb.IndexEntry) bool {
-		isRemoved := slices.ContainsFunc(d.removed, func(id uuid.UUID) bool { return string(id[:]) == string(entry.GetUuid().GetBytes()) })
+		isRemoved := slices.ContainsFunc(d.removed, func(index *Index) bool {
+			return index.Name == entry.GetName() && slices.Equal(index.Fields, entry.GetFields()) || string(index.ID[:]) == string(entry.GetUuid().GetBytes())
+		})
 		if isRemoved {
 			operation.Removed = append(operation.Removed, entry)
 		}

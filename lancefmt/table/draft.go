@@ -50,7 +50,7 @@ type Draft struct {
 	deletions map[uint32]deletion
 
 	added   []builtIndex
-	removed []uuid.UUID
+	removed []*Index
 	// indexFolders holds the folders that no version lists, those of withdrawn segments included.
 	indexFolders []string
 	// indexesOwnRows is set if a segment names the draft's new rows, whose ids hold only on top of base.
@@ -186,12 +186,13 @@ func (d *Draft) AddIndex(index *Index, from *Snapshot) {
 	d.added, d.indexFolders = append(d.added, builtIndex{Index: index, from: from}), append(d.indexFolders, index.Folder)
 }
 
-// RemoveIndex withdraws a segment. A committed one keeps its files, which earlier versions list.
+// RemoveIndex withdraws a segment. A committed one keeps its files, which earlier versions list, and takes
+// the rest of its index with it, even segments that others add before the commit.
 func (d *Draft) RemoveIndex(index *Index) {
 	if at := slices.IndexFunc(d.added, func(b builtIndex) bool { return b.ID == index.ID }); at >= 0 {
 		d.added = slices.Delete(d.added, at, at+1)
 	} else {
-		d.removed = append(d.removed, index.ID)
+		d.removed = append(d.removed, index)
 	}
 }
 

@@ -40,7 +40,7 @@ func (d *Draft) Outline() Outline {
 		outline.Rows += int64(d.writer.Rows())
 	}
 	outline.Indexes = slices.DeleteFunc(slices.Clone(outline.Indexes), func(index *Index) bool {
-		return slices.Contains(d.removed, index.ID) || d.lacksAny(index.Fields)
+		return slices.ContainsFunc(d.removed, func(removed *Index) bool { return removed.Name == index.Name }) || d.lacksAny(index.Fields)
 	})
 	for _, built := range d.added {
 		outline.Indexes = append(outline.Indexes, built.Index)

@@ -7,6 +7,7 @@ import (
 
 	"lancegate/internal/expr"
 	"lancegate/internal/pgtypes"
+	"lancegate/internal/sqlerr"
 )
 
 // Session is what the catalog shows of a connection.
@@ -17,6 +18,8 @@ type Session struct {
 	// Settings may be asked from any goroutine.
 	Settings interface{ Describe() []Setting }
 	Roster   Roster
+	// Warnings takes them from any goroutine.
+	Warnings interface{ Warn(*sqlerr.Error) }
 	// These are set only for a statement that names a system relation.
 	Statements []Statement
 	Cursors    []Cursor
@@ -34,6 +37,8 @@ type Backend struct {
 	ProcessID                                                 uint32
 	User, Database, Application, State, Query                 string
 	Connected, TransactionStarted, QueryStarted, StateChanged time.Time
+	// Build is nil unless it is building an index.
+	Build *Build
 }
 
 // Lock is a row of pg_locks.
@@ -70,7 +75,7 @@ type Setting struct {
 func sessionFillers() fillers {
 	return fillers{
 		"pg_settings": fillSettings, "pg_prepared_statements": fillStatements, "pg_cursors": fillCursors,
-		"pg_stat_activity": fillActivity, "pg_stat_gssapi": fillActivity, "pg_locks": fillLocks,
+		"pg_stat_activity": fillActivity, "pg_stat_gssapi": fillActivity, "pg_locks": fillLocks, "pg_stat_progress_create_index": fillBuilds,
 		"pg_timezone_names": fillZones, "pg_timezone_abbrevs": fillZoneAbbreviations,
 	}
 }

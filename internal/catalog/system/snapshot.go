@@ -20,6 +20,8 @@ type Lake interface {
 	// History and Summary return nil if there is no table.
 	History(ctx context.Context, name tabledef.Name) (tabledef.History, error)
 	Summary(ctx context.Context, name tabledef.Name) (*tabledef.Summary, error)
+	// Prewarm loads a committed table's index into the cache, or for "" all that its searches read.
+	Prewarm(ctx context.Context, table tabledef.Name, index string) (bytes int64, isWhole bool, err error)
 }
 
 // Contents is what can be said of a lake without opening a table.

@@ -147,3 +147,7 @@ func FuzzNames(f *testing.F) {
 		}
 	})
 }
+
+func (*countingLake) Prewarm(context.Context, tabledef.Name, string) (int64, bool, error) {
+	return 0, true, nil
+}

@@ -134,7 +134,7 @@ func (o *Optimized) index(ctx context.Context, head *table.Snapshot, full bool) 
 	for _, index := range upkeep {
 		if index.IsDone() {
 			continue
-		} else if err := index.Run(ctx); err != nil {
+		} else if err := index.Run(ctx, nil); err != nil {
 			return err
 		}
 		o.Segments, o.IndexedRows = o.Segments+1, o.IndexedRows+index.Rows()

@@ -111,7 +111,7 @@ func (b *binder) command(tree *pg.Node) (any, error) {
 	case *pg.Node_CommentStmt:
 		return b.comment(node.CommentStmt)
 	case *pg.Node_CreateExtensionStmt:
-		if name := node.CreateExtensionStmt.GetExtname(); name != "vector" {
+		if name := node.CreateExtensionStmt.GetExtname(); name != "vector" && name != "pg_prewarm" {
 			return nil, sqlerr.Unsupported("extension %q is not available", name)
 		}
 		return &plan.CreateExtension{}, nil

@@ -2,10 +2,12 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"net/url"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
@@ -52,10 +54,17 @@ func StartGateway(tb testing.TB, folder string) Server {
 	return StartGatewayWith(tb, folder, Options{})
 }
 
-// Options holds a gateway's password and TLS, and the limits of its engine.
+// Options holds a gateway's password and TLS, its limits, and what it does by itself.
 type Options struct {
 	Wire   pgwire.Options
 	Engine engine.Options
+	// Builds may be nil for the defaults.
+	Builds *session.Builds
+	// IndexDelay turns background indexing on, unless it is 0.
+	IndexDelay time.Duration
+	ReadOnly   bool
+	// CacheBytes is 0 for the default, and negative for no cache.
+	CacheBytes int64
 }
 
 // StartGatewayWith is StartGateway with some options.
@@ -70,8 +79,17 @@ func StartGatewayWith(tb testing.TB, folder string, options Options) Server {
 func StartGatewayOn(tb testing.TB, lake store.Store, options Options) Server {
 	tb.Helper()
 	listener := listen(tb)
-	sessions, served := session.NewManager(catalog.New(lake, store.NewCache(cacheBytes)), options.Engine), make(chan error)
+	sessions, served := session.NewManager(catalog.New(lake, store.NewCache(cmp.Or(options.CacheBytes, cacheBytes))), options.Engine), make(chan error)
 	tb.Cleanup(sessions.Close)
+	if options.Builds != nil {
+		sessions.SetBuilds(*options.Builds)
+	}
+	if options.ReadOnly {
+		sessions.RefuseWrites()
+	}
+	if options.IndexDelay > 0 {
+		tb.Cleanup(sessions.IndexInBackground(tb.Context(), options.IndexDelay))
+	}
 	go func() {
 		served <- pgwire.Serve(tb.Context(), listener, sessions, options.Wire)
 	}()

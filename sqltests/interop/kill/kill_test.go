@@ -58,7 +58,7 @@ func TestKillsUnderLoadLoseNothing(t *testing.T) {
 	for round := 0; round <= kills && !t.Failed(); round++ {
 		t.Run(fmt.Sprint(round), func(t *testing.T) {
 			address := harness.FreeAddress(t)
-			command := exec.CommandContext(t.Context(), binary, "serve", lake, "--listen", address)
+			command := exec.CommandContext(t.Context(), binary, "serve", lake, "--listen", address, "--background-indexing=false")
 			server := harness.StartProcess(t, command, address)
 			unanswered += checkRows(t, server.Connect(t), acknowledged)
 			if round < kills {
