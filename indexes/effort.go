@@ -53,9 +53,9 @@ func probesFor(s *segment.Segment, k int, recall float64) int {
 
 // neededRows is how many usable rows a search must see when its planned lists hold so many in all.
 // The more a filter rejects, the farther away the answer lies, and the less the order of lists says
-// about it; so the number grows, up to fourfold.
+// about it; so the number grows, up to twofold.
 func neededRows(planned, seen, usable int) int {
-	return planned + int(3*float64(planned)*float64(seen-usable)/float64(max(seen, 1)))
+	return planned + int(float64(planned)*float64(seen-usable)/float64(max(seen, 1)))
 }
 
 // Effort returns the lists that a search for k rows plans to probe, all lists, and about how many rows it estimates.

@@ -24,13 +24,15 @@ type Query struct {
 	// It may be nil, and may be called concurrently. Nil rows means all.
 	Select func(batch columnar.Batch, rows []int32) ([]int32, error)
 	Tested []*file.Field
-	// Allows filters by address. It may be nil.
-	Allows func(address uint64) bool
+	// Allowed, unless nil, holds the only rows that pass. Trial, unless nil, tests candidates. At most one filter is set.
+	Allowed []Matches
+	Trial   *Trial
 }
 
 // Work counts what a search did.
 type Work struct {
 	Lists, Estimated, Reranked int
+	Ways                       Way
 }
 
 // A hit's Ref holds its segment, counted from 1, above its row in that segment. 0 is a row of the table.
@@ -63,6 +65,8 @@ type searcher struct {
 	scorer knn.Scorer
 	ref    uint64
 	work   Work
+	// mask, unless nil, has a bit for each row that counts and is allowed.
+	mask []uint64
 	// pending holds the lists whose candidates are still to be scored.
 	pending []pendingList
 }
@@ -74,9 +78,12 @@ type pendingList struct {
 }
 
 func (s *searcher) run(ctx context.Context) error {
+	if isDone, err := s.applyFilter(ctx); isDone || err != nil {
+		return err
+	}
 	isDone, err := s.searchLists(ctx)
 	first := s.Lists
-	if err != nil {
+	if err != nil || s.query.Trial.IsAbandoned() {
 		return err
 	} else if !isDone {
 		first, s.work.Lists = 0, s.work.Lists+s.Lists
@@ -115,9 +122,14 @@ const candidateRows = 8192
 // hold, and has k of them. So deletions and filters cost time, not recall or rows.
 func (s *searcher) probeLists(ctx context.Context, model *knn.Model, probe *knn.Probe, effort effort) error {
 	var visited, planned, seen, usable, numbered int
-	for {
-		if visited >= effort.probes && planned >= effort.rows && usable >= neededRows(planned, seen, usable) {
-			if err := s.rerank(ctx, probe); err != nil || !math.IsInf(s.top.Cutoff(), 1) {
+	walk := patience{k: s.top.K}
+	hasEnough := func() bool {
+		passing := s.query.Trial.expected(usable)
+		return visited >= effort.probes && planned >= effort.rows && passing >= max(neededRows(planned, seen, passing), walk.until)
+	}
+	for !s.query.Trial.IsAbandoned() {
+		if hasEnough() {
+			if err := s.rerank(ctx, probe); err != nil || !math.IsInf(s.top.Cutoff(), 1) && hasEnough() && walk.isOver(seen, usable, s.top.Cutoff()) {
 				return err
 			}
 		}
@@ -134,6 +146,7 @@ func (s *searcher) probeLists(ctx context.Context, model *knn.Model, probe *knn.
 			return err
 		}
 		visited, seen, usable = visited+1, seen+size, usable+columnar.Count(rows, size)
+		walk.note(seen, usable)
 		if s.work.Lists++; columnar.Count(rows, size) == 0 {
 			continue
 		}
@@ -152,13 +165,14 @@ func (s *searcher) probeLists(ctx context.Context, model *knn.Model, probe *knn.
 			}
 		}
 	}
+	return nil
 }
 
 // rerank scores candidates from their original floats, best bound first, until none can enter the top.
 func (s *searcher) rerank(ctx context.Context, probe *knn.Probe) error {
 	for {
 		number, ok := probe.NextCandidate(s.top.Cutoff())
-		if !ok {
+		if !ok || s.query.Trial.IsAbandoned() {
 			s.pending = s.pending[:0]
 			return ctx.Err()
 		}
@@ -174,8 +188,8 @@ func (s *searcher) rerank(ctx context.Context, probe *knn.Probe) error {
 }
 
 func (s *searcher) offer(keys *segment.Keys, part, row int) {
-	s.work.Reranked++
-	if address, counts := s.address(keys.IDs[row]); counts {
+	if address, counts := s.address(keys.IDs[row]); counts && (s.query.Trial == nil || s.query.Trial.admits(address)) {
+		s.work.Reranked++
 		s.top.Offer(&s.scorer, keys.Vectors.At(row), address, s.ref|uint64(s.Span(part).Start+row))
 	}
 }
@@ -197,14 +211,16 @@ func (s *searcher) scoreParts(ctx context.Context, first, end int) error {
 // usableRows returns the rows of a part that count and pass the filters, or nil for all.
 func (s *searcher) usableRows(ctx context.Context, part int) ([]int32, error) {
 	var rows []int32
-	if !s.intact || s.query.Allows != nil {
+	if span := s.Span(part); s.mask != nil {
+		return s.maskedRows(span, span.End-span.Start), nil
+	} else if !s.intact {
 		ids, err := s.reader.IDs(ctx, part)
 		if err != nil {
 			return nil, err
 		}
 		rows = make([]int32, 0, len(ids))
 		for row, id := range ids {
-			if address, counts := s.address(id); counts && (s.query.Allows == nil || s.query.Allows(address)) {
+			if _, counts := s.address(id); counts {
 				rows = append(rows, int32(row))
 			}
 		}

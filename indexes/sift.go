@@ -59,6 +59,7 @@ func (s *searcher) firstCutoff(ctx context.Context) (float64, error) {
 	defer seed.reader.Close()
 	query.Recall = seedRecall
 	err := seed.run(ctx)
+	seed.work.Ways = s.work.Ways
 	s.work = seed.work
 	return min(s.top.Cutoff(), seed.top.Cutoff()), err
 }

@@ -49,7 +49,9 @@ type Nearest struct {
 // Stats counts a request's work.
 type Stats struct {
 	ListsProbed, RowsEstimated, RowsReranked, RowsScored atomic.Int64
-	IndexReads, IndexBytes, DataReads, DataBytes         atomic.Int64
+	// These count the searches that applied their filter in each way.
+	MatchesScored, ListsMasked, CandidatesTested atomic.Int64
+	IndexReads, IndexBytes, DataReads, DataBytes atomic.Int64
 }
 
 // Source is one version of one table. It may be shared.

@@ -120,9 +120,21 @@ func (e *execution) describeSource(trace *Trace) *explain.Node {
 	return node
 }
 
+func filterWays(stats *pushdown.Stats) string {
+	var ways []string
+	names := []string{"exact scoring", "masked probing", "testing candidates"}
+	for i, searches := range []int64{stats.MatchesScored.Load(), stats.ListsMasked.Load(), stats.CandidatesTested.Load()} {
+		if searches > 0 {
+			ways = append(ways, names[i])
+		}
+	}
+	return strings.Join(ways, ", ")
+}
+
 func describeWork(node *explain.Node, stats *pushdown.Stats, indexed bool) {
 	number := func(n int64) string { return strconv.FormatInt(n, 10) }
 	if indexed {
+		node.With("Filtered By", filterWays(stats))
 		node.With("Lists Probed", number(stats.ListsProbed.Load()))
 		node.With("Rows Estimated", number(stats.RowsEstimated.Load()))
 		node.With("Rows Re-ranked", number(stats.RowsReranked.Load()))

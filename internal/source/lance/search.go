@@ -5,14 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
-
-	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"lancegate/indexes"
 	"lancegate/internal/columnar"
 	"lancegate/internal/expr"
-	"lancegate/internal/parallel"
 	"lancegate/knn"
 	"lancegate/lancefmt/file"
 	"lancegate/pushdown"
@@ -33,14 +29,21 @@ func (s *Source) planSearch(ctx context.Context, request *pushdown.Request) (pus
 			best = search
 		}
 	}
+	var l *lookup
+	if best == nil || request.Filter != nil && !best.carriesFilter() {
+		if l, err = s.planLookup(ctx, request.Filter, request.Env); err != nil {
+			return pushdown.Access{}, err
+		}
+	}
 	if best == nil {
 		return pushdown.Access{
 			Method: pushdown.ExactVectorScan, ExaminedRows: s.rows,
-			Details: func() [][2]string { return [][2]string{{"Reason", choice.Reason}} },
+			Details: func() [][2]string { return append(l.details(), [2]string{"Reason", choice.Reason}) },
 			Export:  func() ([]byte, error) { return s.encodeQuery(request, nil) },
-			Open:    func(ctx context.Context) (pushdown.Stream, error) { return pushdown.ExactSearch(ctx, s, request) },
+			Open:    func(ctx context.Context) (pushdown.Stream, error) { return s.searchExactly(ctx, request, l) },
 		}, nil
 	}
+	best.lookup = l
 	_, _, rows := best.index.Effort(request.Limit, &best.query)
 	access := pushdown.Access{
 		Method: pushdown.CoveredVectorSearch, Index: best.index.Name, ExaminedRows: int64(rows + best.index.UnindexedRows()),
@@ -59,6 +62,8 @@ type indexSearch struct {
 	index     *indexes.Index
 	query     indexes.Query
 	uncarried []*file.Field
+	// lookup may be nil.
+	lookup *lookup
 }
 
 func (x *indexSearch) takesFromIndex(field *file.Field) bool {
@@ -85,16 +90,17 @@ func (x *indexSearch) details() [][2]string {
 	if rows := x.index.UnindexedRows(); rows > 0 {
 		details = append(details, [2]string{"Unindexed Rows", fmt.Sprintf("%d, scored from data files", rows)})
 	}
-	return details
+	return append(details, x.lookup.details()...)
 }
 
 func (x *indexSearch) open(ctx context.Context) (pushdown.Stream, error) {
 	s, request, top := x.source, x.request, x.request.NewTopK()
-	if err := x.attachFilter(ctx); err != nil {
+	narrowed, err := s.narrowed(ctx, x.lookup)
+	if err != nil {
 		return nil, err
 	}
 	if len(x.index.Unindexed) > 0 {
-		splits, err := s.splitsOf(ctx, request.ScoredColumns(), x.index.Unindexed)
+		splits, err := narrowed.splitsOf(ctx, request.ScoredColumns(), x.index.Unindexed)
 		if err != nil {
 			return nil, err
 		}
@@ -102,11 +108,12 @@ func (x *indexSearch) open(ctx context.Context) (pushdown.Stream, error) {
 			return nil, err
 		}
 	}
-	work, err := x.index.Search(ctx, &x.query, top)
+	work, err := x.searchIndexed(ctx, narrowed, top)
 	if err != nil {
 		return nil, err
 	}
 	if stats := request.Stats; stats != nil {
+		noteWays(stats, work.Ways)
 		stats.ListsProbed.Add(int64(work.Lists))
 		stats.RowsEstimated.Add(int64(work.Estimated))
 		stats.RowsReranked.Add(int64(work.Reranked))
@@ -114,35 +121,4 @@ func (x *indexSearch) open(ctx context.Context) (pushdown.Stream, error) {
 	return pushdown.Winners(top, func(ctx context.Context, hits []knn.Hit) (columnar.Batch, error) {
 		return x.index.Fetch(ctx, s.fields(request.Columns), x.uncarried, hits)
 	}), nil
-}
-
-// attachFilter lets the index evaluate a filter on carried columns. Any other filter runs over the table first.
-func (x *indexSearch) attachFilter(ctx context.Context) error {
-	predicate := x.request.Predicate()
-	if predicate == nil {
-		return nil
-	}
-	if tested := x.source.fields(predicate.Columns); !slices.ContainsFunc(tested, func(f *file.Field) bool { return !x.index.Carries(f) }) {
-		x.query.Select, x.query.Tested = predicate.Select, tested
-		return nil
-	}
-	splits, err := x.source.Splits(ctx, predicate.Columns)
-	if err != nil {
-		return err
-	}
-	var lock sync.Mutex
-	allowed := roaring64.New()
-	x.query.Allows = allowed.Contains
-	return parallel.For(ctx, len(splits), func(_, i int) error {
-		rows, err := pushdown.Matching(ctx, splits[i], predicate)
-		first, _ := splits[i].Span()
-		addresses := make([]uint64, len(rows))
-		for j, row := range rows {
-			addresses[j] = first + uint64(row)
-		}
-		lock.Lock()
-		defer lock.Unlock()
-		allowed.AddMany(addresses)
-		return err
-	})
 }
