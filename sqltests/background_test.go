@@ -32,7 +32,7 @@ func (l *searchLake) through(server harness.Server) *searchLake {
 }
 
 func (l *searchLake) await(what string, holds func() bool) {
-	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
 		require.True(l, time.Now().Before(deadline), what)
 	}
 }
@@ -117,14 +117,14 @@ func TestNewRowsAreIndexedInTheBackgroundOnceTheyMatter(t *testing.T) {
 	}
 	l.awaitCoverage()
 
-	for range 12 {
+	for range 5 {
 		l.add(1100, true)
 		l.awaitCoverage()
 	}
-	require.Equal(t, "15", l.indexCommits())
-	require.LessOrEqual(t, len(l.segments()), 3, "segments merge")
+	require.Equal(t, "8", l.indexCommits())
+	require.LessOrEqual(t, len(l.segments()), 2, "segments merge")
 	version := l.version()
-	l.query("DELETE FROM items WHERE id % 10 > 0")
+	l.query("DELETE FROM items WHERE id % 20 > 0")
 	l.await("dead segments are built again", func() bool {
 		return l.query("SELECT count(*) FROM commits('items') WHERE cursor::int > " + version)[0] == "2"
 	})

@@ -7,11 +7,11 @@ import (
 	"lancegate/indexes"
 )
 
-// BuildSite and BuildProgress are what index builds take from their surroundings, and what they tell them.
-type (
-	BuildSite     = indexes.Site
-	BuildProgress = indexes.Progress
-)
+// BuildSite is what index builds take from their surroundings.
+type BuildSite = indexes.Site
+
+// BuildProgress says how far a build is.
+type BuildProgress = indexes.Progress
 
 // BuildEnded is the phase of a build's last report.
 const BuildEnded = indexes.Ended
