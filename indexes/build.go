@@ -28,6 +28,8 @@ type Spec struct {
 	Metric  knn.Metric
 	// Lists is about how many lists to make for all the table's rows, or 0 to choose.
 	Lists int
+	// FlagFree declares the index in a form that official Lance ignores, and that sets no feature flag.
+	FlagFree bool
 }
 
 // buildRow is a live row of the table. part is its list, or for a row in no list one of the two values after the last.
@@ -249,6 +251,9 @@ func (b *builder) write(ctx context.Context, writer *segment.Writer, entry *tabl
 	entry.Fields, entry.Version, entry.TypeURL = append([]int32{b.Key.ID}, entry.Covering...), rabitQVersion, lanceTypeURL
 	if b.layout.Dimension%8 != 0 || b.Key.IsBrainFloat() {
 		entry.TypeURL = ownTypeURL
+	}
+	if b.FlagFree {
+		freeOfFlags(entry)
 	}
 	entry.Details, err = proto.Marshal(&indexpb.VectorDetails{Metric: int32(b.Metric), Rabitq: &indexpb.VectorDetails_RabitQ{Bits: 1}})
 	return err

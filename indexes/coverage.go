@@ -41,9 +41,9 @@ func (c *coverage) address(id uint64) (uint64, bool) {
 
 // cover claims the fragments that a segment serves, and adds their changed rows to Unindexed.
 func (x *Index) cover(ctx context.Context, s *segment.Segment, entry *table.Index, claimed map[uint32]bool) (*coverage, error) {
-	c := &coverage{Segment: s, declared: entry.Covering}
+	c := &coverage{Segment: s, declared: CarriedBy(entry)}
 	var carried []*file.Field
-	for _, id := range entry.Covering {
+	for _, id := range s.Bound {
 		if at := slices.IndexFunc(x.snapshot.Fields, func(f *file.Field) bool { return f.ID == id }); at >= 0 {
 			carried = append(carried, x.snapshot.Fields[at])
 		}

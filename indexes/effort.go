@@ -12,6 +12,8 @@ const (
 	minRows = 512
 	// boundShare is the part of the allowed misses that is left to the error bounds; the rest goes to lists not probed.
 	boundShare = 0.15
+	// adoptedShare takes its place for an official segment, whose curve is too high: its queries took part in the clustering.
+	adoptedShare = 0.5
 	// defaultSigmas is the confidence that RaBitQ's authors recommend.
 	defaultSigmas = 1.9
 )
@@ -32,14 +34,19 @@ func effortFor(s *segment.Segment, k int, query *Query) effort {
 	case query.Probes > 0:
 		return effort{probes: min(query.Probes, s.Lists), sigmas: sigmas}
 	}
-	return effort{probes: probesFor(s, k, query.Recall+boundShare*(1-query.Recall)), rows: minRows, sigmas: sigmas}
+	share := boundShare
+	if !s.IsOurs() {
+		share = adoptedShare
+	}
+	return effort{probes: probesFor(s, k, query.Recall+share*(1-query.Recall)), rows: minRows, sigmas: sigmas}
 }
 
 // probesFor reads the curve of the next larger k. Past the last, the lists grow in proportion.
 // A target that the measurement cannot vouch for gets all lists.
 func probesFor(s *segment.Segment, k int, recall float64) int {
-	for i, curve := range s.Curves {
-		if curve.K < k && i < len(s.Curves)-1 {
+	curves := s.RecallCurves()
+	for i, curve := range curves {
+		if curve.K < k && i < len(curves)-1 {
 			continue
 		}
 		for step, reached := range curve.Recall[:min(len(curve.Recall), len(curve.Probes))] {
@@ -57,6 +64,9 @@ func probesFor(s *segment.Segment, k int, recall float64) int {
 func neededRows(planned, seen, usable int) int {
 	return planned + int(float64(planned)*float64(seen-usable)/float64(max(seen, 1)))
 }
+
+// Serves reports whether the index spares a search any work.
+func (x *Index) Serves(query *Query) bool { return x.IsOurs() || query.Probes > 0 || query.Recall < 1 }
 
 // Effort returns the lists that a search for k rows plans to probe, all lists, and about how many rows it estimates.
 func (x *Index) Effort(k int, query *Query) (probes, lists, rows int) {

@@ -18,6 +18,9 @@ func (x *Index) Fetch(ctx context.Context, fields, fromTable []*file.Field, hits
 	batch := columnar.Batch{Columns: make([]arrow.Array, len(fields), len(fields)+1), Rows: len(hits)}
 	origins := x.originsOf(hits)
 	defer origins.close()
+	if x.isRemote && !x.isAdopted {
+		origins.ahead = slices.DeleteFunc(slices.Clone(fields), func(f *file.Field) bool { return slices.Contains(fromTable, f) || !x.Carries(f) })
+	}
 	var (
 		uncarried []*file.Field
 		positions []int
@@ -50,6 +53,8 @@ type origins struct {
 	parts     []partRef
 	unindexed []uint64
 	picks     []columnar.Pick
+	// ahead holds the fields to prefetch once one is missed.
+	ahead []*file.Field
 }
 
 type partRef struct {
@@ -59,7 +64,7 @@ type partRef struct {
 func (x *Index) originsOf(hits []knn.Hit) *origins {
 	o := &origins{index: x, readers: make([]segment.Reader, len(x.segments)), picks: make([]columnar.Pick, len(hits))}
 	for i, c := range x.segments {
-		o.readers[i].Segment = c.Segment
+		o.readers[i].Segment, o.readers[i].Ahead = c.Segment, o
 	}
 	sourceOf := map[partRef]int32{}
 	for i, hit := range hits {

@@ -8,12 +8,9 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"google.golang.org/protobuf/proto"
 
-	"lancegate/indexes/internal/indexpb"
 	"lancegate/indexes/internal/segment"
 	"lancegate/internal/sqlerr"
 	"lancegate/internal/store"
@@ -28,6 +25,8 @@ const (
 	// ownTypeURL declares the same files where official Lance has no such index; it then ignores the entry.
 	// It must not end like the first, which is how some releases recognise a vector index.
 	ownTypeURL = "/lancegate.index.PaddedRabitQ"
+	// flagFreeTypeURL declares them with no covering_fields: fields holds the key and the other carried columns.
+	flagFreeTypeURL = "/lancegate.index.FlagFreeRabitQ"
 	// rabitQVersion is Lance's index_version for IVF_RQ. Carried columns do not change it.
 	rabitQVersion = 2
 )
@@ -43,6 +42,8 @@ type Index struct {
 	key       *file.Field
 	dimension int
 	segments  []*coverage
+	// isAdopted is set if a segment is official, and isRemote if reads are worth making ahead.
+	isAdopted, isRemote bool
 }
 
 // Rows is a range of one fragment.
@@ -69,7 +70,18 @@ func Find(ctx context.Context, snapshot *table.Snapshot, key *file.Field, metric
 				names = append(names, entry.Name)
 			}
 		}
+		if store.Prefetches(snapshot.Table.Lake) {
+			openAhead(ctx, snapshot, key)
+		}
+		// Ours come first. One that holds most of the rows leaves no need to read an official one.
+		ours := Names(snapshot)
+		names = slices.Concat(slices.DeleteFunc(slices.Clone(ours), func(name string) bool { return !slices.Contains(names, name) }),
+			slices.DeleteFunc(names, func(name string) bool { return slices.Contains(ours, name) }))
+		suffices := func(x *Index) bool { return x.IsOurs() && int64(x.UnindexedRows()) <= snapshot.Rows()/10 }
 		for _, name := range names {
+			if !slices.Contains(ours, name) && slices.ContainsFunc(choice.Usable, suffices) {
+				break
+			}
 			index, reason, err := assemble(ctx, snapshot, name, key, metric)
 			if err != nil {
 				return nil, 0, failure(name, err)
@@ -100,23 +112,29 @@ func assemble(ctx context.Context, snapshot *table.Snapshot, name string, key *f
 	if !isFixed {
 		return nil, "is not on a vector column", nil
 	}
-	index := &Index{Name: name, snapshot: snapshot, key: key, dimension: int(vector.Len())}
+	index := &Index{Name: name, snapshot: snapshot, key: key, dimension: int(vector.Len()), isRemote: store.Prefetches(snapshot.Table.Lake)}
 	claimed, reason := map[uint32]bool{}, ""
 	for _, entry := range snapshot.Indexes {
 		if entry.Name != name {
 			continue
 		}
+		var c *coverage
 		opened, why, err := openSegment(ctx, snapshot, entry, key, metric)
-		if reason = why; err != nil {
-			return nil, "", err
-		} else if opened == nil {
-			continue
+		if opened != nil {
+			c, err = index.cover(ctx, opened, entry, claimed)
+		} else if err == nil && why == foreign {
+			c, why, err = index.adopt(ctx, entry, metric, claimed)
 		}
-		c, err := index.cover(ctx, opened, entry, claimed)
-		if reason = "covers none of the table's rows; run OPTIMIZE"; err != nil {
+		switch reason = why; {
+		case err != nil:
 			return nil, "", err
-		} else if len(c.runs) > 0 {
-			index.segments = append(index.segments, c)
+		case c == nil:
+		case len(c.runs) > 0:
+			index.segments, index.isAdopted = append(index.segments, c), index.isAdopted || !c.IsOurs()
+		case c.IsOurs():
+			reason = "covers none of the table's rows; run OPTIMIZE"
+		default:
+			reason = "covers none of the table's rows"
 		}
 	}
 	if len(index.segments) == 0 {
@@ -130,18 +148,19 @@ func assemble(ctx context.Context, snapshot *table.Snapshot, name string, key *f
 	return index, "", nil
 }
 
+// Why openSegment gives no segment.
+const (
+	foreign       = "was not built by Lancegate"
+	otherDistance = "is for another distance"
+)
+
 func openSegment(ctx context.Context, snapshot *table.Snapshot, entry *table.Index, key *file.Field, metric knn.Metric) (*segment.Segment, string, error) {
-	const foreign = "was not built by Lancegate"
-	var details indexpb.VectorDetails
-	hasDetails := proto.Unmarshal(entry.Details, &details) == nil
-	switch {
-	case entry.TypeURL != ownTypeURL && !strings.EqualFold(entry.TypeURL, lanceTypeURL),
-		entry.Version != rabitQVersion, entry.Folder == "", !slices.Contains(entry.Covering, key.ID), !hasDetails:
+	if declared, isOurs := MetricOf(entry); !isOurs || entry.Folder == "" {
 		return nil, foreign, nil
-	case details.GetMetric() != int32(metric):
-		return nil, "is for another distance", nil
+	} else if declared != metric {
+		return nil, otherDistance, nil
 	}
-	opened, err := segment.Open(ctx, snapshot.Table, entry.Folder)
+	opened, err := segment.Open(ctx, snapshot.Table, entry)
 	if opened == nil || err != nil || opened.Metric != metric || !opened.Carries(key) {
 		return nil, foreign, err
 	}

@@ -96,9 +96,9 @@ func (x *Scalar) findUnindexed(snapshot *table.Snapshot) {
 func openScalar(ctx context.Context, snapshot *table.Snapshot, entry *table.Index, key *file.Field) (_ *scalarSegment, err error) {
 	s := &scalarSegment{fragments: entry.Fragments}
 	if entry.TypeURL == treeTypeURL {
-		s.tree, err = scalar.OpenTree(ctx, snapshot.Table, entry.Folder, key.Type)
+		s.tree, err = scalar.OpenTree(ctx, snapshot.Table, entry, key.Type)
 	} else {
-		s.bitmaps, err = scalar.OpenBitmaps(ctx, snapshot.Table, entry.Folder, key.Type)
+		s.bitmaps, err = scalar.OpenBitmaps(ctx, snapshot.Table, entry, key.Type)
 	}
 	switch {
 	case err != nil:

@@ -27,6 +27,8 @@ type Query struct {
 	// Allowed, unless nil, holds the only rows that pass. Trial, unless nil, tests candidates. At most one filter is set.
 	Allowed []Matches
 	Trial   *Trial
+	// Fetched holds the fields that Fetch will be asked for, so that an object store can send them along.
+	Fetched []*file.Field
 }
 
 // Work counts what a search did.
@@ -41,9 +43,16 @@ const refRowBits = 48
 // Search offers indexed rows to top, with their addresses as Row. Unindexed rows are the caller's to offer.
 func (x *Index) Search(ctx context.Context, query *Query, top *knn.TopK) (Work, error) {
 	var work Work
+	ahead, err := x.lookAhead(ctx, query, top.K)
+	if err == nil && x.isAdopted && query.Probes == 0 {
+		err = x.calibrateAdopted(ctx)
+	}
+	if err != nil {
+		return work, err
+	}
 	for i, c := range x.segments {
 		s := searcher{
-			coverage: c, reader: segment.Reader{Segment: c.Segment}, index: x, query: query, top: top,
+			coverage: c, reader: segment.Reader{Segment: c.Segment, Ahead: ahead}, index: x, query: query, top: top,
 			scorer: c.Metric.Scorer(query.Vector), ref: uint64(i+1) << refRowBits, work: work,
 		}
 		err := s.run(ctx)

@@ -61,7 +61,7 @@ func SpecOf(ctx context.Context, snapshot *table.Snapshot, name string) (spec *S
 		if spec = declaredSpec(snapshot, entry); spec == nil {
 			return nil, nil
 		}
-		switch opened, err := segment.Open(ctx, snapshot.Table, entry.Folder); {
+		switch opened, err := segment.Open(ctx, snapshot.Table, entry); {
 		case sqlerr.Is(err, sqlerr.DataCorrupted), errors.Is(err, fs.ErrNotExist):
 		case opened == nil:
 			return nil, err
@@ -77,8 +77,8 @@ func declaredSpec(snapshot *table.Snapshot, entry *table.Index) *Spec {
 	if !isOurs || entry.Folder == "" {
 		return nil
 	}
-	spec := &Spec{Name: entry.Name, Metric: metric}
-	for _, id := range entry.Covering {
+	spec := &Spec{Name: entry.Name, Metric: metric, FlagFree: entry.TypeURL == flagFreeTypeURL}
+	for _, id := range CarriedBy(entry) {
 		at := slices.IndexFunc(snapshot.Fields, func(f *file.Field) bool { return f.ID == id })
 		if at < 0 {
 			return nil

@@ -78,6 +78,11 @@ type AddColumn struct {
 	IfNotExists bool
 }
 
+// SetIndependentCovering is an action of AlterTable.
+type SetIndependentCovering struct {
+	IsOn bool
+}
+
 // DropColumn is an action of AlterTable.
 type DropColumn struct {
 	Name              string

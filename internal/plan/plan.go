@@ -210,6 +210,7 @@ type CreateIndex struct {
 	Include     []int
 	Metric      knn.Metric
 	Lists       int
+	FlagFree    bool
 	IfNotExists bool
 	Notices     []string
 }

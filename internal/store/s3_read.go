@@ -94,16 +94,16 @@ func (o *s3Object) ReadInto(ctx context.Context, room func(size int) []byte, ext
 			absent = append(absent, block)
 		}
 	}
-	if err := o.fetchAll(ctx, absent, places); err != nil {
+	if err := o.fetchAll(ctx, absent, places, requestsAtOnce); err != nil {
 		return nil, err
 	}
 	return parts, nil
 }
 
 // fetchAll merges ascending blocks into requests, and makes those in parallel.
-func (o *s3Object) fetchAll(ctx context.Context, blocks []int, places wanted) error {
+func (o *s3Object) fetchAll(ctx context.Context, blocks []int, places wanted, atOnce int) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(requestsAtOnce)
+	group.SetLimit(atOnce)
 	for len(blocks) > 0 {
 		n := 1
 		for n < len(blocks) && blocks[n]-blocks[n-1] <= gapBlocks+1 && blocks[n]-blocks[0] < requestBlocks {
@@ -129,7 +129,7 @@ func (o *s3Object) fetch(ctx context.Context, next, last int, places wanted) err
 			return err
 		}
 		defer func() { _ = reply.Body.Close() }()
-		if revision(reply.ETag, reply.LastModified) != o.identity.Revision {
+		if !o.isSource(reply) {
 			return errReplaced
 		} else if start > 0 && !strings.HasPrefix(aws.ToString(reply.ContentRange), "bytes "+span+"/") {
 			return errors.New("the reply is not the range that was asked for")
@@ -146,6 +146,16 @@ func (o *s3Object) fetch(ctx context.Context, next, last int, places wanted) err
 		return nil
 	})
 	return s.explain(ctx, "read", o.identity.Key, err)
+}
+
+// isSource reports whether a reply is from this very object. One from OpenSized is known by its size alone.
+func (o *s3Object) isSource(reply *s3.GetObjectOutput) bool {
+	if o.identity.Revision != [2]int64{} {
+		return revision(reply.ETag, reply.LastModified) == o.identity.Revision
+	} else if reply.ContentRange == nil {
+		return aws.ToInt64(reply.ContentLength) == o.identity.Size
+	}
+	return strings.HasSuffix(*reply.ContentRange, fmt.Sprintf("/%d", o.identity.Size))
 }
 
 func (o *s3Object) blockSize(block int) int {

@@ -55,6 +55,12 @@ func (t *Transaction) takeAction(ctx context.Context, table *touchedTable, actio
 		return err
 	case *plan.DropColumn:
 		return t.dropColumn(ctx, table, action, notify)
+	case *plan.SetIndependentCovering:
+		if table.change.SetIndependentCovering(action.IsOn); action.IsOn {
+			t.Report("WARNING", sqlerr.New(sqlerr.Warning, "Lance releases without independent covering fields will refuse table %q", table.location.Name.Table).
+				WithHint("SET (independent_covering = off) converts it back."))
+		}
+		return nil
 	case *plan.EditRules:
 		return t.editRules(ctx, table, action)
 	case *plan.DropConstraint:

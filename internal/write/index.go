@@ -67,7 +67,7 @@ func (t *Transaction) CreateIndex(ctx context.Context, command *plan.CreateIndex
 	if err != nil {
 		return err
 	}
-	spec := lance.IndexSpec{Name: command.Name, Key: command.Key, Include: command.Include, Metric: command.Metric, Lists: command.Lists}
+	spec := lance.IndexSpec{Name: command.Name, Key: command.Key, Include: command.Include, Metric: command.Metric, Lists: command.Lists, FlagFree: command.FlagFree}
 	if spec.Name == "" {
 		spec.Name = chooseIndexName(seen, append([]int{spec.Key}, spec.Include...))
 	} else if seen.HasIndex(spec.Name) || definition.HasIndex(spec.Name) {

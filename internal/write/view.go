@@ -93,7 +93,7 @@ func (v *view) Summary(ctx context.Context, name tabledef.Name) (*tabledef.Summa
 	if summary := v.touched[name]; summary != nil {
 		return summary, nil
 	} else if source := v.pinned[name]; source != nil {
-		return source.Summary(), nil
+		return source.SizedSummary(ctx)
 	}
 	state, err := v.state(ctx, name.Schema)
 	if err != nil {
@@ -103,7 +103,7 @@ func (v *view) Summary(ctx context.Context, name tabledef.Name) (*tabledef.Summa
 	if source == nil {
 		return nil, err
 	}
-	return source.Summary(), nil
+	return source.SizedSummary(ctx)
 }
 
 func (v *view) Prewarm(ctx context.Context, table tabledef.Name, index string) (bytes int64, isWhole bool, _ error) {

@@ -30,12 +30,23 @@ type Reader struct {
 
 // Open opens a file, whose metadata it keeps in the cache. The caller must close it.
 func Open(ctx context.Context, lake store.Store, cache *store.Cache, key string) (*Reader, error) {
-	object, err := lake.Open(store.AllowStale(ctx), key) // a file is written once, under a name of its own
+	return OpenSized(ctx, lake, cache, key, 0)
+}
+
+// OpenSized is Open for a file whose size is known, unless it is 0. From an object store its metadata then takes one round trip.
+func OpenSized(ctx context.Context, lake store.Store, cache *store.Cache, key string, size int64) (*Reader, error) {
+	object, err := store.OpenSized(ctx, lake, key, size) // a file is written once, under a name of its own
 	if err != nil {
 		return nil, err
 	}
 	r := &Reader{lake: lake, cache: cache, object: object}
 	r.footer, err = store.Cached(cache, store.CacheKey{Object: object.Identity(), Kind: "footer"}, func() (*footer, int, error) {
+		// Metadata grows with the pages, by about 100 bytes for each 8 MB.
+		if tail := min(256<<10+size/8192, size); tail > 0 {
+			if err := store.Prefetch(ctx, object, store.Extent{Offset: size - tail, Size: tail}); err != nil {
+				return nil, 0, err
+			}
+		}
 		f, err := readFooter(ctx, object)
 		if err != nil {
 			return nil, 0, err

@@ -108,9 +108,11 @@ func (w *Writer) writeAligned(data []byte) (store.Extent, error) {
 	return extent, nil
 }
 
-// AddBuffer writes a global buffer and returns its index.
+// AddBuffer writes a global buffer and returns its index. The waiting rows go first, so that a last buffer lies beside the metadata.
 func (w *Writer) AddBuffer(data []byte) (int, error) {
 	if err := w.awaitFlush(); err != nil {
+		return 0, err
+	} else if err := w.flush(w.takeDue(1)); err != nil {
 		return 0, err
 	}
 	extent, err := w.writeAligned(data)

@@ -26,6 +26,8 @@ type alteration struct {
 	nextField int32
 	metadata  map[string]string
 	fills     []fill
+	// independent is nil unless the draft chooses the form of the covering declarations.
+	independent *bool
 }
 
 // fill is a data file that gives an existing fragment another column.
@@ -202,7 +204,9 @@ func (d *Draft) applyColumns(next *contents) {
 	next.indexes = slices.DeleteFunc(next.indexes, func(entry *pb.IndexEntry) bool {
 		return d.lacksAny(entry.GetFields()) || d.lacksAny(entry.GetCoveringFields())
 	})
-	next.flagCovering()
+	if next.flagCovering(); d.independent != nil {
+		next.setIndependent(*d.independent)
+	}
 }
 
 // finishColumns makes a commit of what applyColumns has left. A preview keeps the files of dropped

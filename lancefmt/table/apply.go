@@ -43,6 +43,7 @@ func (d *Draft) applyRows(ctx context.Context, next *contents, head *Snapshot) (
 			Fields: schema.Flatten(d.fields), DataFormat: &pb.Manifest_Release{Name: "lance", Version: d.version.String()},
 			ReaderFlags: flagStableRowIDs, WriterFlags: flagStableRowIDs,
 		}}
+		next.setIndependent(old.GetReaderFlags()&flagIndependentCovering != 0)
 	} else if nextID > 0 {
 		next.manifest.MaxFragmentId = new(uint32(nextID - 1)) // which must outlast a fragment that is deleted whole
 	}
@@ -148,13 +149,11 @@ func (d *Draft) applyIndexes(next *contents, head *Snapshot) (*pb.Transaction, e
 		}
 		operation.Added = append(operation.Added, entry)
 	}
-	next.indexes = append(next.indexes, operation.GetAdded()...)
+	for _, entry := range operation.GetAdded() {
+		next.declare(entry)
+	}
 	next.flagCovering()
 	return &pb.Transaction{CreateIndex: operation}, nil
-}
-
-func (c *contents) flagCovering() {
-	c.setFlag(flagCoveredIndexes, slices.ContainsFunc(c.indexes, func(entry *pb.IndexEntry) bool { return len(entry.GetCoveringFields()) > 0 }))
 }
 
 // stillCovers leaves out the fragments in which one of the segment's columns was rewritten since it was built.

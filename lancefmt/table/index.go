@@ -1,11 +1,15 @@
 package table
 
 import (
+	"context"
+	"slices"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/google/uuid"
 
+	"lancegate/internal/store"
+	"lancegate/lancefmt/file"
 	"lancegate/lancefmt/internal/pb"
 )
 
@@ -15,7 +19,8 @@ type Index struct {
 	Name string
 	// Folder is the key under which the segment's files lie, or "" if that is outside the lake.
 	Folder string
-	// Fields holds the ids of the key columns, and then those in Covering.
+	// Fields holds the ids of the key columns, and then those in Covering, however the manifest declares them.
+	// The segment depends on all of them.
 	Fields   []int32
 	Covering []int32
 	// Fragments holds the ids of the fragments that the segment has indexed. Some may be gone.
@@ -24,13 +29,41 @@ type Index struct {
 	TypeURL string
 	Details []byte
 	Version int32
-	Files   []IndexFile
+	// Files may be empty, if the writer did not record them.
+	Files []IndexFile
 }
 
 // IndexFile is one file in a segment's folder.
 type IndexFile struct {
 	Name string
 	Size int64
+}
+
+// SizeOf returns the recorded size of one of the segment's files, or 0.
+func (i *Index) SizeOf(name string) int64 {
+	if at := slices.IndexFunc(i.Files, func(f IndexFile) bool { return f.Name == name }); at >= 0 {
+		return i.Files[at].Size
+	}
+	return 0
+}
+
+// OpenIndexFile opens one of a segment's files. It asks the lake for its size only if the entry lacks that.
+func (t Table) OpenIndexFile(ctx context.Context, index *Index, name string) (*file.Reader, error) {
+	return file.OpenSized(ctx, t.Lake, t.Cache, index.Folder+"/"+name, index.SizeOf(name))
+}
+
+// ListedBytes returns the size of a segment's files from a listing of its folder.
+func (t Table) ListedBytes(ctx context.Context, index *Index) (int64, error) {
+	if index.Folder == "" {
+		return 0, nil
+	}
+	return store.Cached(t.Cache, store.CacheKey{Object: store.Identity{Key: index.Folder}, Kind: "bytes"}, func() (bytes int64, _ int, _ error) {
+		items, err := t.Lake.Inventory(ctx, index.Folder)
+		for _, item := range items {
+			bytes += item.Size
+		}
+		return bytes, 0, err
+	})
 }
 
 // NewIndex returns an entry with a fresh id and folder.
@@ -42,7 +75,8 @@ func (t Table) NewIndex(name string) *Index {
 // indexOf makes an entry that cannot be understood cover nothing, so that it costs only the index.
 func (s *Snapshot) indexOf(entry *pb.IndexEntry) *Index {
 	index := &Index{
-		Name: entry.GetName(), Fields: entry.GetFields(), Covering: entry.GetCoveringFields(), Fragments: roaring.New(),
+		Name: entry.GetName(), Fields: slices.Concat(keysOf(entry, s.isIndependent()), entry.GetCoveringFields()),
+		Covering: entry.GetCoveringFields(), Fragments: roaring.New(),
 		TypeURL: entry.GetDetails().GetTypeUrl(), Details: entry.GetDetails().GetValue(), Version: entry.GetIndexVersion(),
 	}
 	copy(index.ID[:], entry.GetUuid().GetBytes())

@@ -17,25 +17,26 @@ import (
 
 // Feature flags, which a manifest sets in a reader word, a writer word or both.
 const (
-	flagDeletions         = 1 << 0
-	flagStableRowIDs      = 1 << 1
-	flagObsoleteV2        = 1 << 2
-	flagConfig            = 1 << 3
-	flagBasePaths         = 1 << 4
-	flagNoTransactionFile = 1 << 5
-	flagCoveredIndexes    = 1 << 7
-	flagMixedVersions     = 1 << 8
-	flagManagedBlobs      = 1 << 14 // costs only the blob columns
-	flagUniqueFieldIDs    = 1 << 15
-	flagAddressIndexes    = 1 << 18 // binds only writers that move rows or extend others' indexes
+	flagDeletions           = 1 << 0
+	flagStableRowIDs        = 1 << 1
+	flagObsoleteV2          = 1 << 2
+	flagConfig              = 1 << 3
+	flagBasePaths           = 1 << 4
+	flagNoTransactionFile   = 1 << 5
+	flagCoveredIndexes      = 1 << 7
+	flagMixedVersions       = 1 << 8
+	flagIndependentCovering = 1 << 13
+	flagManagedBlobs        = 1 << 14 // costs only the blob columns
+	flagUniqueFieldIDs      = 1 << 15
+	flagAddressIndexes      = 1 << 18 // binds only writers that move rows or extend others' indexes
 
 	knownFlags = flagDeletions | flagStableRowIDs | flagObsoleteV2 | flagConfig | flagBasePaths | flagNoTransactionFile |
-		flagCoveredIndexes | flagMixedVersions | flagManagedBlobs | flagUniqueFieldIDs | flagAddressIndexes
+		flagCoveredIndexes | flagMixedVersions | flagIndependentCovering | flagManagedBlobs | flagUniqueFieldIDs | flagAddressIndexes
 )
 
 var unsupportedFlagNames = map[int]string{
 	6: "data overlay files", 9: "fragment reuse with stable row ids", 10: "tagged fragment reuse",
-	11: "spilled row lineage", 12: "fragment trees", 13: "independent covering fields",
+	11: "spilled row lineage", 12: "fragment trees",
 	16: "zone statistics seeds", 17: "object metadata", 19: "inline deletions",
 }
 
@@ -70,7 +71,7 @@ const manifestTrailer = "\x00\x00\x02\x00LANC"
 // decodeManifest refuses a table that needs an unknown feature to be read.
 func decodeManifest(data []byte) (contents, error) {
 	c, err := decodeSections(data)
-	return c, cmp.Or(checkFlags(c.manifest.GetReaderFlags(), "read"), err)
+	return c, cmp.Or(checkFlags(c.manifest.GetReaderFlags(), "read"), checkCoveringFlags(c.manifest), err)
 }
 
 // decodeSections returns the manifest even if another section is damaged.

@@ -32,7 +32,11 @@ func (s *Snapshot) Restore(ctx context.Context, head *Snapshot, isLasting Lastin
 	}
 	defer unpin()
 	return draft.commit(ctx, func(next *contents, _ *Snapshot) (*pb.Transaction, error) {
+		isIndependent := next.isIndependent()
 		*next = contents{manifest: s.restored(next.manifest, isLasting), indexes: slices.Clone(s.indexes)}
+		if isIndependent {
+			next.setIndependent(true)
+		}
 		return &pb.Transaction{Restore: &pb.Transaction_Restore{Version: s.Version()}}, nil
 	}, func() {})
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
-	"google.golang.org/protobuf/proto"
 
 	"lancegate/lancefmt/internal/pb"
 )
@@ -54,7 +53,7 @@ func (c SegmentChange) apply(ctx context.Context, next *contents, from, head *Sn
 		case slices.ContainsFunc(c.Removed, func(removed *Index) bool { return removed.ID == index.ID }):
 			operation.Removed = append(operation.Removed, entry)
 		case index.Name == c.Name && index.Fragments.Intersects(covered):
-			narrowed := proto.CloneOf(entry)
+			narrowed := redeclared(entry, next.isIndependent(), false)
 			bitmap, err := roaring.AndNot(index.Fragments, covered).ToBytes()
 			if narrowed.FragmentBitmap = bitmap; err != nil {
 				return nil, err
@@ -64,7 +63,11 @@ func (c SegmentChange) apply(ctx context.Context, next *contents, from, head *Sn
 			untouched = append(untouched, entry)
 		}
 	}
-	next.indexes = append(untouched, operation.GetAdded()...)
+	next.indexes = untouched
+	for _, entry := range operation.GetAdded() {
+		next.declare(entry)
+	}
+	next.flagCovering()
 	return &pb.Transaction{CreateIndex: operation}, nil
 }
 

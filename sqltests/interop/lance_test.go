@@ -76,3 +76,8 @@ func TestLanceSharesScalarIndexes(t *testing.T) {
 	t.Parallel()
 	lanceScript(t, "lance_scalar.py", t.TempDir())
 }
+
+func TestLanceOfficialIndexesServeSearches(t *testing.T) {
+	t.Parallel()
+	lanceScript(t, "lance_official.py", t.TempDir())
+}

@@ -197,6 +197,59 @@ func (x *Tensor) GetData() []byte {
 	return nil
 }
 
+// The details of __lance_frag_reuse: the compactions that left indexes with the rows' old addresses.
+type Reuse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Inline        *Reuse_History         `protobuf:"bytes,1,opt,name=inline,proto3" json:"inline,omitempty"`
+	External      *Reuse_External        `protobuf:"bytes,2,opt,name=external,proto3" json:"external,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reuse) Reset() {
+	*x = Reuse{}
+	mi := &file_index_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reuse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reuse) ProtoMessage() {}
+
+func (x *Reuse) ProtoReflect() protoreflect.Message {
+	mi := &file_index_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reuse.ProtoReflect.Descriptor instead.
+func (*Reuse) Descriptor() ([]byte, []int) {
+	return file_index_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Reuse) GetInline() *Reuse_History {
+	if x != nil {
+		return x.Inline
+	}
+	return nil
+}
+
+func (x *Reuse) GetExternal() *Reuse_External {
+	if x != nil {
+		return x.External
+	}
+	return nil
+}
+
 type VectorDetails_RabitQ struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Bits          uint32                 `protobuf:"varint,1,opt,name=bits,proto3" json:"bits,omitempty"`
@@ -206,7 +259,7 @@ type VectorDetails_RabitQ struct {
 
 func (x *VectorDetails_RabitQ) Reset() {
 	*x = VectorDetails_RabitQ{}
-	mi := &file_index_proto_msgTypes[3]
+	mi := &file_index_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -218,7 +271,7 @@ func (x *VectorDetails_RabitQ) String() string {
 func (*VectorDetails_RabitQ) ProtoMessage() {}
 
 func (x *VectorDetails_RabitQ) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[3]
+	mi := &file_index_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -241,6 +294,266 @@ func (x *VectorDetails_RabitQ) GetBits() uint32 {
 	return 0
 }
 
+type Reuse_External struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Path          string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Offset        uint64                 `protobuf:"varint,2,opt,name=offset,proto3" json:"offset,omitempty"`
+	Size          uint64                 `protobuf:"varint,3,opt,name=size,proto3" json:"size,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reuse_External) Reset() {
+	*x = Reuse_External{}
+	mi := &file_index_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reuse_External) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reuse_External) ProtoMessage() {}
+
+func (x *Reuse_External) ProtoReflect() protoreflect.Message {
+	mi := &file_index_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reuse_External.ProtoReflect.Descriptor instead.
+func (*Reuse_External) Descriptor() ([]byte, []int) {
+	return file_index_proto_rawDescGZIP(), []int{3, 0}
+}
+
+func (x *Reuse_External) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *Reuse_External) GetOffset() uint64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *Reuse_External) GetSize() uint64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+type Reuse_Fragment struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Rows          uint64                 `protobuf:"varint,2,opt,name=rows,proto3" json:"rows,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reuse_Fragment) Reset() {
+	*x = Reuse_Fragment{}
+	mi := &file_index_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reuse_Fragment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reuse_Fragment) ProtoMessage() {}
+
+func (x *Reuse_Fragment) ProtoReflect() protoreflect.Message {
+	mi := &file_index_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reuse_Fragment.ProtoReflect.Descriptor instead.
+func (*Reuse_Fragment) Descriptor() ([]byte, []int) {
+	return file_index_proto_rawDescGZIP(), []int{3, 1}
+}
+
+func (x *Reuse_Fragment) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Reuse_Fragment) GetRows() uint64 {
+	if x != nil {
+		return x.Rows
+	}
+	return 0
+}
+
+type Reuse_Group struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Moved         []byte                 `protobuf:"bytes,1,opt,name=moved,proto3" json:"moved,omitempty"` // the old addresses, as a 64-bit Roaring bitmap
+	Removed       []*Reuse_Fragment      `protobuf:"bytes,2,rep,name=removed,proto3" json:"removed,omitempty"`
+	Added         []*Reuse_Fragment      `protobuf:"bytes,3,rep,name=added,proto3" json:"added,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reuse_Group) Reset() {
+	*x = Reuse_Group{}
+	mi := &file_index_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reuse_Group) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reuse_Group) ProtoMessage() {}
+
+func (x *Reuse_Group) ProtoReflect() protoreflect.Message {
+	mi := &file_index_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reuse_Group.ProtoReflect.Descriptor instead.
+func (*Reuse_Group) Descriptor() ([]byte, []int) {
+	return file_index_proto_rawDescGZIP(), []int{3, 2}
+}
+
+func (x *Reuse_Group) GetMoved() []byte {
+	if x != nil {
+		return x.Moved
+	}
+	return nil
+}
+
+func (x *Reuse_Group) GetRemoved() []*Reuse_Fragment {
+	if x != nil {
+		return x.Removed
+	}
+	return nil
+}
+
+func (x *Reuse_Group) GetAdded() []*Reuse_Fragment {
+	if x != nil {
+		return x.Added
+	}
+	return nil
+}
+
+type Reuse_Compaction struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Groups        []*Reuse_Group         `protobuf:"bytes,3,rep,name=groups,proto3" json:"groups,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reuse_Compaction) Reset() {
+	*x = Reuse_Compaction{}
+	mi := &file_index_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reuse_Compaction) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reuse_Compaction) ProtoMessage() {}
+
+func (x *Reuse_Compaction) ProtoReflect() protoreflect.Message {
+	mi := &file_index_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reuse_Compaction.ProtoReflect.Descriptor instead.
+func (*Reuse_Compaction) Descriptor() ([]byte, []int) {
+	return file_index_proto_rawDescGZIP(), []int{3, 3}
+}
+
+func (x *Reuse_Compaction) GetGroups() []*Reuse_Group {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
+type Reuse_History struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Compactions   []*Reuse_Compaction    `protobuf:"bytes,1,rep,name=compactions,proto3" json:"compactions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reuse_History) Reset() {
+	*x = Reuse_History{}
+	mi := &file_index_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reuse_History) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reuse_History) ProtoMessage() {}
+
+func (x *Reuse_History) ProtoReflect() protoreflect.Message {
+	mi := &file_index_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reuse_History.ProtoReflect.Descriptor instead.
+func (*Reuse_History) Descriptor() ([]byte, []int) {
+	return file_index_proto_rawDescGZIP(), []int{3, 4}
+}
+
+func (x *Reuse_History) GetCompactions() []*Reuse_Compaction {
+	if x != nil {
+		return x.Compactions
+	}
+	return nil
+}
+
 var File_index_proto protoreflect.FileDescriptor
 
 const file_index_proto_rawDesc = "" +
@@ -258,7 +571,26 @@ const file_index_proto_rawDesc = "" +
 	"\x06Tensor\x12\x18\n" +
 	"\aelement\x18\x01 \x01(\x05R\aelement\x12\x14\n" +
 	"\x05shape\x18\x02 \x03(\rR\x05shape\x12\x12\n" +
-	"\x04data\x18\x03 \x01(\fR\x04dataB$Z\"lancegate/indexes/internal/indexpbb\x06proto3"
+	"\x04data\x18\x03 \x01(\fR\x04data\"\xc2\x04\n" +
+	"\x05Reuse\x12<\n" +
+	"\x06inline\x18\x01 \x01(\v2$.lancegate.lance.index.Reuse.HistoryR\x06inline\x12A\n" +
+	"\bexternal\x18\x02 \x01(\v2%.lancegate.lance.index.Reuse.ExternalR\bexternal\x1aJ\n" +
+	"\bExternal\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
+	"\x06offset\x18\x02 \x01(\x04R\x06offset\x12\x12\n" +
+	"\x04size\x18\x03 \x01(\x04R\x04size\x1a.\n" +
+	"\bFragment\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
+	"\x04rows\x18\x02 \x01(\x04R\x04rows\x1a\x9b\x01\n" +
+	"\x05Group\x12\x14\n" +
+	"\x05moved\x18\x01 \x01(\fR\x05moved\x12?\n" +
+	"\aremoved\x18\x02 \x03(\v2%.lancegate.lance.index.Reuse.FragmentR\aremoved\x12;\n" +
+	"\x05added\x18\x03 \x03(\v2%.lancegate.lance.index.Reuse.FragmentR\x05added\x1aH\n" +
+	"\n" +
+	"Compaction\x12:\n" +
+	"\x06groups\x18\x03 \x03(\v2\".lancegate.lance.index.Reuse.GroupR\x06groups\x1aT\n" +
+	"\aHistory\x12I\n" +
+	"\vcompactions\x18\x01 \x03(\v2'.lancegate.lance.index.Reuse.CompactionR\vcompactionsB$Z\"lancegate/indexes/internal/indexpbb\x06proto3"
 
 var (
 	file_index_proto_rawDescOnce sync.Once
@@ -272,21 +604,33 @@ func file_index_proto_rawDescGZIP() []byte {
 	return file_index_proto_rawDescData
 }
 
-var file_index_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_index_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_index_proto_goTypes = []any{
 	(*VectorDetails)(nil),        // 0: lancegate.lance.index.VectorDetails
 	(*InvertedFile)(nil),         // 1: lancegate.lance.index.InvertedFile
 	(*Tensor)(nil),               // 2: lancegate.lance.index.Tensor
-	(*VectorDetails_RabitQ)(nil), // 3: lancegate.lance.index.VectorDetails.RabitQ
+	(*Reuse)(nil),                // 3: lancegate.lance.index.Reuse
+	(*VectorDetails_RabitQ)(nil), // 4: lancegate.lance.index.VectorDetails.RabitQ
+	(*Reuse_External)(nil),       // 5: lancegate.lance.index.Reuse.External
+	(*Reuse_Fragment)(nil),       // 6: lancegate.lance.index.Reuse.Fragment
+	(*Reuse_Group)(nil),          // 7: lancegate.lance.index.Reuse.Group
+	(*Reuse_Compaction)(nil),     // 8: lancegate.lance.index.Reuse.Compaction
+	(*Reuse_History)(nil),        // 9: lancegate.lance.index.Reuse.History
 }
 var file_index_proto_depIdxs = []int32{
-	3, // 0: lancegate.lance.index.VectorDetails.rabitq:type_name -> lancegate.lance.index.VectorDetails.RabitQ
+	4, // 0: lancegate.lance.index.VectorDetails.rabitq:type_name -> lancegate.lance.index.VectorDetails.RabitQ
 	2, // 1: lancegate.lance.index.InvertedFile.centroids:type_name -> lancegate.lance.index.Tensor
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	9, // 2: lancegate.lance.index.Reuse.inline:type_name -> lancegate.lance.index.Reuse.History
+	5, // 3: lancegate.lance.index.Reuse.external:type_name -> lancegate.lance.index.Reuse.External
+	6, // 4: lancegate.lance.index.Reuse.Group.removed:type_name -> lancegate.lance.index.Reuse.Fragment
+	6, // 5: lancegate.lance.index.Reuse.Group.added:type_name -> lancegate.lance.index.Reuse.Fragment
+	7, // 6: lancegate.lance.index.Reuse.Compaction.groups:type_name -> lancegate.lance.index.Reuse.Group
+	8, // 7: lancegate.lance.index.Reuse.History.compactions:type_name -> lancegate.lance.index.Reuse.Compaction
+	8, // [8:8] is the sub-list for method output_type
+	8, // [8:8] is the sub-list for method input_type
+	8, // [8:8] is the sub-list for extension type_name
+	8, // [8:8] is the sub-list for extension extendee
+	0, // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_index_proto_init() }
@@ -300,7 +644,7 @@ func file_index_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_index_proto_rawDesc), len(file_index_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -43,15 +43,16 @@ func CanHold(field *file.Field) bool {
 // stored is a file whose first columns are known to have the right types.
 type stored struct {
 	table    table.Table
-	key      string
+	entry    *table.Index
+	name     string
 	identity store.Identity
 	fields   []*file.Field
 	rows     int
 }
 
 // openStored also returns two values of the file's metadata: those of pageRowsKey and partitionedKey.
-func openStored(ctx context.Context, t table.Table, key string, types ...arrow.DataType) (_ *stored, metadata [2]string, _ error) {
-	reader, err := file.Open(ctx, t.Lake, t.Cache, key)
+func openStored(ctx context.Context, t table.Table, entry *table.Index, name string, types ...arrow.DataType) (_ *stored, metadata [2]string, _ error) {
+	reader, err := t.OpenIndexFile(ctx, entry, name)
 	if err != nil {
 		return nil, metadata, err
 	}
@@ -59,15 +60,15 @@ func openStored(ctx context.Context, t table.Table, key string, types ...arrow.D
 	fields := reader.Fields()
 	for i, wanted := range types {
 		if i >= len(fields) || fields[i].Unreadable != nil || !arrow.TypeEqual(fields[i].Type, wanted) {
-			return nil, metadata, sqlerr.Corrupt("file %q lacks a column of type %v", key, wanted)
+			return nil, metadata, sqlerr.Corrupt("file %q lacks a column of type %v", reader.Identity().Key, wanted)
 		}
 	}
-	opened := &stored{table: t, key: key, identity: reader.Identity(), fields: fields[:len(types)], rows: reader.Rows()}
+	opened := &stored{table: t, entry: entry, name: name, identity: reader.Identity(), fields: fields[:len(types)], rows: reader.Rows()}
 	return opened, [2]string{reader.Metadata(pageRowsKey), reader.Metadata(partitionedKey)}, nil
 }
 
 func (s *stored) read(ctx context.Context, column int, rows file.Range) (arrow.Array, error) {
-	reader, err := file.Open(ctx, s.table.Lake, s.table.Cache, s.key)
+	reader, err := s.table.OpenIndexFile(ctx, s.entry, s.name)
 	if err != nil {
 		return nil, err
 	}
@@ -87,21 +88,21 @@ func (s *stored) cached(ctx context.Context, column int, rows file.Range) (arrow
 }
 
 // OpenTree opens a btree whose keys have a type.
-func OpenTree(ctx context.Context, t table.Table, folder string, keys arrow.DataType) (*Tree, error) {
+func OpenTree(ctx context.Context, t table.Table, entry *table.Index, keys arrow.DataType) (*Tree, error) {
 	count := arrow.PrimitiveTypes.Uint32
-	lookup, metadata, err := openStored(ctx, t, folder+"/"+lookupFile, keys, keys, count, count)
+	lookup, metadata, err := openStored(ctx, t, entry, lookupFile, keys, keys, count, count)
 	if err != nil {
 		return nil, err
 	} else if metadata[1] == "true" {
 		return nil, sqlerr.Unsupported("a btree that is partitioned by range")
 	}
 	tree := &Tree{lookup: lookup}
-	if tree.data, _, err = openStored(ctx, t, folder+"/"+dataFile, keys, arrow.PrimitiveTypes.Uint64); err != nil {
+	if tree.data, _, err = openStored(ctx, t, entry, dataFile, keys, arrow.PrimitiveTypes.Uint64); err != nil {
 		return nil, err
 	}
 	tree.pageRows, err = strconv.Atoi(metadata[0])
 	if err != nil || tree.pageRows < 1 || tree.pageRows > maxPageRows || lookup.rows != (tree.data.rows+tree.pageRows-1)/tree.pageRows {
-		return nil, sqlerr.Corrupt("the pages of btree %q do not match its rows", folder)
+		return nil, sqlerr.Corrupt("the pages of btree %q do not match its rows", entry.Name)
 	}
 	var counts [2]*array.Uint32
 	for i := range counts {
@@ -114,7 +115,7 @@ func OpenTree(ctx context.Context, t table.Table, folder string, keys arrow.Data
 	for page := range lookup.rows {
 		nulls := int(counts[0].Value(page))
 		if int(counts[1].Value(page)) != page || nulls > 0 && tree.nulls != page*tree.pageRows || tree.nulls+nulls > tree.page(page).End {
-			return nil, sqlerr.Corrupt("the pages of btree %q are out of order", folder)
+			return nil, sqlerr.Corrupt("the pages of btree %q are out of order", entry.Name)
 		}
 		tree.nulls += nulls
 	}
@@ -122,8 +123,8 @@ func OpenTree(ctx context.Context, t table.Table, folder string, keys arrow.Data
 }
 
 // OpenBitmaps opens a bitmap index whose keys have a type.
-func OpenBitmaps(ctx context.Context, t table.Table, folder string, keys arrow.DataType) (*Bitmaps, error) {
-	opened, _, err := openStored(ctx, t, folder+"/"+bitmapFile, keys, arrow.BinaryTypes.Binary)
+func OpenBitmaps(ctx context.Context, t table.Table, entry *table.Index, keys arrow.DataType) (*Bitmaps, error) {
+	opened, _, err := openStored(ctx, t, entry, bitmapFile, keys, arrow.BinaryTypes.Binary)
 	if err != nil {
 		return nil, err
 	}

@@ -156,7 +156,7 @@ func (b *Builder) merge(ctx context.Context, visit func(page *entries) error) er
 		return err
 	}
 	for _, name := range b.runs {
-		run, _, err := openStored(ctx, b.table, b.folder+"/"+name, b.key.Type, arrow.PrimitiveTypes.Uint64)
+		run, _, err := openStored(ctx, b.table, &table.Index{Folder: b.folder}, name, b.key.Type, arrow.PrimitiveTypes.Uint64)
 		if err != nil {
 			return err
 		} else if err := advance(&cursor{run: run}); err != nil {

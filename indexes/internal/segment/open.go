@@ -7,6 +7,7 @@ import (
 	"sort"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"google.golang.org/protobuf/proto"
@@ -31,26 +32,33 @@ type Segment struct {
 	Metric       knn.Metric
 	Lists        int
 	FirstDistant int
+	// Bound holds the ids of the table's fields that it stores, in their order.
+	Bound []int32
 
-	table     table.Table
-	folder    string
+	table table.Table
+	entry *table.Index
+	// name is the identity of the parts in the cache.
+	name      string
 	signs     []byte
 	starts    []int
 	quantiser []*file.Field
 	// carried maps a table's field id to the column of auxiliary.idx that holds it.
 	carried map[int32]*file.Field
+	// adoption is nil for a segment of ours.
+	adoption   *adoption
+	isPrepared *atomic.Bool
 }
 
 // Open returns nil for a segment without our Facts, of which we cannot tell which rows it left out.
-func Open(ctx context.Context, t table.Table, folder string) (*Segment, error) {
+func Open(ctx context.Context, t table.Table, entry *table.Index) (*Segment, error) {
 	// A segment's folder is named by a UUID and never rewritten, so it is an identity by itself.
-	return store.Cached(t.Cache, store.CacheKey{Object: store.Identity{Key: folder}, Kind: "segment"}, func() (*Segment, int, error) {
-		reader, err := file.Open(ctx, t.Lake, t.Cache, folder+"/"+AuxiliaryFile)
+	return store.Cached(t.Cache, store.CacheKey{Object: store.Identity{Key: entry.Folder}, Kind: "segment"}, func() (*Segment, int, error) {
+		reader, err := t.OpenIndexFile(ctx, entry, AuxiliaryFile)
 		if err != nil {
 			return nil, 0, err
 		}
 		defer reader.Close()
-		s := &Segment{table: t, folder: folder}
+		s := &Segment{table: t, entry: entry, name: entry.Folder, isPrepared: new(atomic.Bool)}
 		if json.Unmarshal([]byte(reader.Metadata(ownKey)), &s.Facts) != nil || s.Format != formatVersion || s.Rows != reader.Rows() {
 			return nil, 0, nil
 		}
@@ -61,7 +69,7 @@ func Open(ctx context.Context, t table.Table, folder string) (*Segment, error) {
 		if err != nil {
 			return nil, 0, err
 		}
-		return s, 8*len(lists.GetLengths()) + 2*len(reader.Metadata(ownKey)), s.divide(lists)
+		return s, 8*len(lists.GetLengths()) + 2*len(reader.Metadata(ownKey)), s.divide(lists.GetLengths())
 	})
 }
 
@@ -84,12 +92,7 @@ func (s *Segment) describe(reader *file.Reader) error {
 		}
 		s.quantiser = append(s.quantiser, reader.Fields()[at])
 	}
-	s.Metric = knn.L1 // which no search asks of an index
-	for metric, name := range metricNames {
-		if name == reader.Metadata(distanceKey) {
-			s.Metric = metric
-		}
-	}
+	s.Metric = metricOf(reader)
 	carried := slices.DeleteFunc(slices.Clone(reader.Fields()), func(f *file.Field) bool { return slices.Contains(ReservedColumns, f.Name) })
 	ids := strings.Split(reader.Metadata(coveringKey), ",")
 	if len(ids) != len(carried) {
@@ -101,9 +104,18 @@ func (s *Segment) describe(reader *file.Reader) error {
 		if err != nil {
 			return damaged("%q is not a field id", text)
 		}
-		s.carried[int32(id)] = carried[i]
+		s.carried[int32(id)], s.Bound = carried[i], append(s.Bound, int32(id))
 	}
 	return nil
+}
+
+func metricOf(reader *file.Reader) knn.Metric {
+	for metric, name := range metricNames {
+		if name == reader.Metadata(distanceKey) {
+			return metric
+		}
+	}
+	return knn.L1 // which no search asks of an index
 }
 
 func readLists(ctx context.Context, reader *file.Reader) (*indexpb.InvertedFile, error) {
@@ -119,9 +131,9 @@ func readLists(ctx context.Context, reader *file.Reader) (*indexpb.InvertedFile,
 	return lists, nil
 }
 
-func (s *Segment) divide(lists *indexpb.InvertedFile) error {
-	s.Lists, s.starts = len(lists.GetLengths()), []int{0}
-	for _, rows := range lists.GetLengths() {
+func (s *Segment) divide(lengths []uint32) error {
+	s.Lists, s.starts = len(lengths), []int{0}
+	for _, rows := range lengths {
 		s.starts = append(s.starts, s.starts[len(s.starts)-1]+int(rows))
 	}
 	if s.Irregular < 0 || s.Irregular > s.Rows-s.starts[s.Lists] || s.Lists == 0 {
@@ -158,13 +170,17 @@ func (s *Segment) Carries(field *file.Field) bool {
 }
 
 func (s *Segment) key(kind string, part int, field int32) store.CacheKey {
-	return store.CacheKey{Object: store.Identity{Key: s.folder}, Kind: kind, Part: [3]int{part, int(field)}}
+	return store.CacheKey{Object: store.Identity{Key: s.name}, Kind: kind, Part: [3]int{part, int(field)}}
 }
 
 // Model returns the centroids and the rotation, for vectors of a dimension. Only a search needs them.
 func (s *Segment) Model(ctx context.Context, dimension int) (*knn.Model, error) {
-	return store.Cached(s.table.Cache, s.key("model", dimension, 0), func() (*knn.Model, int, error) {
-		reader, err := file.Open(ctx, s.table.Lake, s.table.Cache, s.folder+"/"+IndexFile)
+	key := store.CacheKey{Object: store.Identity{Key: s.entry.Folder}, Kind: "model", Part: [3]int{dimension}}
+	return store.Cached(s.table.Cache, key, func() (*knn.Model, int, error) {
+		if err := s.prefetchCentroids(ctx); err != nil {
+			return nil, 0, err
+		}
+		reader, err := s.table.OpenIndexFile(ctx, s.entry, IndexFile)
 		if err != nil {
 			return nil, 0, err
 		}

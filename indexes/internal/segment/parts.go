@@ -16,7 +16,9 @@ import (
 // One goroutine may use it, and must close it.
 type Reader struct {
 	*Segment
-	file *file.Reader
+	// Ahead may be nil.
+	Ahead Lookahead
+	file  *file.Reader
 }
 
 // Close releases the file, if it was opened.
@@ -27,8 +29,15 @@ func (r *Reader) Close() {
 }
 
 func (r *Reader) read(ctx context.Context, field *file.Field, part int) (_ arrow.Array, err error) {
+	if r.adoption != nil {
+		return r.adoption.read(ctx, field, r.Span(part))
+	} else if r.Ahead != nil {
+		if err := r.Ahead.Before(ctx, r.Segment, part); err != nil {
+			return nil, err
+		}
+	}
 	if r.file == nil {
-		if r.file, err = file.Open(ctx, r.table.Lake, r.table.Cache, r.folder+"/"+AuxiliaryFile); err != nil {
+		if r.file, err = r.table.OpenIndexFile(ctx, r.entry, AuxiliaryFile); err != nil {
 			return nil, err
 		}
 	}
@@ -38,6 +47,13 @@ func (r *Reader) read(ctx context.Context, field *file.Field, part int) (_ arrow
 // Codes returns the codes of a list.
 func (r *Reader) Codes(ctx context.Context, model *knn.Model, list int) (*knn.List, error) {
 	return store.Cached(r.table.Cache, r.key("codes", list, 0), func() (*knn.List, int, error) {
+		if r.adoption != nil {
+			encoded, err := r.encode(ctx, model, list)
+			if err != nil {
+				return nil, 0, err
+			}
+			return encoded, encoded.Size(), nil
+		}
 		var buffers [4][]byte
 		for i, field := range r.quantiser[1:] {
 			values, err := r.read(ctx, field, list)

@@ -165,12 +165,15 @@ type IndexSpec struct {
 	Include []int
 	Metric  knn.Metric
 	Lists   int
+	// FlagFree is that of indexes.Spec.
+	FlagFree bool
 }
 
 // CreateIndex builds an index over the rows of the latest preview.
 func (c *Change) CreateIndex(ctx context.Context, over *Source, spec IndexSpec) error {
 	entry, err := indexes.Build(ctx, over.snapshot, indexes.Spec{
 		Name: spec.Name, Key: over.snapshot.Fields[spec.Key], Include: over.fields(spec.Include), Metric: spec.Metric, Lists: spec.Lists,
+		FlagFree: spec.FlagFree,
 	})
 	if err == nil {
 		c.draft.AddIndex(entry, over.snapshot)

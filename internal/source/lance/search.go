@@ -22,10 +22,13 @@ func (s *Source) planSearch(ctx context.Context, request *pushdown.Request) (pus
 		return pushdown.Access{}, err
 	}
 	var best *indexSearch
+	reason := choice.Reason
 	for _, index := range choice.Usable {
 		search := &indexSearch{source: s, request: request, index: index, query: indexes.Query{Vector: nearest.Query, Recall: nearest.Recall, Probes: nearest.Probes}}
 		search.uncarried = slices.DeleteFunc(s.fields(expr.Columns(slices.Clone(request.Columns), request.Filter)), search.takesFromIndex)
-		if best == nil || search.burden() < best.burden() {
+		if !index.Serves(&search.query) {
+			reason = "the search must be exact, which an index of official Lance does not speed up"
+		} else if best == nil || search.burden() < best.burden() {
 			best = search
 		}
 	}
@@ -38,7 +41,7 @@ func (s *Source) planSearch(ctx context.Context, request *pushdown.Request) (pus
 	if best == nil {
 		return pushdown.Access{
 			Method: pushdown.ExactVectorScan, ExaminedRows: s.rows,
-			Details: func() [][2]string { return append(l.details(), [2]string{"Reason", choice.Reason}) },
+			Details: func() [][2]string { return append(l.details(), [2]string{"Reason", reason}) },
 			Export:  func() ([]byte, error) { return s.encodeQuery(request, nil) },
 			Open:    func(ctx context.Context) (pushdown.Stream, error) { return s.searchExactly(ctx, request, l) },
 		}, nil
@@ -50,7 +53,7 @@ func (s *Source) planSearch(ctx context.Context, request *pushdown.Request) (pus
 		Details: best.details, Open: best.open, Sifts: true,
 		Export: func() ([]byte, error) { return s.encodeQuery(request, best.index) },
 	}
-	if len(best.uncarried) > 0 {
+	if len(best.uncarried) > 0 || !best.index.IsOurs() {
 		access.Method = pushdown.VectorSearch
 	}
 	return access, nil
@@ -80,6 +83,9 @@ func (x *indexSearch) details() [][2]string {
 		goal = "as set by lancegate.probes"
 	}
 	details := [][2]string{{"Probes", fmt.Sprintf("%d of %d lists, %s", probes, lists, goal)}}
+	if !x.index.IsOurs() {
+		details = append(details, [2]string{"Built By", "official Lance; the vectors of probed lists are read from the table"})
+	}
 	if len(x.uncarried) > 0 {
 		var names []string
 		for _, field := range x.uncarried {
@@ -108,6 +114,7 @@ func (x *indexSearch) open(ctx context.Context) (pushdown.Stream, error) {
 			return nil, err
 		}
 	}
+	x.query.Fetched = s.fields(request.Columns)
 	work, err := x.searchIndexed(ctx, narrowed, top)
 	if err != nil {
 		return nil, err
@@ -119,6 +126,6 @@ func (x *indexSearch) open(ctx context.Context) (pushdown.Stream, error) {
 		stats.RowsReranked.Add(int64(work.Reranked))
 	}
 	return pushdown.Winners(top, func(ctx context.Context, hits []knn.Hit) (columnar.Batch, error) {
-		return x.index.Fetch(ctx, s.fields(request.Columns), x.uncarried, hits)
+		return x.index.Fetch(ctx, x.query.Fetched, x.uncarried, hits)
 	}), nil
 }

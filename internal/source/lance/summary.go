@@ -62,7 +62,7 @@ func describeIndex(definition *tabledef.Table, fields []*file.Field, entry *tabl
 		})
 		switch {
 		case column < 0 || slices.Contains(index.Keys, column):
-		case i > 0 && slices.Contains(entry.Covering, id):
+		case i > 0 && slices.Contains(indexes.CarriedBy(entry), id):
 			index.Include = append(index.Include, column)
 		default:
 			index.Keys = append(index.Keys, column)

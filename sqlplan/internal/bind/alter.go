@@ -116,6 +116,8 @@ func (b *binder) alterActions(table tabledef.Name, cmd *pg.AlterTableCmd) ([]any
 		return []any{&plan.DropConstraint{Name: cmd.GetName(), IfExists: cmd.GetMissingOk(), Cascade: cmd.GetBehavior() == pg.DropBehavior_DROP_CASCADE}}, nil
 	case pg.AlterTableType_AT_ColumnDefault, pg.AlterTableType_AT_SetNotNull, pg.AlterTableType_AT_DropNotNull:
 		return []any{b.changingColumn(cmd)}, nil
+	case pg.AlterTableType_AT_SetRelOptions, pg.AlterTableType_AT_ResetRelOptions:
+		return tableOptions(cmd)
 	case pg.AlterTableType_AT_DropColumn:
 		return []any{&plan.DropColumn{Name: cmd.GetName(), IfExists: cmd.GetMissingOk(), Cascade: cmd.GetBehavior() == pg.DropBehavior_DROP_CASCADE}}, nil
 	default:

@@ -110,6 +110,10 @@ func indexOptions(command *plan.CreateIndex, method string, options []*pg.Node) 
 		name, text := item.GetDefElem().GetDefname(), optionText(item.GetDefElem().GetArg())
 		n, err := strconv.Atoi(text)
 		switch {
+		case name == "flag_free":
+			if command.FlagFree, err = switchOption(item.GetDefElem()); err != nil {
+				return err
+			}
 		case !slices.Contains(allowed, name):
 			return sqlerr.New(sqlerr.InvalidParameterValue, "unrecognized parameter %q", name)
 		case err != nil || n < 1 || n > maxLists:

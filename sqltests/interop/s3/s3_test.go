@@ -50,6 +50,7 @@ func TestS3(t *testing.T) {
 	t.Run("merged reads", mergedReads)
 	t.Run("disk cache", diskCache)
 	t.Run("long history", longHistory)
+	t.Run("cold search", coldSearch)
 }
 
 const bucketURL = "s3://" + harness.Bucket + "/"
