@@ -62,6 +62,7 @@ func serveCommand() *cobra.Command {
 			} else if indexes {
 				defer sessions.IndexInBackground(command.Context(), indexDelay)()
 			}
+			go sessions.LearnOIDs(command.Context())
 			slog.InfoContext(command.Context(), "listening", "address", listener.Addr().String(), "lake", args[0])
 			return pgwire.Serve(command.Context(), listener, sessions, options)
 		},

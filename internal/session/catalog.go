@@ -9,6 +9,7 @@ import (
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
 	"lancegate/internal/tabledef"
+	"lancegate/internal/write"
 )
 
 // snapshot returns the catalog as a statement that starts now sees it. It does no I/O.
@@ -23,6 +24,11 @@ func (s *Session) snapshot() *system.Snapshot {
 // TableOID returns the oid that pg_class gives a table, or 0.
 func (s *Session) TableOID(ctx context.Context, name tabledef.Name) uint32 {
 	return s.manager.oids.Of(ctx, name, s.snapshot)
+}
+
+// LearnOIDs lists the lake, so that the first result of a table need not. If it fails, that result does.
+func (m *Manager) LearnOIDs(ctx context.Context) {
+	(&system.Snapshot{Lake: (&write.Transaction{Catalog: m.catalog}).View(), Known: &m.oids}).LearnOIDs(ctx)
 }
 
 // showActivity announces a statement. If it names a system relation, it gets a copy of the session's

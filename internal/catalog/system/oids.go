@@ -79,6 +79,9 @@ func (k *KnownOIDs) Of(ctx context.Context, name tabledef.Name, take func() *Sna
 	return 0
 }
 
+// LearnOIDs fills Known, unless the lake cannot be listed.
+func (s *Snapshot) LearnOIDs(ctx context.Context) { _, _ = s.listing(ctx) }
+
 func (k *KnownOIDs) remember(tables []*relation) {
 	known := make(map[tabledef.Name]uint32, len(tables))
 	for _, table := range tables {
