@@ -2,6 +2,7 @@ package indexes
 
 import (
 	"context"
+	"iter"
 	"math/bits"
 	"slices"
 	"sync/atomic"
@@ -131,6 +132,14 @@ func (s *searcher) scoreFew(ctx context.Context, rows []int32) error {
 // A sweep starts with a short stretch, which is all that it costs where many rows pass.
 const firstStretch, stretchRows = 2 << 10, 32 << 10
 
+func stretchesOf(total int) iter.Seq[file.Range] {
+	return func(yield func(file.Range) bool) {
+		for rows := (file.Range{End: min(firstStretch, total)}); rows.Start < total && yield(rows); {
+			rows = file.Range{Start: rows.End, End: min(rows.End+stretchRows, total)}
+		}
+	}
+}
+
 // sweepCarried runs the filter over the whole segment and returns the rows that pass, or nil once they promise to be many.
 // It takes in deleted rows, so it also gives up if the filter fails.
 func (s *searcher) sweepCarried(ctx context.Context) (few []int32, err error) {
@@ -139,7 +148,7 @@ func (s *searcher) sweepCarried(ctx context.Context) (few []int32, err error) {
 	}
 	few, limit := []int32{}, s.fewRows()
 	batch := columnar.Batch{Columns: make([]arrow.Array, len(s.query.Tested))}
-	for rows := (file.Range{End: min(firstStretch, s.Rows)}); rows.Start < s.Rows; rows.Start, rows.End = rows.End, min(rows.End+stretchRows, s.Rows) {
+	for rows := range stretchesOf(s.Rows) {
 		batch.Rows = rows.End - rows.Start
 		for i, field := range s.query.Tested {
 			if batch.Columns[i], err = s.ColumnOver(ctx, field, rows); err != nil {

@@ -11,7 +11,7 @@ import (
 )
 
 // Prewarm loads the index into the cache until the allowance is spent. What more searches need comes first:
-// centroids, then codes, vectors, and the other carried columns.
+// centroids, then codes, vectors, the other carried columns, and those again as filters sweep them.
 func (x *Index) Prewarm(ctx context.Context, allowance *store.Allowance) error {
 	models := map[*segment.Segment]*knn.Model{}
 	for _, c := range x.segments {
@@ -60,6 +60,27 @@ func (x *Index) Prewarm(ctx context.Context, allowance *store.Allowance) error {
 		for _, c := range x.segments {
 			if err := loadParts(ctx, c.Segment, allowance, stage); err != nil {
 				return failure(x.Name, err)
+			}
+		}
+	}
+	return failure(x.Name, x.prewarmSweeps(ctx, allowance))
+}
+
+func (x *Index) prewarmSweeps(ctx context.Context, allowance *store.Allowance) error {
+	for _, field := range x.snapshot.Fields {
+		if field.ID == x.key.ID || !x.Carries(field) {
+			continue
+		}
+		for _, c := range x.segments {
+			for rows := range stretchesOf(c.Rows) {
+				if !allowance.Admits() {
+					return nil
+				}
+				column, err := c.ColumnOver(ctx, field, rows)
+				if err != nil {
+					return err
+				}
+				allowance.Spend(columnar.Size(column))
 			}
 		}
 	}

@@ -147,11 +147,39 @@ class OfficialIndexes(Searches):
                 statement = search(name, points(1)[0], metric, where, k)
                 self.assertEqual(sql(statement), exactly(statement))
 
+    def test_other_spellings_and_prewarming(self):
+        v = points(1500)
+        v[::300] = 0
+        v = pa.array([None if i % 400 == 3 else row for i, row in enumerate(v)], pa.list_(pa.float32(), 48))
+        create("spelled", v, "sq", "cosine")
+        self.assertGreater(sql("SELECT pg_prewarm('spelled')")[0][0], 0)
+        distance = f"(v <=> '{literal(points(1)[0])}')"
+        similar = "SELECT id FROM spelled ORDER BY 1 - {} DESC, id LIMIT 12"
+        self.assertIn("Vector Search using", plan(similar.format(distance)))
+        sql("SET lancegate.probes = 20")
+        for query in (similar, "SELECT id FROM spelled WHERE 1 - {} > 0.3", "SELECT id FROM spelled ORDER BY {}, id"):
+            self.assertEqual(sql(query.format(distance)), sql(query.format(f"({distance} * 1)")))
+        sql("RESET lancegate.probes")
+
     def test_after_changes(self):
         for stable in (False, True):
-            history = "delete update append segment ours extend in_place extend compact update extend compact clean".split()
+            history = [
+                "delete",
+                "update",
+                "append",
+                "segment",
+                "ours",
+                "extend",
+                "in_place",
+                "extend",
+                "compact",
+                "update",
+                "extend",
+                "compact",
+                "clean",
+            ]
             if not stable:
-                history += "delete defer append segment delete defer extend".split()
+                history += ["delete", "defer", "append", "segment", "delete", "defer", "extend"]
             name = f"changed_{stable:d}"
             create(name, vectors(points(3000)), enable_stable_row_ids=stable)
             for step, change in enumerate(history):
@@ -209,7 +237,18 @@ class Declarations(Searches):
             name = f"free_{stable:d}"
             create(name, vectors(points(3000)), enable_stable_row_ids=stable)
             sql(f"CREATE INDEX {name}_ours ON {name} USING ivf_rq (v) INCLUDE (id, title) WITH (flag_free = on)")
-            for change in "delete append extend compact clean update in_place extend compact clean".split():
+            for change in [
+                "delete",
+                "append",
+                "extend",
+                "compact",
+                "clean",
+                "update",
+                "in_place",
+                "extend",
+                "compact",
+                "clean",
+            ]:
                 with self.subTest(stable=stable, change=change):
                     CHANGES[change](name)
                     self.assertGreaterEqual(self.recall(name, queries=10), FLOOR)

@@ -48,7 +48,7 @@ func TestSpilledRunsMergeInOrder(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, left, 3)
 
-	bitmaps, err := OpenBitmaps(ctx, builder.table, "index", fields[0].Type)
+	bitmaps, err := OpenBitmaps(ctx, builder.table, &table.Index{Folder: "index"}, fields[0].Type)
 	require.NoError(t, err)
 	keys, err := bitmaps.Keys(ctx)
 	require.NoError(t, err)
@@ -62,7 +62,7 @@ func TestSpilledRunsMergeInOrder(t *testing.T) {
 	}
 	require.Len(t, names, len(idsOf))
 	require.True(t, slices.IsSorted(names))
-	tree, err := OpenTree(ctx, builder.table, "index", fields[0].Type)
+	tree, err := OpenTree(ctx, builder.table, &table.Index{Folder: "index"}, fields[0].Type)
 	require.NoError(t, err)
 	require.Equal(t, len(idsOf[array.NullValueStr]), tree.Nulls())
 	require.NoError(t, tree.EachID(ctx, file.Range{End: tree.Entries()}, func(ids []uint64) { stored = append(stored, ids...) }))
