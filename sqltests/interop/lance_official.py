@@ -129,7 +129,7 @@ class OfficialIndexes(Searches):
                 create(name, vectors(points(21000, spread)), "sq", metric, lists=128)
                 for target in (0.8, 0.97):
                     sql(f"SET lancegate.recall = {target}")
-                    reached = self.recall(name, metric, 100, spread)
+                    reached = self.recall(name, metric, 300, spread)
                     probes = count(plan(search(name, points(1)[0], metric)), "Probes")
                     sql("RESET lancegate.recall")
                     print(f"{name} target={target} recall={reached:.3f} probes={probes}")
