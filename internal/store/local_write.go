@@ -114,30 +114,27 @@ func (l *Local) publish(key string, data []byte, place func(draft *os.File, fina
 	return nil
 }
 
-// PutIfAbsent implements Store with a hard link, because a rename would overwrite a rival.
-func (l *Local) PutIfAbsent(_ context.Context, key string, data []byte) error {
+// publishDurably syncs the data before place gives it its final name, and the name afterwards.
+func (l *Local) publishDurably(key string, data []byte, place func(draft, final string) error) error {
 	return l.publish(key, data, func(draft *os.File, final string) error {
 		if err := l.Sync(draft); err != nil {
 			return err
 		}
-		if err := os.Link(draft.Name(), final); err != nil {
+		if err := place(draft.Name(), final); err != nil {
 			return err
 		}
 		return l.syncFolder(filepath.Dir(final))
 	})
 }
 
+// PutIfAbsent implements Store with a hard link, because a rename would overwrite a rival.
+func (l *Local) PutIfAbsent(_ context.Context, key string, data []byte) error {
+	return l.publishDurably(key, data, os.Link)
+}
+
 // Put implements Store.
 func (l *Local) Put(_ context.Context, key string, data []byte) error {
-	return l.publish(key, data, func(draft *os.File, final string) error {
-		if err := l.Sync(draft); err != nil {
-			return err
-		}
-		if err := os.Rename(draft.Name(), final); err != nil {
-			return err
-		}
-		return l.syncFolder(filepath.Dir(final))
-	})
+	return l.publishDurably(key, data, os.Rename)
 }
 
 // Replace implements Store.
