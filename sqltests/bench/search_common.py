@@ -35,6 +35,15 @@ def workloads(work: Path) -> list[Workload]:
     return [Workload(**entry) for entry in json.loads((work / "workloads.json").read_text())]
 
 
+def once(record: Path, build: Callable[[], object]) -> float:
+    """Returns the seconds that a build takes, or took in the run that left the record."""
+    if not record.exists():
+        start = time.perf_counter()
+        build()
+        record.write_text(str(time.perf_counter() - start))
+    return float(record.read_text())
+
+
 def run(
     client: Client, queries: NDArray[np.float32], workload: Workload, setting: Setting
 ) -> tuple[float, list[float]]:

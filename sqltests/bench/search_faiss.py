@@ -10,7 +10,7 @@ from typing import Any
 import faiss
 import numpy as np
 from numpy.typing import NDArray
-from search_common import K, Setting, climb, workloads
+from search_common import K, Setting, climb, once, workloads
 
 PASSES = 100
 
@@ -30,9 +30,11 @@ def measure(source: Path, metric: str, work: Path) -> Iterator[dict[str, Any]]:
         faiss.normalize_L2(queries)
     graph = faiss.IndexHNSWFlat(vectors.shape[1], 16)
     graph.hnsw.efConstruction = 64
-    start = time.perf_counter()
-    graph.add(vectors)
-    build = time.perf_counter() - start
+    build, saved = once(work / "faiss.seconds", lambda: graph.add(vectors)), work / "faiss.index"
+    if graph.ntotal:
+        faiss.write_index(graph, str(saved))
+    else:
+        graph = faiss.read_index(str(saved))
     faiss.omp_set_num_threads(1)
 
     def client(vector: NDArray[np.float32], _: str, setting: Setting) -> Any:

@@ -6,9 +6,9 @@ search_lance.py measure SET METRIC WORK       measures LanceDB's indexes, and pr
 
 import dataclasses
 import json
+import os
 import shutil
 import sys
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ import numpy as np
 import pyarrow as pa
 from lancedb import index
 from numpy.typing import NDArray
-from search_common import Client, K, Setting, Workload, climb, workloads
+from search_common import Client, K, Setting, Workload, climb, once, workloads
 
 REGIONS = 20
 FILTERED_QUERIES = 200
@@ -98,12 +98,20 @@ def clients(table: Any, metric: str) -> dict[str, Client]:
     return {"lancedb": through_lancedb, "pylance": through_pylance}
 
 
-def measure(source: Path, metric: str, work: Path) -> Iterator[dict[str, Any]]:
-    shutil.copytree(work / "lake", work / "lancedb")
-    table, queries = lancedb.connect(work / "lancedb").open_table("items"), np.load(source / "queries.npy")
+def indexed(work: Path, config: Any) -> tuple[Any, float]:
+    """Returns a copy of the table with a vector index and scalar ones, and the seconds that the first took."""
+    copy = work / type(config).__name__
+    if not copy.exists():
+        shutil.copytree(work / "lake", copy, copy_function=os.link)
+    table = lancedb.connect(copy).open_table("items")
     table.create_index("bucket", config=index.BTree())
     table.create_index("region", config=index.Bitmap())
-    lists = int(np.sqrt(table.count_rows()))
+    return table, once(copy / "seconds", lambda: table.create_index("embedding", config=config))
+
+
+def measure(source: Path, metric: str, work: Path) -> Iterator[dict[str, Any]]:
+    queries = np.load(source / "queries.npy")
+    lists = int(np.sqrt(lancedb.connect(work / "lake").open_table("items").count_rows()))
     probes = [n for n in (3, 4, 5, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 512) if n < lists] + [lists]
     graph = [{"ef": ef} for ef in (10, 15, 20)] + [
         {"ef": ef, "refine_factor": 2} for ef in (30, 50, 80, 120, 200, 400, 1000)
@@ -114,9 +122,7 @@ def measure(source: Path, metric: str, work: Path) -> Iterator[dict[str, Any]]:
         (index.IvfRq(distance_type=metric, num_partitions=lists), [{"nprobes": n, "refine_factor": 5} for n in probes]),
     ]
     for config, ladder in ladders:
-        start = time.perf_counter()
-        table.create_index("embedding", config=config, replace=True)
-        build = time.perf_counter() - start
+        table, build = indexed(work, config)
         for name, client in clients(table, metric).items():
             # pylance is the faster way in, so only it takes the filters.
             for workload in workloads(work)[: None if name == "pylance" else 1]:

@@ -14,6 +14,7 @@ const (
 	wireless  = "Lancegate without the wire"
 	exactScan = "Lancegate without an index"
 	pgvector  = "pgvector"
+	btree     = "PostgreSQL's B-tree and a sort"
 	lanceDB   = "LanceDB"
 	faiss     = "FAISS"
 	blas      = "BLAS"

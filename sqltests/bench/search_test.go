@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,6 +26,7 @@ import (
 
 var (
 	withPeers = flag.Bool("peers", true, "measure the peers of the search benchmark too; they take most of its time")
+	keptIn    = flag.String("keep", "", "keep the search benchmark's tables and the peers' indexes in this folder, and use those of an earlier run")
 	plotFile  = flag.String("plot", "", "write the search benchmark's plot to this SVG file")
 )
 
@@ -39,10 +39,11 @@ type vectorSet struct {
 	metric    knn.Metric
 	dimension int
 
-	work      string
-	queries   [][]float32
-	encoded   [][]byte
-	workloads []workload
+	// work holds the table as it was written, and the peers' indexes. Lancegate gets a copy in lake.
+	work, lake string
+	queries    [][]float32
+	encoded    [][]byte
+	workloads  []workload
 }
 
 var vectorSets = []vectorSet{
@@ -56,8 +57,6 @@ func (s *vectorSet) metricName() string { return []string{"l2", "cosine"}[s.metr
 
 func (s *vectorSet) operator() string { return []string{"<->", "<=>"}[s.metric] }
 
-func (s *vectorSet) lake() string { return filepath.Join(s.work, "lake") }
-
 func (s *vectorSet) arguments(b *testing.B) []string {
 	b.Helper()
 	return []string{harness.Peer(b, "vectors/"+s.name), s.metricName(), s.work}
@@ -66,8 +65,16 @@ func (s *vectorSet) arguments(b *testing.B) []string {
 // prepare writes a table of the set's first rows, or with 0 of all.
 func (s *vectorSet) prepare(b *testing.B, rows int) {
 	b.Helper()
-	s.work = b.TempDir()
-	harness.Python(b, "-B", slices.Concat([]string{"search_lance.py", "prepare"}, s.arguments(b), []string{strconv.Itoa(rows)})...)
+	folder := *keptIn
+	if folder == "" {
+		folder = b.TempDir()
+	}
+	s.work = filepath.Join(folder, s.name+strconv.Itoa(rows))
+	if _, err := os.Stat(filepath.Join(s.work, "workloads.json")); err != nil {
+		harness.Python(b, "-B", slices.Concat([]string{"search_lance.py", "prepare"}, s.arguments(b), []string{strconv.Itoa(rows)})...)
+	}
+	s.lake = filepath.Join(b.TempDir(), "lake")
+	require.NoError(b, os.CopyFS(s.lake, os.DirFS(filepath.Join(s.work, "lake"))))
 	queries, err := os.ReadFile(filepath.Join(s.work, "queries"))
 	require.NoError(b, err)
 	for vector := range slices.Chunk(columnar.View[float32](queries), s.dimension) {
@@ -87,10 +94,10 @@ func (s *vectorSet) createIndex() string {
 func (s *vectorSet) measureLancegate(b *testing.B, r *report) harness.Server {
 	b.Helper()
 	const exactQueries = 100
-	server, _ := startLancegate(b, s.lake(), "--cache-size", strconv.Itoa(cacheBytes))
+	server, _ := startLancegate(b, s.lake, "--cache-size", strconv.Itoa(cacheBytes))
 	c, unfiltered := s.connect(b, server), &s.workloads[0]
 	few := *unfiltered
-	few.Truth = few.Truth[:exactQueries]
+	few.Truth = few.Truth[:min(exactQueries, len(few.Truth))]
 	r.points = append(r.points, few.measure(c.searcher(&few), point{System: exactScan, Name: "Lancegate without an index"}))
 
 	index := point{System: ours, Name: "Lancegate", Build: execute(b, c.Conn, s.createIndex()), Setting: "lancegate.recall = DEFAULT"}
@@ -106,7 +113,7 @@ func (s *vectorSet) measureLancegate(b *testing.B, r *report) harness.Server {
 // climbWithoutWire searches the index through its Go interface, for ids alone, as FAISS is searched.
 func (s *vectorSet) climbWithoutWire(b *testing.B) []point {
 	b.Helper()
-	lake, err := store.OpenLocal(s.lake())
+	lake, err := store.OpenLocal(s.lake)
 	require.NoError(b, err)
 	snapshot, err := table.Table{Lake: lake, Cache: store.NewCache(cacheBytes), Folder: "items.lance"}.Latest(b.Context())
 	require.NoError(b, err)
@@ -126,42 +133,6 @@ func (s *vectorSet) climbWithoutWire(b *testing.B) []point {
 		}
 	}
 	return s.workloads[0].climb(search, point{System: wireless, Name: "Lancegate without the wire"}, "probes", 2, 2000, func(n int) { query.Probes = n })
-}
-
-// measurePgvector tries each filter by an iterative scan of the index, and by a B-tree and a sort.
-func (s *vectorSet) measurePgvector(b *testing.B, gateway harness.Server, r *report) {
-	b.Helper()
-	server := harness.StartPostgres(b, "shared_buffers=8GB", "maintenance_work_mem=6GB", "work_mem=256MB", "max_wal_size=16GB", "jit=off")
-	c := s.connect(b, server)
-	// Plain storage keeps the vectors out of TOAST, which is faster.
-	execute(b, c.Conn, fmt.Sprintf("CREATE TABLE items (id bigint, title text, bucket int, region int, embedding vector(%d) STORAGE PLAIN)", s.dimension))
-	source := gateway.Connect(b).PgConn()
-	rows, sink := io.Pipe()
-	go func() {
-		_, err := source.CopyTo(b.Context(), sink, "COPY items TO STDOUT (FORMAT binary)")
-		sink.CloseWithError(err)
-	}()
-	_, err := c.PgConn().CopyFrom(b.Context(), rows, "COPY items FROM STDIN (FORMAT binary)")
-	require.NoError(b, err)
-	execute(b, c.Conn, "VACUUM ANALYZE items")
-	execute(b, c.Conn, "CHECKPOINT")
-	index := point{System: pgvector, Name: "pgvector HNSW"}
-	index.Build = execute(b, c.Conn, "CREATE INDEX ON items USING hnsw (embedding vector_"+s.metricName()+"_ops)")
-	execute(b, c.Conn, "CHECKPOINT")
-	r.points = append(r.points, c.climb(&s.workloads[0], index, "hnsw.ef_search", k, 1000)...)
-	r.throughput[pgvector] = s.throughput(b, server, r.best(pgvector, s.workloads[0].Name))
-
-	execute(b, c.Conn, "SET hnsw.iterative_scan = relaxed_order; SET hnsw.max_scan_tuples = 1000000; SET enable_seqscan = off")
-	for i := 1; i < len(s.workloads); i++ {
-		if w := &s.workloads[i]; w.Name != "0.1%" { // for which one scan visits much of the graph, and the B-tree is far faster
-			r.points = append(r.points, c.climb(w, index, "hnsw.ef_search", k, 1000)...)
-		}
-	}
-	execute(b, c.Conn, "CREATE INDEX ON items (bucket)")
-	c.order = "(" + c.order + ") + 0"
-	for _, w := range s.workloads[2:4] {
-		r.points = append(r.points, w.measure(c.searcher(&w), point{System: pgvector, Name: "PostgreSQL B-tree and sort"}))
-	}
 }
 
 func (r *report) addPrinted(b *testing.B, output string) {
@@ -209,9 +180,9 @@ func BenchmarkTenTimesTheRows(b *testing.B) {
 	for _, rows := range []int{100_000, 1_000_000} {
 		s := vectorSets[len(vectorSets)-1]
 		s.prepare(b, rows)
-		builder, process := startLancegate(b, s.lake())
+		builder, process := startLancegate(b, s.lake)
 		index := point{System: ours, Build: execute(b, builder.Connect(b), s.createIndex())}
-		server, _ := startLancegate(b, s.lake(), "--cache-size", strconv.Itoa(cacheBytes))
+		server, _ := startLancegate(b, s.lake, "--cache-size", strconv.Itoa(cacheBytes))
 		r := report{points: s.connect(b, server).climb(&s.workloads[0], index, "lancegate.probes", 2, 2000)}
 		best := r.best(ours, s.workloads[0].Name)
 		results = append(results, best)

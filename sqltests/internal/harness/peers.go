@@ -89,13 +89,25 @@ func StartPostgres17(tb testing.TB, settings ...string) Server {
 	return startPostgres(tb, "postgres17", settings)
 }
 
+// ResumePostgres is StartPostgres with the data that an earlier call left in a folder, which all users can reach.
+func ResumePostgres(tb testing.TB, folder string, settings ...string) Server {
+	tb.Helper()
+	require.NoError(tb, os.MkdirAll(folder, 0o700))
+	return startPostgresIn(tb, folder, "postgres", settings)
+}
+
 func startPostgres(tb testing.TB, peer string, settings []string) Server {
 	tb.Helper()
-	// PostgreSQL refuses to run as root, and another user may not be able to enter the checkout.
-	// So it runs from a copy in a folder that all can enter.
 	folder, err := os.MkdirTemp("", "postgres") //nolint:usetesting // a test's own folder is private
 	require.NoError(tb, err)
 	tb.Cleanup(func() { require.NoError(tb, os.RemoveAll(folder)) })
+	return startPostgresIn(tb, folder, peer, settings)
+}
+
+func startPostgresIn(tb testing.TB, folder, peer string, settings []string) Server {
+	tb.Helper()
+	// PostgreSQL refuses to run as root, and another user may not be able to enter the checkout.
+	// So it runs from a copy in a folder that all can enter.
 	programs, attributes := Peer(tb, peer), &syscall.SysProcAttr{}
 	if os.Geteuid() == 0 {
 		nobody, err := user.Lookup("nobody")
@@ -112,7 +124,9 @@ func startPostgres(tb testing.TB, peer string, settings []string) Server {
 		c.Dir, c.SysProcAttr = folder, attributes
 		return c
 	}
-	Run(tb, command("initdb", "--no-sync", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C"))
+	if _, err := os.Stat(filepath.Join(folder, "data")); err != nil {
+		Run(tb, command("initdb", "--no-sync", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C"))
+	}
 	address := FreeAddress(tb)
 	host, port, _ := net.SplitHostPort(address)
 	args := []string{"-h", host, "-p", port, "-k", "", "-c", "TimeZone=UTC"}
@@ -120,7 +134,7 @@ func startPostgres(tb testing.TB, peer string, settings []string) Server {
 		args = append(args, "-c", setting)
 	}
 	server := StartProcess(tb, command("postgres", args...), address)
-	_, err = server.Connect(tb).Exec(tb.Context(), "CREATE EXTENSION vector")
+	_, err := server.Connect(tb).Exec(tb.Context(), "CREATE EXTENSION IF NOT EXISTS vector")
 	require.NoError(tb, err)
 	return server
 }
