@@ -33,7 +33,9 @@ type Search struct {
 }
 
 // Narrow applies the pushdown rules to a query over a table. The result depends only on the plan.
-func Narrow(query *plan.Simple) *Narrowed { return narrow(query, true) }
+func Narrow(query *plan.Simple) *Narrowed {
+	return narrow(query, query.From.SearchKey == nil && !query.From.Addressed)
+}
 
 // NarrowScan is Narrow without the rule for searches.
 func NarrowScan(query *plan.Simple) *Narrowed { return narrow(query, false) }

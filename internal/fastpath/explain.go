@@ -94,7 +94,9 @@ func (e *execution) describeSource(trace *Trace) *explain.Node {
 		node.With(label, explain.Expressions(&e.frame, condition))
 	}
 	if e.Filter != nil {
-		node.With("Filter", explain.Expressions(&e.frame, e.Filter)).Rows *= explain.Selectivity
+		if node.With("Filter", explain.Expressions(&e.frame, e.Filter)); e.From.SearchKey == nil {
+			node.Rows *= explain.Selectivity
+		}
 	}
 	if access.IndexCondition != nil {
 		node.Rows = float64(access.ExaminedRows)

@@ -45,7 +45,7 @@ const maxSortedRows = 10000
 func (r *Run) Suits(q *Query) bool {
 	if slices.ContainsFunc(q.narrowed.Order, func(key plan.SortKey) bool { return key.Value.IsVolatile() }) {
 		return false // the sort here computes a key apart from the target that it may name
-	} else if q.IsSearch() && q.exact == nil || q.narrowed.Order == nil {
+	} else if q.IsSearch() && q.exact == nil || q.narrowed.Order == nil || q.From.SearchKey != nil {
 		return true
 	}
 	e := r.execution(q)

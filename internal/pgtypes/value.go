@@ -44,6 +44,8 @@ type Env struct {
 	Now time.Time
 	// Names is the catalog as the statement sees it. It may be nil.
 	Names Names
+	// VectorSchema is a second schema under which statements may name pgvector's types and functions, or empty.
+	VectorSchema string
 }
 
 // BoolValue returns a boolean.

@@ -81,6 +81,8 @@ type Relation struct {
 	Addressed bool
 	// Search is nil unless the rows are those that a Lance query finds. Definition is then that of WithDistance.
 	Search *expr.Node
+	// SearchKey is the vector column of a search relation, and otherwise nil. Definition is then that of WithSearch.
+	SearchKey *int
 }
 
 // Fits reports whether the plan holds for a table as the lake now has it.
@@ -89,6 +91,8 @@ func (r *Relation) Fits(current *tabledef.Table) bool {
 		current = WithAddress(current)
 	} else if r.Search != nil {
 		current = WithDistance(current)
+	} else if r.SearchKey != nil && *r.SearchKey < len(current.Columns) {
+		current = WithSearch(current, *r.SearchKey)
 	}
 	return current.Equal(r.Definition)
 }

@@ -18,6 +18,7 @@ var descriptions = map[string]string{
 	"lancegate.recall":                    "The share of the true nearest rows that a search aims for; 1 is exact.",
 	"lancegate.probes":                    "The number of lists that a search reads; 0 lets the recall decide.",
 	"lancegate.approximate_cursors":       "Whether a nearest-first order without a LIMIT may miss rows, as one with a LIMIT may.",
+	"lancegate.vector_schema":             "The schema in which a client of postgres_fdw has pgvector, if that is not public.",
 	"enable_indexscan":                    "Off makes every search exact.",
 	"TimeZone":                            "The zone in which times are read and written.",
 	"DateStyle":                           "How dates are written, and whether the day or the month is read first.",

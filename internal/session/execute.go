@@ -10,6 +10,7 @@ import (
 	"lancegate/internal/fastpath"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
+	"lancegate/internal/searchrel"
 	"lancegate/internal/sqlerr"
 	"lancegate/internal/write"
 	"lancegate/pushdown"
@@ -127,6 +128,8 @@ func (s *Session) openSources(ctx context.Context, bound *boundPlan, run *execut
 			if run.Sources[i], err = searched(ctx, run, relation); err != nil {
 				return false, err
 			}
+		} else if relation.SearchKey != nil {
+			run.Sources[i] = &searchrel.Source{Table: run.Sources[i], Relation: relation, Recall: run.Recall, Probes: run.Probes}
 		}
 	}
 	return true, nil

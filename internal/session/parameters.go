@@ -21,6 +21,7 @@ type parsed struct {
 	exactOnly           bool
 	engineOnly          bool
 	quiet               bool
+	vectorSchema        string
 	// lockTimeout bounds a wait for an advisory lock.
 	lockTimeout time.Duration
 	// A session that waits this long for a message is ended.
@@ -63,6 +64,7 @@ var parameters = sync.OnceValue(func() map[string]parameter {
 		"lancegate.probes":              {initial: "0", parse: integer(0, math.MaxInt32, func(p *parsed, n int) { p.probes = n })},
 		"lancegate.approximate_cursors": {initial: "off", parse: boolean(func(p *parsed, v string) { p.approximatesCursors = v == "on" })},
 		"lancegate.fast_path":           {initial: "on", parse: boolean(func(p *parsed, v string) { p.engineOnly = v == "off" })},
+		"lancegate.vector_schema":       {parse: func(p *parsed, v string) (string, error) { p.vectorSchema = v; return v, nil }},
 		"hnsw.ef_search":                {initial: "40", parse: integer(1, 1000, nil)},
 		"enable_indexscan":              {initial: "on", parse: boolean(func(p *parsed, v string) { p.exactOnly = v == "off" })},
 

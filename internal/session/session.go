@@ -181,7 +181,7 @@ func (s *Session) Env() pgtypes.Env {
 		s.started = time.Now()
 	}
 	current := s.settings.now()
-	return pgtypes.Env{Zone: current.zone, DayFirst: current.dayFirst, Now: s.started, Names: s.snapshot()}
+	return pgtypes.Env{Zone: current.zone, DayFirst: current.dayFirst, Now: s.started, Names: s.snapshot(), VectorSchema: current.vectorSchema}
 }
 
 // ReportChanges calls report for each setting that the client tracks and has not been told.

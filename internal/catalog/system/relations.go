@@ -19,6 +19,7 @@ func relationFillers() fillers {
 		"pg_statio_all_tables": fillTableStatistics, "pg_statio_user_tables": fillTableStatistics,
 		"pg_stat_all_indexes": fillIndexes, "pg_stat_user_indexes": fillIndexes,
 		"pg_statio_all_indexes": fillIndexes, "pg_statio_user_indexes": fillIndexes,
+		"lancegate_columns": fillForeignColumns,
 	}
 }
 

@@ -195,6 +195,9 @@ func (b *binder) target(table *pg.RangeVar) (*plan.Relation, error) {
 
 // unread is target for a statement that a view may be the object of.
 func (b *binder) unread(table *pg.RangeVar) (*plan.Relation, error) {
+	if isSearchName(table) {
+		return nil, errSearchWritten(table)
+	}
 	relation, err := b.relation(table)
 	if err != nil {
 		return nil, err

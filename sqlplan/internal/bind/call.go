@@ -28,7 +28,7 @@ func (s *scope) call(node *pg.FuncCall) (*expr.Node, error) {
 
 // checkSchema checks the qualifier of a function or an operator. The schemas of the lake hold none.
 func (b *binder) checkSchema(schema, name string) error {
-	if slices.Contains([]string{"", "pg_catalog", "public", "information_schema"}, schema) {
+	if slices.Contains([]string{"", "pg_catalog", "public", "information_schema"}, schema) || b.isVectorSchema(schema) {
 		return nil
 	} else if _, err := pgtypes.Regnamespace.Info().Parse(expr.Identifier(schema), b.env); err != nil {
 		return err

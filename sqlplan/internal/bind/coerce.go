@@ -36,7 +36,7 @@ func typeOf(name *pg.TypeName) (pgtypes.Type, error) {
 }
 
 func (s *scope) cast(node *pg.TypeCast) (*expr.Node, error) {
-	t, err := typeOf(node.GetTypeName())
+	t, err := typeOf(s.inPublic(node.GetTypeName()))
 	if err != nil && s.names == nil {
 		return nil, err
 	} else if err != nil {

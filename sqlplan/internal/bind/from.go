@@ -139,6 +139,8 @@ func (s *scope) defineAll(e *entry, query boundQuery) (columns plan.Columns) {
 func (s *scope) named(name *pg.RangeVar) (plan.From, *entry, error) {
 	if c := s.findCTE(name); c != nil {
 		return s.useCTE(c, name.GetLocation())
+	} else if isSearchName(name) {
+		return s.searchRelation(name)
 	}
 	relation, err := s.relation(name)
 	if err != nil {

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"lancegate/internal/fdw"
+)
+
+func fdwCommand() *cobra.Command {
+	var (
+		setup   fdw.Setup
+		servers []string
+	)
+	command := &cobra.Command{
+		Use:   "fdw --server HOST:PORT",
+		Short: "Print the SQL that attaches a gateway to a PostgreSQL database",
+		Long: "Print the SQL that attaches a gateway to a PostgreSQL database through postgres_fdw. Pipe it to psql, as often as the lake gains tables.\n" +
+			"This command connects to nothing. Each flag can also be set as LANCEGATE_<FLAG>.",
+		Example: "  lancegate fdw --server 127.0.0.1:5433 | psql -v ON_ERROR_STOP=1 mydb",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) (err error) {
+			if len(servers) != 1 {
+				return errors.New("give the gateway's address once, as --server HOST:PORT")
+			} else if setup.Host, setup.Port, err = splitAddress(servers[0]); err != nil {
+				return err
+			}
+			setup.Into = cmp.Or(setup.Into, setup.Server)
+			text, err := setup.SQL()
+			if err == nil {
+				_, err = io.WriteString(command.OutOrStdout(), text)
+			}
+			return err
+		},
+	}
+	flags := command.Flags()
+	flags.StringArrayVar(&servers, "server", nil, "HOST:PORT at which PostgreSQL reaches the gateway")
+	flags.StringVar(&setup.Server, "name", "lake", "name of the foreign server")
+	flags.StringVar(&setup.Schema, "schema", "public", "schema of the lake to attach")
+	flags.StringVar(&setup.Into, "into", "", "local schema for its tables; search relations go into that name with _search (default --name)")
+	flags.StringVar(&setup.User, "user", "", "user name for the gateway (default each role's own)")
+	flags.StringVar(&setup.Password, "password", "", "the gateway's password, which the SQL then holds; safer as LANCEGATE_PASSWORD")
+	flags.StringVar(&setup.SSLMode, "sslmode", "", "libpq's sslmode for connections to the gateway")
+	flags.StringArrayVar(&setup.Roles, "role", nil, "a further local role that may read and write the lake; repeatable")
+	flags.StringArrayVar(&setup.Settings, "set", nil, "name=value of a setting for connections to the gateway, such as lancegate.recall=0.99; repeatable")
+	return command
+}
+
+func splitAddress(address string) (host string, port uint16, _ error) {
+	host, digits, err := net.SplitHostPort(address)
+	number, badPort := strconv.ParseUint(digits, 10, 16)
+	if err != nil || badPort != nil || host == "" || number == 0 {
+		return "", 0, fmt.Errorf("--server %q is not of the form HOST:PORT", address)
+	}
+	return host, uint16(number), nil
+}
