@@ -30,6 +30,9 @@ type Spec struct {
 	Lists int
 	// FlagFree declares the index in a form that official Lance ignores, and that sets no feature flag.
 	FlagFree bool
+
+	// planID is the id of the Plan that the build is a part of, or "".
+	planID string
 }
 
 // buildRow is a live row of the table. part is its list, or for a row in no list one of the two values after the last.
@@ -63,7 +66,7 @@ func Build(ctx context.Context, snapshot *table.Snapshot, spec Spec) (*table.Ind
 }
 
 func buildOver(ctx context.Context, snapshot *table.Snapshot, fragments []*table.Fragment, spec Spec) (*table.Index, error) {
-	b := &builder{Spec: spec, snapshot: snapshot, fragments: fragments, random: rand.New(rand.NewPCG(1, 2))}
+	b := &builder{Spec: spec, snapshot: snapshot, fragments: fragments, random: newRandom()}
 	b.site = siteOf(ctx)
 	b.meter.watch, b.meter.now.Index = b.site.Watch, spec.Name
 	b.meter.enter(Initializing, 0)
@@ -96,6 +99,8 @@ func buildOver(ctx context.Context, snapshot *table.Snapshot, fragments []*table
 	return entry, nil
 }
 
+func newRandom() *rand.Rand { return rand.New(rand.NewPCG(1, 2)) }
+
 // plan checks the columns. The key is carried too, last, so that exact distances need no data file.
 func (b *builder) plan() error {
 	vector := b.Key.Type.(*arrow.FixedSizeListType)
@@ -121,7 +126,7 @@ func (b *builder) plan() error {
 }
 
 func (b *builder) listRows(ctx context.Context, entry *table.Index) error {
-	b.facts.TableVersion, b.facts.AskedLists = b.snapshot.Version(), b.Lists
+	b.facts.TableVersion, b.facts.AskedLists, b.facts.Plan = b.snapshot.Version(), b.Lists, b.planID
 	for _, fragment := range b.fragments {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -244,17 +249,23 @@ func (b *builder) write(ctx context.Context, writer *segment.Writer, entry *tabl
 	if entry.Files, err = writer.Finish(ctx, b.facts); err != nil {
 		return err
 	}
-	// Official releases want the carried ids as the tail of the fields, so the key is listed twice.
+	var carried []int32
 	for _, field := range b.layout.Carried {
-		entry.Covering = append(entry.Covering, field.ID)
+		carried = append(carried, field.ID)
 	}
-	entry.Fields, entry.Version, entry.TypeURL = append([]int32{b.Key.ID}, entry.Covering...), rabitQVersion, lanceTypeURL
-	if b.layout.Dimension%8 != 0 || b.Key.IsBrainFloat() {
+	return b.declare(entry, carried)
+}
+
+// declare fills in what kind of segment an entry is, from the ids of the fields that it carries.
+func (s *Spec) declare(entry *table.Index, carried []int32) (err error) {
+	// Official releases want the carried ids as the tail of the fields, so the key is listed twice.
+	entry.Fields, entry.Covering, entry.Version, entry.TypeURL = append([]int32{s.Key.ID}, carried...), carried, rabitQVersion, lanceTypeURL
+	if s.Key.Type.(*arrow.FixedSizeListType).Len()%8 != 0 || s.Key.IsBrainFloat() {
 		entry.TypeURL = ownTypeURL
 	}
-	if b.FlagFree {
+	if s.FlagFree {
 		freeOfFlags(entry)
 	}
-	entry.Details, err = proto.Marshal(&indexpb.VectorDetails{Metric: int32(b.Metric), Rabitq: &indexpb.VectorDetails_RabitQ{Bits: 1}})
+	entry.Details, err = proto.Marshal(&indexpb.VectorDetails{Metric: int32(s.Metric), Rabitq: &indexpb.VectorDetails_RabitQ{Bits: 1}})
 	return err
 }

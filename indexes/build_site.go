@@ -11,6 +11,9 @@ type Site struct {
 	TempFolder string
 	// MemoryBytes of carried values are held at once, and more are spilled. 0 means 512 MB.
 	MemoryBytes int
+	// Upkeep divides its rows into segments of at least SegmentRows, and merges none that has half as many.
+	// 0 means DefaultSegmentRows.
+	SegmentRows int
 	// Watch may be nil. A build calls it from any goroutine, one call at a time, and last with Ended.
 	Watch func(Progress)
 }
@@ -48,6 +51,9 @@ func siteOf(ctx context.Context) Site {
 	site, _ := ctx.Value(siteKey{}).(Site)
 	if site.MemoryBytes == 0 {
 		site.MemoryBytes = 512 << 20
+	}
+	if site.SegmentRows == 0 {
+		site.SegmentRows = DefaultSegmentRows
 	}
 	if site.Watch == nil {
 		site.Watch = func(Progress) {}

@@ -210,7 +210,7 @@ func (s *searcher) maskedRows(span file.Range, capacity int) []int32 {
 func (s *searcher) places(ctx context.Context) (map[uint32][]uint32, error) {
 	const idsPerRead = 256 << 10
 	snapshot := s.index.snapshot
-	key := store.CacheKey{Object: snapshot.Identity, Kind: "places " + s.index.Name, Part: [3]int{int(s.ref >> refRowBits), int(s.Metric)}}
+	key := store.CacheKey{Object: snapshot.Identity, Kind: "places " + s.index.share.label() + s.index.Name, Part: [3]int{int(s.ref >> refRowBits), int(s.Metric)}}
 	return store.Cached(snapshot.Table.Cache, key, func() (map[uint32][]uint32, int, error) {
 		places, size := map[uint32][]uint32{}, 0
 		for _, run := range s.runs {

@@ -44,6 +44,8 @@ type Index struct {
 	segments  []*coverage
 	// isAdopted is set if a segment is official, and isRemote if reads are worth making ahead.
 	isAdopted, isRemote bool
+	// share is nil unless the index holds only the rows of one shard.
+	share *Share
 }
 
 // Rows is a range of one fragment.

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// maxSegments bounds the cost of a search, which probes each.
+	// maxSegments bounds the cost of a search, which probes each. Settled ones do not count.
 	maxSegments = 8
 	// A new segment takes in every other that has fewer than tinyRows, or at most mergeRatio times its own.
 	// So sizes grow geometrically, and a row is indexed again only a logarithmic number of times.
@@ -32,7 +32,9 @@ type Upkeep struct {
 	Spec
 	snapshot      *table.Snapshot
 	kept, retired []*standing
-	isDue         bool
+	// settled holds segments that are kept too, and that no new one takes in: those of a Plan, and large ones.
+	settled []*standing
+	isDue   bool
 }
 
 // standing is a segment with the fragments in which it answers for every live row, and the number of those rows.
@@ -40,6 +42,7 @@ type standing struct {
 	entry         *table.Index
 	served        *roaring.Bitmap
 	live, allRows int
+	isPlanned     bool
 }
 
 // Names returns the name of each index that is declared like ours.
@@ -105,6 +108,7 @@ func PlanUpkeep(ctx context.Context, snapshot *table.Snapshot, full bool) (plans
 		if err := u.survey(ctx); err != nil {
 			return nil, failure(name, err)
 		}
+		u.settle(siteOf(ctx).SegmentRows, full)
 		u.isDue = u.lagsFar()
 		u.retire(full)
 		plans = append(plans, u)
@@ -140,10 +144,29 @@ func (u *Upkeep) survey(ctx context.Context) error {
 				s.live += rows
 			}
 		}
-		s.allRows, u.kept = opened.Rows, append(u.kept, s)
+		s.allRows, s.isPlanned, u.kept = opened.Rows, opened.Plan != "", append(u.kept, s)
 	}
 	return nil
 }
+
+// settle sets aside the sound segments that one machine should not have to build again.
+func (u *Upkeep) settle(segmentRows int, full bool) {
+	u.kept = slices.DeleteFunc(u.kept, func(s *standing) bool {
+		isSettled := (2*s.live >= segmentRows || s.isPlanned && !full && s.live > 0) && !u.isSpoiled(s, full)
+		if isSettled {
+			u.settled = append(u.settled, s)
+		}
+		return isSettled
+	})
+}
+
+func (u *Upkeep) isSpoiled(s *standing, full bool) bool {
+	// Official readers lead a fragment that is gone to those that took its rows, which the new segment will cover too.
+	mayBeLed := slices.ContainsFunc(u.snapshot.Indexes, func(entry *table.Index) bool { return entry.Name == reuseIndex })
+	return 2*s.live < s.allRows || full && s.live < s.allRows || mayBeLed && !s.served.Equals(s.entry.Fragments)
+}
+
+func (u *Upkeep) staying() []*standing { return slices.Concat(u.settled, u.kept) }
 
 // lagsFar looks at the segments before any is retired for its size.
 func (u *Upkeep) lagsFar() bool {
@@ -157,8 +180,9 @@ func (u *Upkeep) lagsFar() bool {
 
 // lacking returns the fragments that no kept segment serves.
 func (u *Upkeep) lacking() []*table.Fragment {
+	staying := u.staying()
 	return slices.DeleteFunc(slices.Clone(u.snapshot.Fragments), func(fragment *table.Fragment) bool {
-		return slices.ContainsFunc(u.kept, func(s *standing) bool { return s.served.Contains(fragment.ID) })
+		return slices.ContainsFunc(staying, func(s *standing) bool { return s.served.Contains(fragment.ID) })
 	})
 }
 
@@ -174,12 +198,9 @@ func (u *Upkeep) retire(full bool) {
 			return done
 		})
 	}
-	// Official readers lead a fragment that is gone to those that took its rows, which the new segment will cover too.
-	mayBeLed := slices.ContainsFunc(u.snapshot.Indexes, func(entry *table.Index) bool { return entry.Name == reuseIndex })
 	isPlural := len(u.kept)+len(u.retired) > 1
 	drop(func(s *standing) bool {
-		return 2*s.live < s.allRows || s.allRows == 0 && isPlural || full && (s.live < s.allRows || isPlural) ||
-			mayBeLed && !s.served.Equals(s.entry.Fragments)
+		return u.isSpoiled(s, full) || s.allRows == 0 && (isPlural || u.settled != nil) || full && isPlural
 	})
 	rows, segments := u.Rows(), len(u.kept)
 	drop(func(s *standing) bool {
@@ -194,7 +215,7 @@ func (u *Upkeep) retire(full bool) {
 // Rows counts the rows that Run will index.
 func (u *Upkeep) Rows() int {
 	rows := int(u.snapshot.Rows())
-	for _, s := range u.kept {
+	for _, s := range u.staying() {
 		rows -= s.live
 	}
 	return rows
@@ -211,35 +232,7 @@ func (u *Upkeep) Tend(tended map[uuid.UUID]*roaring.Bitmap) {
 	for _, s := range u.retired {
 		tended[s.entry.ID] = roaring.New()
 	}
-	for _, s := range u.kept {
+	for _, s := range u.staying() {
 		tended[s.entry.ID] = s.served
 	}
-}
-
-// Admit calls commit when the time is right, or else fails.
-type Admit = func(commit func() error) error
-
-// Run builds one segment over all that the kept ones lack, and commits it in place of the retired ones.
-// admit may be nil.
-func (u *Upkeep) Run(ctx context.Context, admit Admit) (err error) {
-	change := table.SegmentChange{Name: u.Name}
-	for _, s := range u.retired {
-		change.Removed = append(change.Removed, s.entry)
-	}
-	if u.Rows() > 0 || len(u.kept) == 0 {
-		if change.Added, err = buildOver(ctx, u.snapshot, u.lacking(), u.Spec); err != nil {
-			return err
-		}
-	}
-	isAdmitted := false
-	commit := func() error {
-		isAdmitted = true
-		return u.snapshot.ChangeSegments(ctx, change)
-	}
-	if admit == nil {
-		return commit()
-	} else if err = admit(commit); !isAdmitted && change.Added != nil {
-		_ = u.snapshot.Table.Lake.RemoveTree(context.WithoutCancel(ctx), change.Added.Folder) // a failure only leaves garbage
-	}
-	return err
 }

@@ -151,6 +151,17 @@ func TestTwoGatewaysIndexTheSameRowsOnce(t *testing.T) {
 	require.Equal(t, []string{"8"}, l.query("SELECT count(*) FROM items WHERE shelf = -1"))
 }
 
+func TestAGatewayGivesUpABuildThatAnotherHasFinished(t *testing.T) {
+	l := newLaggingLake(t)
+	lake, reached, _ := paused(l.local())
+	slow := l.through(harness.StartGatewayOn(t, lake, indexing))
+	<-reached
+	l.through(harness.StartGatewayWith(t, l.folder, indexing)).awaitCoverage()
+	slow.await("the slow build ends", func() bool { return slow.query("SELECT 1 FROM pg_stat_progress_create_index") == nil })
+	l.requireNoOrphans()
+	require.Equal(t, "2", l.indexCommits())
+}
+
 func TestBackgroundIndexingShowsItselfAndWaitsForChangesOfDefinitions(t *testing.T) {
 	l := newLaggingLake(t)
 	lake, reached, release := paused(l.local())

@@ -84,7 +84,7 @@ func (x *Indexer) Run(ctx context.Context, delay time.Duration) {
 		case next.isListing:
 			x.list(ctx)
 		default:
-			x.visit(ctx, next.table)
+			x.visit(ctx, next.table, delay)
 		}
 	}
 }
@@ -117,14 +117,14 @@ func (x *Indexer) list(ctx context.Context) {
 	x.locked(func() { x.schedule.listed(tables, err != nil, time.Now()) })
 }
 
-func (x *Indexer) visit(ctx context.Context, table tabledef.Name) {
+func (x *Indexer) visit(ctx context.Context, table tabledef.Name, delay time.Duration) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	current, started := &visit{table: table, cancel: cancel, ended: make(chan struct{})}, time.Now()
 	defer close(current.ended)
 	x.locked(func() { x.current = current })
 	var found outcome
-	err := sqlerr.Guard(func() error { return x.catchUp(ctx, table, &found) })
+	err := sqlerr.Guard(func() error { return x.catchUp(ctx, table, delay, &found) })
 	switch {
 	case err == nil:
 	case ctx.Err() != nil, sqlerr.Is(err, sqlerr.SerializationFailure):
@@ -142,7 +142,7 @@ func (x *Indexer) visit(ctx context.Context, table tabledef.Name) {
 	})
 }
 
-func (x *Indexer) catchUp(ctx context.Context, table tabledef.Name, found *outcome) error {
+func (x *Indexer) catchUp(ctx context.Context, table tabledef.Name, delay time.Duration, found *outcome) error {
 	names, err := x.names(ctx)
 	var source *lance.Source
 	if err == nil {
@@ -152,7 +152,7 @@ func (x *Indexer) catchUp(ctx context.Context, table tabledef.Name, found *outco
 		return err
 	}
 	found.hasIndex = true
-	rows, err := source.CatchUp(x.Site(ctx, table), func(commit func() error) error {
+	rows, err := source.CatchUp(x.Site(ctx, table), delay, func(commit func() error) error {
 		asked := time.Now()
 		defer func() { found.idle += time.Since(asked) }()
 		return x.gate.pass(ctx, commit)

@@ -15,7 +15,7 @@ import (
 // snapshot returns the catalog as a statement that starts now sees it. It does no I/O.
 func (s *Session) snapshot() *system.Snapshot {
 	current := s.settings.now()
-	return &system.Snapshot{Lake: s.transaction.View(), Known: &s.manager.oids, Session: system.Session{
+	return &system.Snapshot{Lake: current.sharding.Prewarming(s.transaction.View()), Known: &s.manager.oids, Session: system.Session{
 		User: current.user, Database: s.database, ProcessID: s.processID, SearchPath: current.searchPath, Settings: &s.settings, Roster: &s.manager.roster,
 		Warnings: &s.locker,
 	}}

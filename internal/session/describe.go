@@ -19,6 +19,8 @@ var descriptions = map[string]string{
 	"lancegate.probes":                    "The number of lists that a search reads; 0 lets the recall decide.",
 	"lancegate.approximate_cursors":       "Whether a nearest-first order without a LIMIT may miss rows, as one with a LIMIT may.",
 	"lancegate.vector_schema":             "The schema in which a client of postgres_fdw has pgvector, if that is not public.",
+	"lancegate.shard":                     "The part of each table that queries see, such as 2/3; empty for all of it.",
+	"lancegate.shard_tables":              "The tables that lancegate.shard applies to; empty for all.",
 	"enable_indexscan":                    "Off makes every search exact.",
 	"TimeZone":                            "The zone in which times are read and written.",
 	"DateStyle":                           "How dates are written, and whether the day or the month is read first.",

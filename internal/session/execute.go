@@ -72,8 +72,8 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params []pgtypes.Val
 		tag, err := s.control(ctx, command)
 		return Result{Tag: tag}, err
 	}
-	if s.queried = true; s.settings.now().isReadOnly() {
-		return Result{}, errReadOnly()
+	if err := s.admitWrite(); err != nil {
+		return Result{}, err
 	}
 	if command, ok := p.bound.Command.(*plan.Modify); ok {
 		return s.modify(ctx, run, command, p.Output != nil)
@@ -82,8 +82,15 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params []pgtypes.Val
 	return Result{Tag: tag}, err
 }
 
-func errReadOnly() error {
-	return sqlerr.New(sqlerr.ReadOnlyTransaction, "cannot change the lake in a read-only transaction")
+func (s *Session) admitWrite() error {
+	current := s.settings.now()
+	if s.queried = true; current.isReadOnly() {
+		return sqlerr.New(sqlerr.ReadOnlyTransaction, "cannot change the lake in a read-only transaction")
+	} else if current.sharding.IsOn() {
+		return sqlerr.New(sqlerr.ReadOnlyTransaction, "cannot change the lake on a connection that is limited to a shard").
+			WithHint("Write through a connection without lancegate.shard.")
+	}
+	return nil
 }
 
 // start takes the statement's snapshot of each table, and plans again if one has changed its columns.
@@ -117,6 +124,11 @@ func (s *Session) openSources(ctx context.Context, bound *boundPlan, run *execut
 			return false, sqlerr.From(err).At(relation.Location)
 		} else if !relation.Fits(definition) {
 			return false, nil
+		}
+	}
+	if sharding := &s.settings.now().sharding; sharding.IsOn() {
+		if err := limitToShard(ctx, sharding, bound, run); err != nil {
+			return false, err
 		}
 	}
 	for i, relation := range bound.Relations {

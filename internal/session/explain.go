@@ -12,8 +12,8 @@ import (
 func (s *Session) explain(ctx context.Context, run *execute.Run, command *plan.Explain) (Result, error) {
 	sink := execute.Sink{Take: func([]pgtypes.Value) error { return nil }, Finish: func() error { return nil }}
 	if command.Modify != nil && command.Analyze {
-		if s.queried = true; s.settings.now().isReadOnly() {
-			return Result{}, errReadOnly()
+		if err := s.admitWrite(); err != nil {
+			return Result{}, err
 		}
 		modifier, err := s.lake().Modify(ctx, command.Modify, run.Sources[command.Modify.Target.Position])
 		if err != nil {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"lancegate/internal/write"
 )
 
 // parsed holds the settings that change what statements do.
@@ -22,6 +24,7 @@ type parsed struct {
 	engineOnly          bool
 	quiet               bool
 	vectorSchema        string
+	sharding            write.Sharding
 	// lockTimeout bounds a wait for an advisory lock.
 	lockTimeout time.Duration
 	// A session that waits this long for a message is ended.
@@ -65,6 +68,8 @@ var parameters = sync.OnceValue(func() map[string]parameter {
 		"lancegate.approximate_cursors": {initial: "off", parse: boolean(func(p *parsed, v string) { p.approximatesCursors = v == "on" })},
 		"lancegate.fast_path":           {initial: "on", parse: boolean(func(p *parsed, v string) { p.engineOnly = v == "off" })},
 		"lancegate.vector_schema":       {parse: func(p *parsed, v string) (string, error) { p.vectorSchema = v; return v, nil }},
+		"lancegate.shard":               {parse: parseShard},
+		"lancegate.shard_tables":        {parse: parseShardTables},
 		"hnsw.ef_search":                {initial: "40", parse: integer(1, 1000, nil)},
 		"enable_indexscan":              {initial: "on", parse: boolean(func(p *parsed, v string) { p.exactOnly = v == "off" })},
 

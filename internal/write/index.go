@@ -67,21 +67,30 @@ func (t *Transaction) CreateIndex(ctx context.Context, command *plan.CreateIndex
 	if err != nil {
 		return err
 	}
-	spec := lance.IndexSpec{Name: command.Name, Key: command.Key, Include: command.Include, Metric: command.Metric, Lists: command.Lists, FlagFree: command.FlagFree}
-	if spec.Name == "" {
-		spec.Name = chooseIndexName(seen, append([]int{spec.Key}, spec.Include...))
-	} else if seen.HasIndex(spec.Name) || definition.HasIndex(spec.Name) {
-		return tolerate(catalog.ErrDuplicate(spec.Name), command.IfNotExists, notify)
-	}
-	for _, notice := range command.Notices {
-		notify(sqlerr.New(sqlerr.SuccessfulCompletion, "%s", notice))
+	spec, err := specFor(command, seen, notify)
+	if spec == nil {
+		return err
 	}
 	if seen.IsEmpty() {
 		notify(sqlerr.New(sqlerr.SuccessfulCompletion, "index %q holds no rows, so searches will scan the table", spec.Name).
 			WithHint("Run OPTIMIZE once the table has its rows."))
 	}
 	table.preview = nil
-	return table.change.CreateIndex(BuildingOn(ctx, table.location.Name), seen, spec)
+	return table.change.CreateIndex(BuildingOn(ctx, table.location.Name), seen, *spec)
+}
+
+// specFor returns nil if the name is taken.
+func specFor(command *plan.CreateIndex, seen *lance.Source, notify Notify) (*lance.IndexSpec, error) {
+	spec := &lance.IndexSpec{Name: command.Name, Key: command.Key, Include: command.Include, Metric: command.Metric, Lists: command.Lists, FlagFree: command.FlagFree}
+	if spec.Name == "" {
+		spec.Name = chooseIndexName(seen, append([]int{spec.Key}, spec.Include...))
+	} else if seen.HasIndex(spec.Name) || command.On.Definition.HasIndex(spec.Name) {
+		return nil, tolerate(catalog.ErrDuplicate(spec.Name), command.IfNotExists, notify)
+	}
+	for _, notice := range command.Notices {
+		notify(sqlerr.New(sqlerr.SuccessfulCompletion, "%s", notice))
+	}
+	return spec, nil
 }
 
 func chooseIndexName(source *lance.Source, columns []int) string {

@@ -20,6 +20,8 @@ type view struct {
 
 	pinned  map[tabledef.Name]*lance.Source
 	touched map[tabledef.Name]*tabledef.Summary
+	// sharding may be nil.
+	sharding *Sharding
 }
 
 // View returns the tables as the transaction sees them now. It does not follow the transaction's
@@ -114,6 +116,11 @@ func (v *view) Prewarm(ctx context.Context, table tabledef.Name, index string) (
 	}
 	if source == nil {
 		return 0, true, err
+	}
+	if v.sharding.appliesTo(table) {
+		if source, err = source.Limited(ctx, v.sharding.Shard, source.KeyOf(index)); err != nil {
+			return 0, false, err
+		}
 	}
 	return source.Prewarm(ctx, index)
 }

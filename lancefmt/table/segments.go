@@ -13,19 +13,28 @@ import (
 type SegmentChange struct {
 	Name string
 	// Added holds rows of the snapshot, and may be nil. The other segments give up the fragments that it covers.
-	Added   *Index
+	Added *Index
+	// Further holds more segments like Added, over other fragments.
+	Further []*Index
 	Removed []*Index
 }
 
-// ChangeSegments commits a change as one version. It owns the added segment's files, and removes them unless it succeeds.
+func (c SegmentChange) added() []*Index {
+	if c.Added == nil {
+		return c.Further
+	}
+	return append([]*Index{c.Added}, c.Further...)
+}
+
+// ChangeSegments commits a change as one version. It owns the added segments' files, and removes them unless it succeeds.
 func (s *Snapshot) ChangeSegments(ctx context.Context, change SegmentChange) error {
 	draft, err := s.Edit()
 	if err != nil {
 		return err
 	}
 	defer func() { _ = draft.Abort(context.WithoutCancel(ctx)) }() // a failure only leaves garbage
-	if change.Added != nil {
-		draft.AddIndex(change.Added, s) // so that a rival's compaction is a conflict
+	for _, segment := range change.added() {
+		draft.AddIndex(segment, s) // so that a rival's compaction is a conflict
 	}
 	return draft.commit(ctx, func(next *contents, head *Snapshot) (*pb.Transaction, error) { return change.apply(ctx, next, s, head) },
 		func() { draft.indexFolders = nil })
@@ -39,13 +48,19 @@ func (c SegmentChange) apply(ctx context.Context, next *contents, from, head *Sn
 	if !slices.EqualFunc(from.segmentsOf(c.Name), head.segmentsOf(c.Name), func(a, b *Index) bool { return a.ID == b.ID }) {
 		return nil, conflict("index %q has changed", c.Name)
 	}
+	return c.replace(ctx, next, from, head)
+}
+
+// replace takes the removed segments for those of head.
+func (c SegmentChange) replace(ctx context.Context, next *contents, from, head *Snapshot) (*pb.Transaction, error) {
 	operation, covered := &pb.Transaction_CreateIndex{}, roaring.New()
-	if c.Added != nil {
-		entry, err := c.addedEntry(ctx, from, head)
+	for _, segment := range c.added() {
+		entry, err := addedEntry(ctx, segment, from, head)
 		if err != nil {
 			return nil, err
 		}
-		operation.Added, covered = []*pb.IndexEntry{entry}, c.Added.Fragments
+		operation.Added = append(operation.Added, entry)
+		covered.Or(segment.Fragments)
 	}
 	var untouched []*pb.IndexEntry
 	for i, index := range head.Indexes {
@@ -72,16 +87,16 @@ func (c SegmentChange) apply(ctx context.Context, next *contents, from, head *Sn
 }
 
 // addedEntry goes on naming the fragments that are gone, which tells official readers to pass over their entries.
-func (c SegmentChange) addedEntry(ctx context.Context, from, head *Snapshot) (*pb.IndexEntry, error) {
-	for _, f := range c.Added.Files {
-		if _, err := head.Table.Lake.Stat(ctx, c.Added.Folder+"/"+f.Name); err != nil {
+func addedEntry(ctx context.Context, segment *Index, from, head *Snapshot) (*pb.IndexEntry, error) {
+	for _, f := range segment.Files {
+		if _, err := head.Table.Lake.Stat(ctx, segment.Folder+"/"+f.Name); err != nil {
 			return nil, err
 		}
 	}
-	covered, err := builtIndex{Index: c.Added, from: from}.stillCovers(head)
+	covered, err := builtIndex{Index: segment, from: from}.stillCovers(head)
 	if err != nil {
 		return nil, err
 	}
-	covered.Or(roaring.AndNot(c.Added.Fragments, idsOf(head.Fragments)))
-	return c.Added.entry(from.Version(), covered)
+	covered.Or(roaring.AndNot(segment.Fragments, idsOf(head.Fragments)))
+	return segment.entry(from.Version(), covered)
 }

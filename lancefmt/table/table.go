@@ -10,6 +10,7 @@
 //	_refs/          tags, which name versions, and the records of branches
 //	tree/           a table for each branch
 //	_pins/          a copy of each manifest that is being restored
+//	_index_plans/   the tasks of distributed index builds, and what each has made
 package table
 
 import (

@@ -227,7 +227,7 @@ var knownIndexFiles = []string{"index.idx", "auxiliary.idx", "page_data.lance", 
 // disposable holds the patterns of the files that a commit writes, outside index folders.
 var disposable = []string{
 	"data/*.lance", "_deletions/*.arrow", "_deletions/*.bin", "_transactions/*.txn", "_pins/*",
-	"_versions/.tmp-*", "_refs/tags/.tmp-*",
+	"_versions/.tmp-*", "_refs/tags/.tmp-*", "_index_plans/*",
 }
 
 // garbageIn takes an index segment's folder as a whole.

@@ -77,6 +77,8 @@ type Facts struct {
 	Curves    []Curve `json:"recall"`
 	// AskedLists is the index's option, or 0.
 	AskedLists int `json:"lists,omitempty"`
+	// Plan is the id of the distributed build that made the segment, or "".
+	Plan string `json:"plan,omitempty"`
 }
 
 // Fragment is a table fragment as it was indexed.

@@ -47,6 +47,8 @@ type Segment struct {
 	// adoption is nil for a segment of ours.
 	adoption   *adoption
 	isPrepared *atomic.Bool
+	// cut is nil unless the segment comes from Slice.
+	cut *cut
 }
 
 // Open returns nil for a segment without our Facts, of which we cannot tell which rows it left out.
@@ -175,7 +177,7 @@ func (s *Segment) key(kind string, part int, field int32) store.CacheKey {
 
 // Model returns the centroids and the rotation, for vectors of a dimension. Only a search needs them.
 func (s *Segment) Model(ctx context.Context, dimension int) (*knn.Model, error) {
-	key := store.CacheKey{Object: store.Identity{Key: s.entry.Folder}, Kind: "model", Part: [3]int{dimension}}
+	key := store.CacheKey{Object: store.Identity{Key: s.entry.Folder}, Kind: "model", Part: s.cut.modelPart(dimension)}
 	return store.Cached(s.table.Cache, key, func() (*knn.Model, int, error) {
 		if err := s.prefetchCentroids(ctx); err != nil {
 			return nil, 0, err
@@ -196,7 +198,7 @@ func (s *Segment) Model(ctx context.Context, dimension int) (*knn.Model, error) 
 				centroids = append(centroids, columnar.HalfToFloat(bits))
 			}
 		}
-		if len(centroids) != s.Lists*dimension {
+		if centroids = s.cut.centroids(centroids, dimension); len(centroids) != s.Lists*dimension {
 			return nil, 0, damaged("it has another number of centroids than of lists")
 		}
 		model, err := knn.NewModel(s.Metric, dimension, centroids, s.signs)

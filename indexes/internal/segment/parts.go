@@ -41,7 +41,7 @@ func (r *Reader) read(ctx context.Context, field *file.Field, part int) (_ arrow
 			return nil, err
 		}
 	}
-	return r.file.Read(ctx, field, []file.Range{r.Span(part)})
+	return r.file.Read(ctx, field, []file.Range{r.stored(part)})
 }
 
 // Codes returns the codes of a list.

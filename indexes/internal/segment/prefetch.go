@@ -52,7 +52,7 @@ func (s *Segment) Prefetch(ctx context.Context, parts []int, fields []*file.Fiel
 		want := func(kind string, id int32, stored ...*file.Field) {
 			if !s.table.Cache.Holds(s.key(kind, part, id)) {
 				for _, field := range stored {
-					wanted = append(wanted, file.Wanted{Field: field, Rows: s.Span(part)})
+					wanted = append(wanted, file.Wanted{Field: field, Rows: s.stored(part)})
 				}
 			}
 		}

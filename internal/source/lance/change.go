@@ -169,12 +169,15 @@ type IndexSpec struct {
 	FlagFree bool
 }
 
+func (spec IndexSpec) on(s *Source) indexes.Spec {
+	return indexes.Spec{
+		Name: spec.Name, Key: s.snapshot.Fields[spec.Key], Include: s.fields(spec.Include), Metric: spec.Metric, Lists: spec.Lists, FlagFree: spec.FlagFree,
+	}
+}
+
 // CreateIndex builds an index over the rows of the latest preview.
 func (c *Change) CreateIndex(ctx context.Context, over *Source, spec IndexSpec) error {
-	entry, err := indexes.Build(ctx, over.snapshot, indexes.Spec{
-		Name: spec.Name, Key: over.snapshot.Fields[spec.Key], Include: over.fields(spec.Include), Metric: spec.Metric, Lists: spec.Lists,
-		FlagFree: spec.FlagFree,
-	})
+	entry, err := indexes.Build(ctx, over.snapshot, spec.on(over))
 	if err == nil {
 		c.draft.AddIndex(entry, over.snapshot)
 	}

@@ -174,7 +174,7 @@ func (s *Source) planScan(ctx context.Context, request *pushdown.Request, view f
 		return pushdown.Scan(ctx, view(narrowed), request)
 	}}
 	if l == nil {
-		return access, err
+		return s.withShard(access), err
 	}
 	access.ExaminedRows, access.IndexCondition = l.rows, l.condition
 	if l.match != nil {
@@ -182,5 +182,5 @@ func (s *Source) planScan(ctx context.Context, request *pushdown.Request, view f
 	} else {
 		access.Method, access.Details = pushdown.BitmapHeapScan, l.details
 	}
-	return access, nil
+	return s.withShard(access), nil
 }

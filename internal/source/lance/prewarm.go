@@ -31,7 +31,7 @@ func (s *Source) Prewarm(ctx context.Context, name string) (bytes int64, isWhole
 func (s *Source) prewarmColumn(ctx context.Context, column int, name string, allowance *store.Allowance) error {
 	var usable []*indexes.Index
 	for _, metric := range []knn.Metric{knn.L2, knn.Cosine, knn.InnerProduct} {
-		choice, err := indexes.Find(ctx, s.snapshot, s.snapshot.Fields[column], metric)
+		choice, err := s.findIndexes(ctx, column, metric)
 		if err != nil {
 			return err
 		}

@@ -17,7 +17,7 @@ import (
 // planSearch takes the index that leaves the least to read from the table, or else scans.
 func (s *Source) planSearch(ctx context.Context, request *pushdown.Request) (pushdown.Access, error) {
 	nearest := request.Nearest
-	choice, err := indexes.Find(ctx, s.snapshot, s.snapshot.Fields[nearest.Column], nearest.Metric)
+	choice, err := s.findIndexes(ctx, nearest.Column, nearest.Metric)
 	if err != nil {
 		return pushdown.Access{}, err
 	}

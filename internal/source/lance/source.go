@@ -9,6 +9,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
+	"lancegate/indexes"
 	"lancegate/internal/columnar"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/store"
@@ -79,6 +80,8 @@ type Source struct {
 	rows       int64
 	// candidates, unless nil, holds the addresses that Splits is confined to.
 	candidates *roaring64.Bitmap
+	// share, unless nil, holds the only rows that queries see.
+	share *indexes.Share
 }
 
 func newSource(location Location, snapshot *table.Snapshot) *Source {
@@ -139,7 +142,7 @@ func (s *Source) Plan(ctx context.Context, request *pushdown.Request) (access pu
 	}
 	access, err = s.planSearch(ctx, request)
 	access.TableRows = s.rows
-	return access, err
+	return s.withShard(access), err
 }
 
 // Observe implements pushdown.Source.

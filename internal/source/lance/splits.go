@@ -45,6 +45,9 @@ func (s *Source) countCandidates(fragment *table.Fragment, rows file.Range) int 
 }
 
 func (s *Source) splitsOf(ctx context.Context, columns []int, ranges []indexes.Rows) ([]pushdown.Split, error) {
+	if s.share != nil {
+		return s.splitsInShare(ctx, columns, ranges)
+	}
 	var splits []pushdown.Split
 	for _, rows := range ranges {
 		size := minSplitRows
@@ -55,8 +58,8 @@ func (s *Source) splitsOf(ctx context.Context, columns []int, ranges []indexes.R
 			}
 			size = min(max(1<<bits.Len(uint(splitBytes/max(rowBytes, 1)))/2, minSplitRows), maxSplitRows)
 		}
-		for start := rows.Start; start < rows.End; start += size {
-			part := file.Range{Start: start, End: min(start+size, rows.End)}
+		for start := rows.Start / size * size; start < rows.End; start += size {
+			part := file.Range{Start: max(start, rows.Start), End: min(start+size, rows.End)}
 			if candidates := s.countCandidates(rows.Fragment, part); candidates > 0 {
 				splits = append(splits, &split{source: s, fragment: rows.Fragment, rows: part, isNarrowed: candidates < part.End-part.Start})
 			}
