@@ -47,7 +47,7 @@ generate:
 
 peers: $(PEERS)/python/done $(PEERS)/postgres/done $(PEERS)/node/done $(PEERS)/seaweedfs/done
 peers: $(PEERS)/postgres17/done $(PEERS)/clients/done $(PEERS)/odbc/done $(PEERS)/jdbc/postgresql.jar
-peers: $(PEERS)/langchain/done $(PEERS)/dbt/done
+peers: $(PEERS)/langchain/done $(PEERS)/dbt/done $(PEERS)/spark/done
 
 $(PEERS)/python/done: sqltests/peers/requirements.txt
 $(PEERS)/linters/done: sqltests/peers/lint-requirements.txt
@@ -56,7 +56,8 @@ $(PEERS)/langchain/done: sqltests/peers/langchain-requirements.txt
 $(PEERS)/dbt/done: sqltests/peers/dbt-requirements.txt
 $(PEERS)/bench/done: sqltests/peers/bench-requirements.txt
 $(PEERS)/superset/done: sqltests/peers/superset-requirements.txt
-$(PEERS)/python/done $(PEERS)/linters/done $(PEERS)/clients/done $(PEERS)/langchain/done $(PEERS)/dbt/done $(PEERS)/bench/done $(PEERS)/superset/done:
+$(PEERS)/spark/done: sqltests/peers/spark-requirements.txt
+$(PEERS)/python/done $(PEERS)/linters/done $(PEERS)/clients/done $(PEERS)/langchain/done $(PEERS)/dbt/done $(PEERS)/bench/done $(PEERS)/superset/done $(PEERS)/spark/done:
 	python3 -m venv "$(@D)"
 	"$(@D)/bin/pip" install --quiet --requirement "$<"
 	touch "$@"
