@@ -35,9 +35,9 @@ bench: build $(PEERS)/python/done $(PEERS)/postgres/done $(patsubst %,$(PEERS)/v
 lint: $(PEERS)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION) $(PEERS)/linters/done $(PEERS)/shellcheck/done
 	go vet -tags interop,slow,bench ./...
 	"$<" run
-	"$(PEERS)/linters/bin/ruff" check sqltests
-	"$(PEERS)/linters/bin/ruff" format --check sqltests
-	"$(PEERS)/linters/bin/mypy" --strict --ignore-missing-imports sqltests/bench sqltests/internal
+	"$(PEERS)/linters/bin/ruff" check sqltests indexes/spark
+	"$(PEERS)/linters/bin/ruff" format --check sqltests indexes/spark
+	"$(PEERS)/linters/bin/mypy" --strict --ignore-missing-imports sqltests/bench sqltests/internal indexes/spark
 	"$(PEERS)/shellcheck/bin/shellcheck" .ci/run
 
 # Needs protoc. The generated files are committed.

@@ -11,6 +11,9 @@ type Shard struct {
 	Number, Of int
 }
 
+// ShardScheme must change whenever a release would put any row into another shard than an earlier one does.
+const ShardScheme = 1
+
 // pile is a segment, or a range of rows, that is to be dealt out.
 type pile struct {
 	// id stays the same in later versions.

@@ -26,10 +26,17 @@ func fdwCommand() *cobra.Command {
 		Example: "  lancegate fdw --server 127.0.0.1:5433 | psql -v ON_ERROR_STOP=1 mydb",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
-			if len(servers) != 1 {
-				return errors.New("give the gateway's address once, as --server HOST:PORT")
-			} else if setup.Host, setup.Port, err = splitAddress(servers[0]); err != nil {
-				return err
+			if len(servers) == 0 {
+				return errors.New("give the gateway's address as --server HOST:PORT")
+			}
+			gateways := make([]fdw.Address, len(servers))
+			for i, server := range servers {
+				if gateways[i].Host, gateways[i].Port, err = splitAddress(server); err != nil {
+					return err
+				}
+			}
+			if setup.Host, setup.Port = gateways[0].Host, gateways[0].Port; len(gateways) > 1 {
+				setup.Shards = gateways
 			}
 			setup.Into = cmp.Or(setup.Into, setup.Server)
 			text, err := setup.SQL()
@@ -40,7 +47,7 @@ func fdwCommand() *cobra.Command {
 		},
 	}
 	flags := command.Flags()
-	flags.StringArrayVar(&servers, "server", nil, "HOST:PORT at which PostgreSQL reaches the gateway")
+	flags.StringArrayVar(&servers, "server", nil, "HOST:PORT at which PostgreSQL reaches the gateway; given several times, searches are divided among them")
 	flags.StringVar(&setup.Server, "name", "lake", "name of the foreign server")
 	flags.StringVar(&setup.Schema, "schema", "public", "schema of the lake to attach")
 	flags.StringVar(&setup.Into, "into", "", "local schema for its tables; search relations go into that name with _search (default --name)")

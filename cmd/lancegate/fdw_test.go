@@ -33,7 +33,11 @@ func TestFDWRefusesBadFlags(t *testing.T) {
 		"--server localhost:1 --sslmode on": "none of disable",
 		"--server localhost:1 --name=":      "must have 1 to 63 bytes",
 		"--server localhost:1 --user \xff":  "UTF-8",
-		"--server localhost:1 --into " + strings.Repeat("x", 57): "must have 1 to 63 bytes",
+		"--server localhost:1 --into " + strings.Repeat("x", 57):      "must have 1 to 63 bytes",
+		"--server a:1 --server b":                                     "not of the form HOST:PORT",
+		"--server a:1 --server b\xff:1":                               "UTF-8",
+		"--server a:1 --server b:1 --set lancegate.shard=1/2":         "is set for it",
+		"--server a:1 --server b:1 --name " + strings.Repeat("x", 55): "must have 1 to 63 bytes",
 	} {
 		text, err := run(t, strings.Fields("fdw "+flags)...)
 		require.ErrorContains(t, err, want, flags)

@@ -24,6 +24,8 @@ type Setup struct {
 	Roles []string
 	// Settings holds a name=value for each setting that connections start with.
 	Settings []string
+	// Shards holds all gateways if there are several, and is otherwise nil.
+	Shards []Address
 }
 
 // SearchSchema returns the schema of the search relations.
@@ -83,7 +85,11 @@ func (s *Setup) SQL() (string, error) {
 	} else if err := attach.Execute(&body, s); err != nil {
 		return "", err
 	}
-	return preamble + block(body.String()), nil
+	sharding, err := s.shardSQL()
+	if err != nil {
+		return "", err
+	}
+	return preamble + block(body.String()) + sharding, nil
 }
 
 // block returns a DO statement, between quotes that nothing in its body can end.

@@ -21,6 +21,7 @@ const (
 	SearchQueryVector
 	SearchK
 	SearchMetric
+	SearchAsOf
 	SearchDistance
 	SearchColumns
 )
@@ -48,6 +49,7 @@ func WithSearch(table *tabledef.Table, key int) *tabledef.Table {
 		SearchQueryVector: {Name: "query_vector", Type: expr.TypeOf(table.Columns[key])},
 		SearchK:           {Name: "k", Type: pgtypes.Int4},
 		SearchMetric:      {Name: "metric", Type: pgtypes.Text},
+		SearchAsOf:        {Name: "as_of", Type: pgtypes.Text},
 		SearchDistance:    {Name: "distance", Type: pgtypes.Float8},
 	} {
 		for table.Position(field.Name) >= 0 {

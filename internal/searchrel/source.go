@@ -25,6 +25,8 @@ type Source struct {
 	// Recall and Probes are those of pushdown.Nearest.
 	Recall float64
 	Probes int
+	// Versions gives what is searched in place of Table.
+	Versions Versions
 }
 
 // Definition implements pushdown.Source.
@@ -44,6 +46,9 @@ const hopelessRows = 1 << 50
 // Plan implements pushdown.Source. A request that lacks an argument fails only when it is opened, because
 // postgres_fdw asks for the cost of each way to join, and those include one without the join's conditions.
 func (s *Source) Plan(ctx context.Context, request *pushdown.Request) (pushdown.Access, error) {
+	if s.asksForStamp(request) {
+		return s.planStamp(request), nil
+	}
 	args := s.arguments(request.Filter)
 	if refusal := s.check(args); refusal != nil {
 		return pushdown.Access{
@@ -52,6 +57,10 @@ func (s *Source) Plan(ctx context.Context, request *pushdown.Request) (pushdown.
 			Open:    func(context.Context) (pushdown.Stream, error) { return nil, refusal },
 		}, nil
 	}
+	s, err := s.asOf(ctx, request.Env, args.given[plan.SearchAsOf])
+	if err != nil {
+		return pushdown.Access{}, err
+	}
 	search, values, err := s.search(ctx, request, args)
 	if err != nil {
 		return pushdown.Access{}, err
@@ -59,13 +68,13 @@ func (s *Source) Plan(ctx context.Context, request *pushdown.Request) (pushdown.
 	access, err := pushdown.Plan(ctx, s.Table, search)
 	open := access.Open
 	access.TableRows, access.Sifts = min(access.TableRows, int64(search.Limit)), false
-	access.Open = func(ctx context.Context) (_ pushdown.Stream, err error) {
+	access.Open = func(context.Context) (pushdown.Stream, error) {
 		found := &stream{source: s, columns: request.Columns, values: values}
 		if values.failure != nil || search.Limit == 0 {
 			return found, values.failure
 		}
-		found.inner, err = open(ctx)
-		return found, err
+		found.inner = &deferred{open: open}
+		return found, nil
 	}
 	return access, err
 }

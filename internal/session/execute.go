@@ -126,7 +126,8 @@ func (s *Session) openSources(ctx context.Context, bound *boundPlan, run *execut
 			return false, nil
 		}
 	}
-	if sharding := &s.settings.now().sharding; sharding.IsOn() {
+	sharding := &s.settings.now().sharding
+	if sharding.IsOn() {
 		if err := limitToShard(ctx, sharding, bound, run); err != nil {
 			return false, err
 		}
@@ -141,7 +142,7 @@ func (s *Session) openSources(ctx context.Context, bound *boundPlan, run *execut
 				return false, err
 			}
 		} else if relation.SearchKey != nil {
-			run.Sources[i] = &searchrel.Source{Table: run.Sources[i], Relation: relation, Recall: run.Recall, Probes: run.Probes}
+			run.Sources[i] = &searchrel.Source{Table: run.Sources[i], Relation: relation, Recall: run.Recall, Probes: run.Probes, Versions: sharding}
 		}
 	}
 	return true, nil

@@ -44,16 +44,12 @@ func parseShardTables(into *parsed, value string) (string, error) {
 	return value, nil
 }
 
-// limitToShard narrows the sources of a statement that has opened them.
+// limitToShard narrows the sources of a statement that has opened them. A search relation narrows its own, once it knows the version.
 func limitToShard(ctx context.Context, sharding *write.Sharding, bound *boundPlan, run *execute.Run) (err error) {
 	for i, relation := range bound.Relations {
-		column := write.AnyColumn
-		if relation.SearchKey != nil {
-			column = *relation.SearchKey
-		}
-		if relation.Written {
+		if relation.Written || relation.SearchKey != nil {
 			continue
-		} else if run.Sources[i], err = sharding.Limit(ctx, run.Sources[i], column); err != nil {
+		} else if run.Sources[i], err = sharding.Limit(ctx, run.Sources[i], write.AnyColumn); err != nil {
 			return err
 		}
 	}

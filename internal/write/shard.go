@@ -48,3 +48,29 @@ func (s *Sharding) Prewarming(lake system.Lake) system.Lake {
 	lake.(*view).sharding = s
 	return lake
 }
+
+func versioned(source pushdown.Source) (*lance.Source, error) {
+	table, isStored := source.(*lance.Source)
+	if !isStored {
+		return nil, errNotA(source.Definition().Name, "Lance table")
+	}
+	return table, nil
+}
+
+// Stamp implements searchrel.Versions.
+func (*Sharding) Stamp(source pushdown.Source) (string, error) {
+	table, err := versioned(source)
+	if err != nil {
+		return "", err
+	}
+	return table.Stamp()
+}
+
+// At implements searchrel.Versions.
+func (*Sharding) At(ctx context.Context, source pushdown.Source, cursor string) (pushdown.Source, error) {
+	table, err := versioned(source)
+	if err != nil {
+		return nil, err
+	}
+	return table.Sibling(ctx, cursor)
+}

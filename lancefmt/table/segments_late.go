@@ -18,6 +18,9 @@ func (s *Snapshot) Stamp() string {
 	return fmt.Sprintf("%d %d.%09d %s", s.Version(), at.GetSeconds(), at.GetNanos(), s.manifest.GetTransactionFile())
 }
 
+// IsPreview reports whether the snapshot holds changes that no manifest in the lake has.
+func (s *Snapshot) IsPreview() bool { return s.Identity.Size == 0 }
+
 // CommitIndex makes some segments over the snapshot's rows the whole of their index, in one version, however long ago
 // the snapshot was the newest. It leaves out, and returns, those that the table has moved away from. admit may refuse
 // the version that the commit would follow. No file is removed, whatever happens.
