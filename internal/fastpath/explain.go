@@ -3,7 +3,6 @@ package fastpath
 import (
 	"context"
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -49,7 +48,13 @@ func (r *Run) Describe(ctx context.Context, q *Query, trace *Trace) (*explain.No
 	if err != nil {
 		return nil, err
 	}
-	node := e.describeSource(trace)
+	node := &explain.Node{Title: "Result", Total: explain.RowCost, Rows: 1}
+	if e.source != nil {
+		if node, err = r.estimate(ctx, e); err != nil {
+			return nil, err
+		}
+		e.describeSource(node, trace)
+	}
 	if export := e.access.Export; r.IsVerbose && export != nil {
 		if encoded, err := export(); err != nil {
 			return nil, err
@@ -71,13 +76,9 @@ func (r *Run) Describe(ctx context.Context, q *Query, trace *Trace) (*explain.No
 	return node, nil
 }
 
-func (e *execution) describeSource(trace *Trace) *explain.Node {
-	if e.source == nil {
-		return &explain.Node{Title: "Result", Total: explain.RowCost, Rows: 1}
-	}
+func (e *execution) describeSource(node *explain.Node, trace *Trace) {
 	access := e.access
-	node := &explain.Node{Title: string(access.Method), Rows: float64(access.TableRows), Total: float64(access.ExaminedRows) * explain.RowCost}
-	if access.Index != "" {
+	if node.Title = string(access.Method); access.Index != "" {
 		node.Title += " using " + expr.Identifier(access.Index)
 	}
 	node.Title += " on " + expr.Identifier(e.From.Name.Table)
@@ -93,22 +94,7 @@ func (e *execution) describeSource(trace *Trace) *explain.Node {
 		}
 		node.With(label, explain.Expressions(&e.frame, condition))
 	}
-	if e.Filter != nil {
-		if node.With("Filter", explain.Expressions(&e.frame, e.Filter)); e.From.SearchKey == nil {
-			node.Rows *= explain.Selectivity
-		}
-	}
-	if access.IndexCondition != nil {
-		node.Rows = float64(access.ExaminedRows)
-	}
-	if node.Rows = max(math.Round(node.Rows), 1); e.request.Nearest != nil {
-		node.Rows = max(min(node.Rows, float64(e.request.Limit)), 1)
-		node.Startup, node.Total = node.Total, node.Total+node.Rows*explain.RowCost
-		if access.IsLazy {
-			const firstShare = 0.1
-			node.Startup *= firstShare
-		}
-	}
+	node.With("Filter", explain.Expressions(&e.frame, e.Filter))
 	var names []string
 	for _, column := range e.request.Columns {
 		names = append(names, expr.Identifier(e.From.Definition.Columns[column].Name))
@@ -119,7 +105,6 @@ func (e *execution) describeSource(trace *Trace) *explain.Node {
 	if trace.Source().Loops.Load() > 0 {
 		describeWork(node, &trace.Stats, access.Index != "" && access.Method != pushdown.IndexScan)
 	}
-	return node
 }
 
 func filterWays(stats *pushdown.Stats) string {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 
+	"lancegate/internal/estimate"
 	"lancegate/internal/expr"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
@@ -64,6 +65,8 @@ type Run struct {
 	ApproximatesCursors bool
 	// IsVerbose is the option of EXPLAIN.
 	IsVerbose bool
+	// Samples serves its estimates.
+	Samples *estimate.Samples
 }
 
 // Rows yields rows, each of which lasts until the next call, and then io.EOF. It must be closed.

@@ -22,7 +22,7 @@ var intervalStruct = arrow.StructOf(
 var storedAs = map[uint32]arrow.DataType{
 	Bool.OID: arrow.FixedWidthTypes.Boolean, Int2.OID: arrow.PrimitiveTypes.Int16, Int4.OID: arrow.PrimitiveTypes.Int32,
 	Int8.OID: arrow.PrimitiveTypes.Int64, OID.OID: arrow.PrimitiveTypes.Uint32, XID.OID: arrow.PrimitiveTypes.Uint32,
-	Float4.OID: arrow.PrimitiveTypes.Float32, Float8.OID: arrow.PrimitiveTypes.Float64,
+	TID.OID: arrow.PrimitiveTypes.Int64, Float4.OID: arrow.PrimitiveTypes.Float32, Float8.OID: arrow.PrimitiveTypes.Float64,
 	Bytea.OID: arrow.BinaryTypes.Binary, UUID.OID: &arrow.FixedSizeBinaryType{ByteWidth: uuidSize},
 	Date.OID: arrow.FixedWidthTypes.Date32, Time.OID: arrow.FixedWidthTypes.Time64us, IntervalType.OID: intervalStruct,
 	Timestamp.OID: &arrow.TimestampType{Unit: arrow.Microsecond}, Timestamptz.OID: arrow.FixedWidthTypes.Timestamp_us,

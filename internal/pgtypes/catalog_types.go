@@ -58,6 +58,7 @@ func registerCatalogTypes() {
 	}
 	for _, info := range []Info{
 		{OID: XID.OID, ArrayOID: 1011, Name: "xid", Size: 4, Category: 'U', codec: oidCodec},
+		{OID: TID.OID, ArrayOID: 1010, Name: "tid", Size: tidSize, Category: 'U', codec: tidCodec},
 		{OID: Aclitem.OID, ArrayOID: 1034, Name: "aclitem", Size: 16, Category: 'U', codec: stringCodec(parseAclitem)},
 		{OID: Int2vector.OID, ElemOID: Int2.OID, Name: "int2vector", Size: -1, Category: 'A', codec: numberListCodec(Int2.Info())},
 		{OID: Oidvector.OID, ElemOID: OID.OID, Name: "oidvector", Size: -1, Category: 'A', codec: numberListCodec(OID.Info())},

@@ -19,7 +19,7 @@ const (
 
 // missingTypes exist in PostgreSQL or pgvector, so naming one is no mistake of the user's.
 var missingTypes = strings.Fields(`money cidr macaddr macaddr8 point line lseg box path polygon
-	circle xml tsvector tsquery int4range int8range numrange tsrange tstzrange daterange tid cid xid8
+	circle xml tsvector tsquery int4range int8range numrange tsrange tstzrange daterange cid xid8
 	int4multirange int8multirange nummultirange tsmultirange tstzmultirange datemultirange
 	refcursor cstring pg_snapshot txid_snapshot regconfig regdictionary sparsevec`)
 

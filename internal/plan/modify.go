@@ -15,6 +15,13 @@ func WithAddress(table *tabledef.Table) *tabledef.Table {
 	return &extended
 }
 
+// WithTupleID returns a table that has its address with a last column, ctid.
+func WithTupleID(addressed *tabledef.Table) *tabledef.Table {
+	extended := *addressed
+	extended.Columns = append(slices.Clip(addressed.Columns), tabledef.Column{Name: "ctid", TypeOID: pgtypes.TID.OID, TypeMod: -1})
+	return &extended
+}
+
 // The first two values in a row of a Modify.
 const (
 	// ActionValue is the position in Actions of what to do, or NULL for nothing.

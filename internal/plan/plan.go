@@ -25,6 +25,8 @@ type Plan struct {
 	Subqueries []*Subquery
 	// Private marks a plan that depends on a session's cursors or prepared statements, and is not shared.
 	Private bool
+	// LocksRows is set by FOR UPDATE and FOR SHARE.
+	LocksRows bool
 }
 
 // Query returns the query of a statement that has one, or nil.
@@ -77,8 +79,8 @@ type Relation struct {
 	Location int32
 	// Written marks a relation whose rows are not read: the table that the statement changes, or a view.
 	Written bool
-	// Addressed marks a table whose Definition is that of WithAddress.
-	Addressed bool
+	// Addressed marks a table whose Definition is that of WithAddress, and Identified one that then has that of WithTupleID.
+	Addressed, Identified bool
 	// Search is nil unless the rows are those that a Lance query finds. Definition is then that of WithDistance.
 	Search *expr.Node
 	// SearchKey is the vector column of a search relation, and otherwise nil. Definition is then that of WithSearch.
@@ -87,7 +89,9 @@ type Relation struct {
 
 // Fits reports whether the plan holds for a table as the lake now has it.
 func (r *Relation) Fits(current *tabledef.Table) bool {
-	if r.Addressed {
+	if r.Identified {
+		current = WithTupleID(WithAddress(current))
+	} else if r.Addressed {
 		current = WithAddress(current)
 	} else if r.Search != nil {
 		current = WithDistance(current)

@@ -42,6 +42,9 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params []pgtypes.Val
 		return Result{}, err
 	}
 	run, err := s.start(ctx, p, params)
+	if err == nil && p.bound.LocksRows {
+		err = s.admitRowLocks()
+	}
 	if err != nil {
 		return Result{}, err
 	}
@@ -133,7 +136,11 @@ func (s *Session) openSources(ctx context.Context, bound *boundPlan, run *execut
 		}
 	}
 	for i, relation := range bound.Relations {
-		if relation.Addressed {
+		if relation.Identified {
+			if run.Sources[i], err = write.Identified(run.Sources[i]); err != nil {
+				return false, err
+			}
+		} else if relation.Addressed {
 			if run.Sources[i], err = write.Addressed(run.Sources[i]); err != nil {
 				return false, err
 			}

@@ -22,6 +22,7 @@ func (s *Session) explain(ctx context.Context, run *execute.Run, command *plan.E
 		sink.Take = func(row []pgtypes.Value) error { _, _, err := modifier.Apply(ctx, row); return err }
 		sink.Finish = func() error { return modifier.Finish(ctx) }
 	}
+	run.Samples = s.manager.samples
 	lines, err := run.Explain(ctx, command, sink)
 	return Result{Rows: &lines, Tag: "EXPLAIN"}, err
 }

@@ -11,6 +11,7 @@ import (
 	"lancegate/internal/catalog"
 	"lancegate/internal/catalog/system"
 	"lancegate/internal/engine"
+	"lancegate/internal/estimate"
 	"lancegate/internal/indexer"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
@@ -27,6 +28,7 @@ type Manager struct {
 	parents    write.Parents
 	commits    write.Commits
 	parses     *parseCache
+	samples    *estimate.Samples
 	defaults   *state
 	roster     roster
 	oids       system.KnownOIDs
@@ -37,6 +39,7 @@ type Manager struct {
 // NewManager returns the manager of a lake's sessions. It must be closed once they all are.
 func NewManager(lake *catalog.Catalog, options engine.Options) *Manager {
 	m := &Manager{catalog: lake, engine: engine.New(options), tempFolder: options.TempFolder, parses: newParseCache(), defaults: defaultState()}
+	m.samples = estimate.NewSamples()
 	m.builds, m.indexer.Catalog, m.indexer.Site = defaultBuilds, lake, m.backgroundSite
 	return m
 }

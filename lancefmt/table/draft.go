@@ -46,6 +46,8 @@ type Draft struct {
 	spool     *store.Spool
 	// origins describes the rows of the file being written.
 	origins []origin
+	// written counts the rows of the files that are finished.
+	written int
 	// deletions holds the rows to delete from committed fragments, by their ids.
 	deletions map[uint32]deletion
 
@@ -61,6 +63,8 @@ type Draft struct {
 type stagedFragment struct {
 	*pb.Fragment
 	origins []origin
+	// serials is what Fragment.Serials returns.
+	serials []file.Range
 	// deleted may be nil. Marks share it, so it is replaced and never changed.
 	deleted *roaring.Bitmap
 	// spool holds the file in memory, or is nil once that is in the lake.
@@ -163,8 +167,11 @@ func (d *Draft) finishFragment() error {
 		return err
 	}
 	data := d.dataFile(d.writing, d.fields, size)
-	d.fragments = append(d.fragments, stagedFragment{Fragment: &pb.Fragment{Files: []*pb.DataFile{data}, PhysicalRows: uint64(d.writer.Rows())}, origins: d.origins})
-	if d.spool.IsHeld() {
+	d.fragments = append(d.fragments, stagedFragment{
+		Fragment: &pb.Fragment{Files: []*pb.DataFile{data}, PhysicalRows: uint64(d.writer.Rows())},
+		origins:  d.origins, serials: extend(nil, d.written, d.writer.Rows()),
+	})
+	if d.written += d.writer.Rows(); d.spool.IsHeld() {
 		d.fragments[len(d.fragments)-1].spool = d.spool
 	}
 	d.writer, d.origins = nil, nil
@@ -216,7 +223,7 @@ func (d *Draft) Preview(ctx context.Context, head *Snapshot) (*Snapshot, error) 
 	if _, err := d.applyRows(ctx, &next, head); err != nil {
 		return nil, err
 	}
-	next.held = heldFiles(d.fragments)
+	next.held, next.serials = heldFiles(d.fragments), serialsByPath(d.fragments)
 	preview, err := newSnapshot(d.table, next, name, store.Identity{Key: uuid.NewString()})
 	if err != nil || len(d.added)+len(d.removed) == 0 {
 		return preview, err

@@ -116,6 +116,7 @@ func (d *Draft) merge(ctx context.Context, first, end int) error {
 		_ = merged.removeFiles(context.WithoutCancel(ctx), &Draft{}) // a failure only leaves garbage
 		return err
 	}
+	passSerials(d.fragments[first:end], merged.fragments)
 	d.fragments = slices.Concat(d.fragments[:first], merged.fragments, d.fragments[end:])
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"lancegate/internal/sqlerr"
 	"lancegate/internal/store"
+	"lancegate/lancefmt/file"
 	"lancegate/lancefmt/internal/codec"
 	"lancegate/lancefmt/internal/pb"
 )
@@ -64,6 +65,8 @@ type contents struct {
 	unwritten map[uint32]*roaring.Bitmap
 	// held stands in for the lake for the data files that are not in it yet, by their paths.
 	held map[string]store.Store
+	// serials holds, by path, the numbers of the rows that a preview adds.
+	serials map[string][]file.Range
 }
 
 const manifestTrailer = "\x00\x00\x02\x00LANC"

@@ -52,8 +52,7 @@ func (p *printer) group(rows source, g *plan.Grouping) source {
 		if len(keys) == 0 {
 			return explain.Blocking("Aggregate", 1, child)
 		}
-		const guessedGroups = 200 // PostgreSQL's DEFAULT_NUM_DISTINCT
-		return explain.Blocking("HashAggregate", min(child.Rows, guessedGroups), child).With("Group Key", explain.Expressions(&p.frame, shown...))
+		return explain.Blocking("HashAggregate", p.groupCount(shown, child.Rows), child).With("Group Key", explain.Expressions(&p.frame, shown...))
 	})
 	return rows
 }

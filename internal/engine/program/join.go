@@ -54,10 +54,7 @@ func (p *printer) join(j *plan.Join, where []*expr.Node) source {
 		rows.order = slices.Concat(left.order, right.order)
 	}
 	rows.step = above(func(sides []*explain.Node) *explain.Node {
-		size := max(sides[0].Rows, sides[1].Rows)
-		if j.Lateral || j.On == nil && where == nil {
-			size = sides[0].Rows * sides[1].Rows
-		}
+		size := p.joinSize(j, on, where, sides[0].Rows, sides[1].Rows)
 		title := map[bool]string{true: "Lateral "}[j.Lateral] + kind + " Join"
 		return explain.Above(title, size, sides...).With("Join Filter", explain.Expressions(&p.frame, expr.AllOf(on)))
 	}, left.step, right.step)

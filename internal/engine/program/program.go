@@ -59,7 +59,7 @@ func formOf(t pgtypes.Type) Form {
 		return Int16
 	case pgtypes.Int4:
 		return Int32
-	case pgtypes.Int8, pgtypes.Time, pgtypes.Timestamp, pgtypes.Timestamptz:
+	case pgtypes.Int8, pgtypes.TID, pgtypes.Time, pgtypes.Timestamp, pgtypes.Timestamptz:
 		return Int64
 	case pgtypes.Date:
 		return Date

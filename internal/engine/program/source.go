@@ -112,7 +112,7 @@ func (p *printer) filter(s source, conditions []*expr.Node) source {
 		s.where = append(s.where, p.condition(p.prepared(condition)).sql)
 	}
 	s.step = s.step.then(func(child *explain.Node) *explain.Node {
-		return explain.Above("Result", child.Rows*explain.Selectivity, child).With("Filter", explain.Expressions(&p.frame, expr.AllOf(conditions)))
+		return explain.Above("Result", child.Rows*shareOf(conditions), child).With("Filter", explain.Expressions(&p.frame, expr.AllOf(conditions)))
 	})
 	return s
 }

@@ -12,7 +12,7 @@ import (
 	"lancegate/pushdown"
 )
 
-// Addressed is a version of a table with the column of plan.WithAddress. It serves scans only.
+// Addressed is a version of a table with the column of plan.WithAddress, and perhaps that of plan.WithTupleID. It serves scans only.
 type Addressed struct {
 	*Source
 	definition *tabledef.Table
@@ -26,23 +26,25 @@ func (s *Source) Addressed() *Addressed {
 // Definition implements pushdown.Source.
 func (a *Addressed) Definition() *tabledef.Table { return a.definition }
 
+// Stored returns the table without the added columns.
+func (a *Addressed) Stored() pushdown.Source { return a.Source }
+
 // Plan implements pushdown.Source.
 func (a *Addressed) Plan(ctx context.Context, request *pushdown.Request) (pushdown.Access, error) {
+	if access, isListed := a.planByTupleID(request); isListed {
+		return access, nil
+	}
 	return a.planScan(ctx, request, func(narrowed *Source) pushdown.Storage { return &Addressed{Source: narrowed, definition: a.definition} })
 }
 
-// stored returns some columns without the address, and the place of that among them or -1.
-func (a *Addressed) stored(columns []int) (_ []int, at int) {
-	if at = slices.Index(columns, len(a.snapshot.Fields)); at >= 0 {
-		columns = slices.Delete(slices.Clone(columns), at, at+1)
-	}
-	return columns, at
+// stored returns those of some columns that the files have.
+func (a *Addressed) stored(columns []int) []int {
+	return slices.DeleteFunc(slices.Clone(columns), func(column int) bool { return column >= len(a.snapshot.Fields) })
 }
 
 // Splits implements pushdown.Storage.
 func (a *Addressed) Splits(ctx context.Context, columns []int) ([]pushdown.Split, error) {
-	columns, _ = a.stored(columns)
-	splits, err := a.Source.Splits(ctx, columns)
+	splits, err := a.Source.Splits(ctx, a.stored(columns))
 	for i, inner := range splits {
 		splits[i] = addressedSplit{split: inner.(*split), of: a}
 	}
@@ -59,9 +61,8 @@ func (s addressedSplit) Read(ctx context.Context, columns []int, _ bool) (column
 }
 
 func (s addressedSplit) Pick(ctx context.Context, columns []int, rows []int32, arena *columnar.Arena) (columnar.Batch, error) {
-	columns, at := s.of.stored(columns)
-	batch, err := s.split.Pick(ctx, columns, rows, arena)
-	if err != nil || at < 0 {
+	batch, err := s.split.Pick(ctx, s.of.stored(columns), rows, arena)
+	if err != nil || len(batch.Columns) == len(columns) {
 		return batch, err
 	}
 	first, size := s.Span()
@@ -69,6 +70,14 @@ func (s addressedSplit) Pick(ctx context.Context, columns []int, rows []int32, a
 	for row := range columnar.Each(rows, size) {
 		addresses = append(addresses, first+uint64(row))
 	}
-	batch.Columns = slices.Insert(batch.Columns, at, columnar.Make(arrow.PrimitiveTypes.Int64, columnar.Validity{Len: len(addresses)}, [][]byte{columnar.Bytes(addresses)}))
+	for at, column := range columns {
+		values := addresses
+		if added := column - len(s.of.snapshot.Fields); added < 0 {
+			continue
+		} else if added > 0 {
+			values = tupleIDs(s.fragment, addresses)
+		}
+		batch.Columns = slices.Insert(batch.Columns, at, columnar.Make(arrow.PrimitiveTypes.Int64, columnar.Validity{Len: len(values)}, [][]byte{columnar.Bytes(values)}))
+	}
 	return batch, nil
 }

@@ -152,6 +152,7 @@ func (s *scope) named(name *pg.RangeVar) (plan.From, *entry, error) {
 	)
 	if relation.Definition.View == nil {
 		from, e = s.tableEntry(relation)
+		s.offerTupleID(from.(*plan.Table), e)
 	} else if from, e, err = s.useView(relation); err != nil {
 		return nil, nil, err
 	}

@@ -39,6 +39,9 @@ func (b *binder) modification(tag string, with *pg.WithClause, name *pg.RangeVar
 		relation.Written, relation.Addressed, relation.Definition = false, true, plan.WithAddress(m.definition)
 	}
 	table, e := m.tableEntry(relation)
+	if tag == "UPDATE" || tag == "DELETE" {
+		m.offerTupleID(table, e)
+	}
 	e.columns, e.table = e.columns[:len(m.definition.Columns)], m.definition
 	if err := e.rename(name.GetAlias()); err != nil {
 		return nil, err

@@ -113,6 +113,8 @@ type entry struct {
 	table  *tabledef.Table
 	// present returns a condition that holds unless an outer join filled the item with NULLs. It may be nil.
 	present func() *expr.Node
+	// tupleID returns the item's ctid. It is nil if there is none.
+	tupleID func(location int32) (*expr.Node, error)
 }
 
 // find returns the column of a name, or nil.
@@ -126,6 +128,8 @@ func (e *entry) find(name string, location int32) (found *expr.Node, err error) 
 	}
 	if found == nil && name == "tableoid" && e.table != nil {
 		return e.tableOID(location), nil
+	} else if found == nil && name == "ctid" && e.tupleID != nil {
+		return e.tupleID(location)
 	}
 	return found, nil
 }

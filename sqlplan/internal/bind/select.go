@@ -75,10 +75,7 @@ func (s *scope) settled(n *expr.Node) (*expr.Node, error) {
 
 // bindQuery binds a query in a new scope.
 func (s *scope) bindQuery(stmt *pg.SelectStmt) (query boundQuery, err error) {
-	if err := refuse(
-		feature{"SELECT INTO", stmt.GetIntoClause() != nil},
-		feature{"FOR UPDATE or FOR SHARE", stmt.GetLockingClause() != nil},
-	); err != nil {
+	if err := refuse(feature{"SELECT INTO", stmt.GetIntoClause() != nil}); err != nil {
 		return query, err
 	}
 	if err := s.with(stmt.GetWithClause()); err != nil {
@@ -103,7 +100,7 @@ func (s *scope) bindQuery(stmt *pg.SelectStmt) (query boundQuery, err error) {
 		}
 	}
 	s.extractSets()
-	return boundQuery{Select: s.query, names: names}, nil
+	return boundQuery{Select: s.query, names: names}, s.locking(stmt)
 }
 
 func (s *scope) selectList(stmt *pg.SelectStmt) (names []string, err error) {
