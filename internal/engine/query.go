@@ -26,6 +26,8 @@ type Query struct {
 	// program is the latest that was printed.
 	program *program.Program
 	actual  explain.Actual
+	// rounds is nil unless the query has been opened in those.
+	rounds *rounds
 }
 
 // Query returns a query that is not started yet. Only a traced one can be described.
@@ -37,7 +39,16 @@ func (e *Engine) Query(run fastpath.Run, p *plan.Plan, query *plan.Select, trace
 var shortlists = []int{4, 64, 0}
 
 // Open starts the query.
-func (q *Query) Open(ctx context.Context) (result fastpath.Rows, err error) {
+func (q *Query) Open(ctx context.Context) (fastpath.Rows, error) {
+	if q.rounds = q.inRounds(ctx); q.rounds == nil {
+		return q.openOnce(ctx)
+	} else if q.traced {
+		return fastpath.Measure(q.rounds, &q.actual), nil
+	}
+	return q.rounds, nil
+}
+
+func (q *Query) openOnce(ctx context.Context) (result fastpath.Rows, err error) {
 	start := time.Now()
 	for i := 0; result == nil && err == nil; i++ {
 		result, err = q.attempt(ctx, shortlists[i])
@@ -70,7 +81,18 @@ func (q *Query) attempt(ctx context.Context, shortlist int) (fastpath.Rows, erro
 }
 
 // Describe returns the plan, with the work done so far.
-func (q *Query) Describe(ctx context.Context) (_ *explain.Node, err error) {
+func (q *Query) Describe(ctx context.Context) (*explain.Node, error) {
+	if q.rounds == nil {
+		q.rounds = q.inRounds(ctx)
+	}
+	node, err := q.describeOnce(ctx)
+	if err != nil || q.rounds == nil {
+		return node, err
+	}
+	return q.rounds.describe(ctx, node)
+}
+
+func (q *Query) describeOnce(ctx context.Context) (_ *explain.Node, err error) {
 	if q.program == nil {
 		if q.program, err = program.Print(ctx, &q.run, q.plan, q.query, program.Options{Shortlist: shortlists[0], Traced: true}); err != nil {
 			return nil, err

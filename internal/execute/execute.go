@@ -186,6 +186,8 @@ func (r *Run) Explain(ctx context.Context, options *plan.Explain, sink Sink) (fa
 		return nil, err
 	} else if options.Modify != nil {
 		root = describeChange(options.Modify, root, running)
+	} else {
+		root.Total += root.Rows * explain.SendCost(options.Query.Targets)
 	}
 	for _, node := range initial {
 		root.Startup, root.Total = root.Startup+node.Total, root.Total+node.Total

@@ -104,6 +104,17 @@ func Width(values []*expr.Node) (width int) {
 	return width
 }
 
+// SendCost returns the cost of sending a row of some values as text. A vector's elements outweigh all else.
+func SendCost(values []*expr.Node) float64 {
+	cost := RowCost
+	for _, v := range values {
+		if v.Type.IsVector() {
+			cost += 2 * OperatorCost * float64(max(v.Type.Mod, 1))
+		}
+	}
+	return cost
+}
+
 // Expressions prints a list with its constant parts computed. It passes over nil.
 func Expressions(frame *expr.Frame, nodes ...*expr.Node) string {
 	var texts []string

@@ -7,11 +7,12 @@ import (
 	"lancegate/internal/explain"
 )
 
+// Costs are in PostgreSQL's units, of about 10 µs. The rows of a result are paid for at the top of its plan.
 const (
-	// skippedRowCost is for a row that a filter drops. A kernel tests it in a small part of the time that sending it takes.
-	skippedRowCost = explain.RowCost / 10
-	// firstRoundShare of a lazy search's work comes before its first row.
-	firstRoundShare = 0.1
+	// scannedRowCost is for decoding and testing a row, or for estimating its distance from a code.
+	scannedRowCost = explain.RowCost / 10
+	// firstRoundCost is what a lazy search spends beyond any with a limit. Without it, postgres_fdw would keep a LIMIT to itself.
+	firstRoundCost = 128 * explain.RowCost
 )
 
 // estimate returns the rows and costs of an execution's source. Where the filter compares with a value that is
@@ -28,17 +29,19 @@ func (r *Run) estimate(ctx context.Context, e *execution) (*explain.Node, error)
 		}
 		access.Method, access.Index, access.ExaminedRows = usual.Method, usual.Index, usual.ExaminedRows
 	}
-	examined := float64(access.ExaminedRows)
 	if e.From.SearchKey == nil {
 		rows *= table.Share(ctx, e.request.Filter)
 	}
-	if e.request.Nearest == nil && e.From.SearchKey == nil && !access.IsIndexedSearch() {
-		rows = min(max(math.Round(rows), 1), examined)
-		return &explain.Node{Rows: max(rows, 1), Total: rows*explain.RowCost + (examined-rows)*skippedRowCost}, ctx.Err()
+	examined := float64(access.ExaminedRows)
+	node := &explain.Node{Rows: max(min(math.Round(rows), examined), 1), Total: examined * scannedRowCost}
+	if e.request.Nearest == nil && e.From.SearchKey == nil {
+		return node, ctx.Err()
+	} else if !access.IsIndexedSearch() {
+		node.Total = examined * explain.RowCost
+	} else if access.IsLazy {
+		node.Total += firstRoundCost
 	}
-	node := &explain.Node{Rows: max(min(math.Round(rows), float64(e.request.Limit)), 1), Startup: examined * explain.RowCost}
-	if node.Total = node.Startup + node.Rows*explain.RowCost; access.IsLazy {
-		node.Startup *= firstRoundShare
-	}
+	node.Rows, node.Startup = max(min(math.Round(rows), float64(e.request.Limit)), 1), node.Total
+	node.Total += node.Rows * scannedRowCost
 	return node, ctx.Err()
 }

@@ -113,6 +113,8 @@ type Program struct {
 	// Expects, unless 0, is the number of rows without which the result does not count, because it may
 	// lack some that lie outside a search's shortlist.
 	Expects int
+	// Searches is set if an index gives the outermost query a shortlist.
+	Searches bool
 	// Describe returns the plan with the work done so far. It is nil unless the program is traced.
 	Describe func(ctx context.Context) (*explain.Node, error)
 }

@@ -55,6 +55,17 @@ func (p *printer) planShortlist(s *plan.Select) {
 	}
 }
 
+// IsNearestFirst reports whether a query is sorted by a distance, and gives the same rows each time it runs.
+func IsNearestFirst(s *plan.Select) bool {
+	order := rowOrder(s)
+	if len(order) == 0 || pushdown.DistanceIn(order[0].Value) == nil || pushdown.WhyNoSearch(order) != "" {
+		return false
+	}
+	isRepeatable := true
+	s.Visit(func(n *expr.Node) { isRepeatable = isRepeatable && !n.IsVolatile() })
+	return isRepeatable
+}
+
 // rowOrder returns a query's order. A key that is the least or greatest value in a group, whichever comes first, stands for that value.
 func rowOrder(s *plan.Select) []plan.SortKey {
 	if s.Grouping == nil || s.Order == nil {
@@ -110,7 +121,7 @@ func (p *printer) chooseShortlist(s *plan.Select, key plan.SortKey) (reason stri
 		}
 		list.rows, list.isGuess, p.program.Expects = max(list.rows, leastWanted)*p.Shortlist, true, limit
 	}
-	p.shortlists[table] = list
+	p.shortlists[table], p.program.Searches = list, p.program.Searches || p.nesting == 1 && !search.IsRough && p.hasIndex(table, search)
 	return ""
 }
 
