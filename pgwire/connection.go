@@ -51,6 +51,7 @@ func (s *server) serve(ctx context.Context, socket net.Conn) {
 	ctx, done := context.WithCancel(ctx)
 	defer done()
 	defer func() { _ = socket.Close() }()
+	socket = eager(socket)
 	c := &connection{output: output{socket: socket}, input: pgproto3.NewBackend(socket, socket), portals: map[string]*portal{}, terminate: done}
 	_ = socket.SetDeadline(time.Now().Add(startupTimeout))
 	s.register(c)
