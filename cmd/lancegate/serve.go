@@ -50,6 +50,8 @@ func serveCommand() *cobra.Command {
 				return err
 			}
 			defer sessions.Close()
+			cacheBytes, _ := parseSize("cache-size", limits.cacheSize) // openLake has checked it
+			preferHugePages(cacheBytes + cacheBytes/2)
 			if options.TLS, err = loadTLS(certificate, key); err != nil {
 				return err
 			}
