@@ -20,7 +20,7 @@ demo: build
 
 test:
 	go test ./...
-	go test -tags purego ./knn/...
+	go test -tags purego ./knn/... ./pushdown/internal/filter
 
 interop: peers
 	go test -tags interop -count=1 -timeout 20m ./sqltests/interop/...
@@ -29,7 +29,7 @@ interop-slow: $(PEERS)/postgres/done $(PEERS)/postgres17/done $(PEERS)/superset/
 	go test -tags interop,slow -count=1 -timeout 30m -run TestSuperset ./sqltests/interop
 
 bench: build $(PEERS)/python/done $(PEERS)/postgres/done $(patsubst %,$(PEERS)/vectors/%/done,fashion words sentences million)
-	go test -run '^$$' -bench . -benchtime 200ms ./knn/internal/kernel
+	go test -run '^$$' -bench . -benchtime 200ms ./knn/internal/kernel ./pushdown/internal/filter
 	go test -tags bench -run '^$$' -bench . -benchtime 1x -timeout 6h -v ./sqltests/bench
 
 lint: $(PEERS)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION) $(PEERS)/linters/done $(PEERS)/shellcheck/done

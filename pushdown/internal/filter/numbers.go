@@ -11,7 +11,7 @@ import (
 	"lancegate/internal/pgtypes"
 )
 
-// interval is the keys from lo to hi, both included.
+// interval is the keys from lo to hi, both included. For holds alone, hi may be below lo: it then lacks just the keys between them.
 type interval struct{ lo, hi int64 }
 
 // side returns -1, 0 or 1 as the value of a key is less than, equal to or greater than a constant.
@@ -41,8 +41,13 @@ func (x *number) intervalsOf(constant pgtypes.Value, keep outcomes) (kept []inte
 			continue
 		}
 		last := x.domain.hi
-		for lo := next; lo < last && side < 1; {
-			if middle := last - int64(uint64(last-lo)/2); x.side(middle, constant) == side {
+		// An integer is its own key, so two guesses end most searches.
+		for lo, guess := next, int64(0); lo < last && side < 1; guess++ {
+			middle := last - int64(uint64(last-lo)/2)
+			if near := constant.Int + int64(side) + guess; guess < 2 && lo < near && near <= last {
+				middle = near
+			}
+			if x.side(middle, constant) == side {
 				lo = middle
 			} else {
 				last = middle - 1
@@ -101,6 +106,9 @@ func (x *number) intervalsOfList(constants []pgtypes.Value, inside bool) (kept [
 
 // within keeps the rows whose keys lie in one of some ascending intervals.
 func (x *number) within(intervals []interval) kernel {
+	if len(intervals) == 2 && intervals[0].lo == x.domain.lo && intervals[1].hi == x.domain.hi {
+		intervals = []interval{{intervals[1].lo, intervals[0].hi}}
+	}
 	return func(in *input, rows []int32) ([]int32, bool) {
 		if rows = x.present(in, rows); x.hasShortKeys() {
 			return keepWithin(rows, x.shortKeys(in), intervals), true
@@ -118,11 +126,7 @@ func (i interval) holds(key int64) bool { return uint64(key-i.lo) <= uint64(i.hi
 func keepWithin[K int32 | int64](rows []int32, keys []K, intervals []interval) []int32 {
 	n := 0
 	if len(intervals) == 1 {
-		only := intervals[0]
-		for _, row := range rows {
-			rows[n] = row
-			n += count(only.holds(int64(keys[row])))
-		}
+		return keepInterval(rows, keys, intervals[0])
 	} else if len(intervals) > 1 {
 		for _, row := range rows {
 			key, at := int64(keys[row]), 0
