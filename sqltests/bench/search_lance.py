@@ -121,6 +121,8 @@ def measure(source: Path, metric: str, work: Path) -> Iterator[dict[str, Any]]:
         (index.IvfSq(distance_type=metric, num_partitions=lists), [{"nprobes": n} for n in probes]),
         (index.IvfRq(distance_type=metric, num_partitions=lists), [{"nprobes": n, "refine_factor": 5} for n in probes]),
     ]
+    if queries.shape[1] % 8:
+        ladders.pop()  # Lance has no IVF_RQ for such a dimension
     for config, ladder in ladders:
         table, build = indexed(work, config)
         for name, client in clients(table, metric).items():

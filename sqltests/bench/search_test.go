@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"syscall"
@@ -148,6 +149,7 @@ func runBenchPython(b *testing.B, args ...string) string {
 }
 
 func BenchmarkSearch(b *testing.B) {
+	b.Setenv("LANCE_CPU_THREADS", strconv.Itoa(runtime.NumCPU())) // by default it leaves two cores to I/O
 	curves := map[string][]point{}
 	for _, s := range vectorSets {
 		b.Run(s.name, func(b *testing.B) {
