@@ -55,6 +55,7 @@ type builder struct {
 	random      *rand.Rand
 	calibration *calibration
 	model       *knn.Model
+	spreads     []float32
 	site        Site
 	meter       meter
 }
@@ -85,9 +86,10 @@ func buildOver(ctx context.Context, snapshot *table.Snapshot, fragments []*table
 	if err := b.assign(ctx, clustering); err != nil {
 		return nil, err
 	}
-	if b.model, err = knn.NewModel(b.Metric, b.layout.Dimension, b.layout.Centroids, b.layout.Signs); err != nil {
+	if b.model, err = knn.NewModel(b.Metric, b.layout.Dimension, b.layout.Centroids, nil, b.layout.Signs); err != nil {
 		return nil, err
 	}
+	b.spreads = make([]float32, b.model.Lists())
 	writer, err := segment.Create(ctx, snapshot.Table.Lake, entry.Folder, b.layout, b.model.CodeBytes())
 	if err != nil {
 		return nil, err
@@ -243,10 +245,13 @@ func (b *builder) write(ctx context.Context, writer *segment.Writer, entry *tabl
 		return err
 	}
 	b.meter.enter(Calibrating, 0)
+	if b.model, err = knn.NewModel(b.Metric, b.layout.Dimension, b.layout.Centroids, b.spreads, b.layout.Signs); err != nil {
+		return err
+	}
 	if b.facts.Curves, err = b.calibration.curves(ctx, b.model); err != nil {
 		return err
 	}
-	if entry.Files, err = writer.Finish(ctx, b.facts); err != nil {
+	if entry.Files, err = writer.Finish(ctx, b.facts, b.spreads); err != nil {
 		return err
 	}
 	var carried []int32

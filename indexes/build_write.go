@@ -165,7 +165,8 @@ func (b *builder) encode(g *group, lo, hi int) (c chunk, err error) {
 	}
 	for start, end := 0, 0; start < len(listed); start = end {
 		end = start + int(b.layout.ListRows[rows[start].part])
-		c.codes = append(c.codes, b.model.Encode(int(rows[start].part), listed[start:end]))
+		codes := b.model.Encode(int(rows[start].part), listed[start:end])
+		c.codes, b.spreads[rows[start].part] = append(c.codes, codes), codes.Spread
 	}
 	b.calibration.add(listed, rows)
 	return c, nil

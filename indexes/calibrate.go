@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sort"
 
 	"lancegate/indexes/internal/segment"
 	"lancegate/internal/parallel"
@@ -15,7 +16,7 @@ const heldOutQueries = 400
 
 var measuredK = []int{1, 5, 10, 20, 50, 100, 250}
 
-// calibration measures how many lists hold a query's true neighbours.
+// calibration measures how far a search must reach for a query's true neighbours.
 type calibration struct {
 	queries   [][]float32
 	addresses []uint64
@@ -46,65 +47,81 @@ func (c *calibration) curves(ctx context.Context, model *knn.Model) ([]segment.C
 	for len(c.surveys) > 0 {
 		surveys = append(surveys, <-c.surveys)
 	}
-	ranks := make([][]int, len(c.queries))
+	trips := make([]trip, len(c.queries))
 	err := parallel.For(ctx, len(c.queries), func(_, q int) error {
 		for _, other := range surveys[1:] {
 			surveys[0].Nearest(q).Merge(other.Nearest(q))
 		}
 		neighbours := slices.DeleteFunc(surveys[0].Nearest(q).Sorted(), func(hit knn.Hit) bool { return hit.Row == c.addresses[q] })
-		ranks[q] = probeRanks(model, c.queries[q], neighbours)
+		trips[q] = tripOf(model, c.queries[q], neighbours)
 		return nil
 	})
-	ranks = slices.DeleteFunc(ranks, func(r []int) bool { return len(r) == 0 })
-	if err != nil || len(ranks) < 2 {
+	trips = slices.DeleteFunc(trips, func(t trip) bool { return len(t.neighbours) == 0 })
+	if err != nil || len(trips) < 2 {
 		return nil, err
 	}
 	var curves []segment.Curve
 	for _, k := range measuredK {
-		curves = append(curves, curveOf(ranks, k, model.Lists()))
+		curves = append(curves, curveOf(trips, k))
 	}
 	return curves, nil
 }
 
-// probeRanks returns, for each neighbour, how many lists a search probes to reach it.
-func probeRanks(model *knn.Model, query []float32, neighbours []knn.Hit) []int {
+// trip holds the reach at which a query comes to each list in turn, and to each of its neighbours.
+type trip struct {
+	lists, neighbours []float32
+}
+
+func tripOf(model *knn.Model, query []float32, neighbours []knn.Hit) (t trip) {
 	probe := model.Probe(query, defaultSigmas)
 	if probe == nil {
-		return nil
+		return t
 	}
 	defer probe.Release()
-	rankOf, ranks := make([]int, model.Lists()), make([]int, len(neighbours))
-	probed := 0
-	for i, neighbour := range neighbours {
-		for rankOf[neighbour.Ref] == 0 {
-			list, _ := probe.NextList()
-			probed++
-			rankOf[list] = probed
-		}
-		ranks[i] = rankOf[neighbour.Ref]
+	reachOf := make([]float32, model.Lists())
+	for stop, more := probe.NextList(); more; stop, more = probe.NextList() {
+		t.lists, reachOf[stop.List] = append(t.lists, stop.Reach), stop.Reach
 	}
-	return ranks
+	for _, neighbour := range neighbours {
+		t.neighbours = append(t.neighbours, reachOf[neighbour.Ref])
+	}
+	return t
 }
 
 // curveOf records the mean recall less its standard error, and less half a neighbour's worth for
-// the misses that so few queries may not have met.
-func curveOf(ranks [][]int, k, lists int) segment.Curve {
-	curve, n := segment.Curve{K: k}, float64(len(ranks))
-	for probes, mean := 1, 0.0; probes < lists && mean < 1; probes += 1 + probes/16 {
-		var sum, squares float64
-		for _, query := range ranks {
-			found, wanted := 0, query[:min(k, len(query))]
-			for _, rank := range wanted {
-				if rank <= probes {
-					found++
-				}
-			}
-			recall := float64(found) / float64(len(wanted))
-			sum, squares = sum+recall, squares+recall*recall
+// the misses that so few queries may not have met. Each step finds a share of the neighbours still missed.
+func curveOf(trips []trip, k int) segment.Curve {
+	const stepShare = 10
+	curve, n := segment.Curve{K: k}, float64(len(trips))
+	var all []float32
+	for _, t := range trips {
+		all = append(all, t.neighbours[:min(k, len(t.neighbours))]...)
+	}
+	slices.Sort(all)
+	for at := len(all) / 2; at < len(all); at += 1 + (len(all)-at)/stepShare {
+		if at > len(all)/2 && all[at] == curve.Reach[len(curve.Reach)-1] {
+			continue
 		}
-		mean = sum / n
+		var sum, squares, lists float64
+		for _, t := range trips {
+			wanted := t.neighbours[:min(k, len(t.neighbours))]
+			recall := float64(countWithin(wanted, all[at])) / float64(len(wanted))
+			sum, squares = sum+recall, squares+recall*recall
+			lists += float64(sort.Search(len(t.lists), func(i int) bool { return t.lists[i] > all[at] }))
+		}
+		mean := sum / n
 		margin := math.Sqrt(max(squares/n-mean*mean, 0)/(n-1)) + 0.5/(n*float64(k))
-		curve.Probes, curve.Recall = append(curve.Probes, probes), append(curve.Recall, float32(math.Floor((mean-margin)*1e4)/1e4))
+		curve.Reach, curve.Probes = append(curve.Reach, all[at]), append(curve.Probes, int(math.Ceil(lists/n)))
+		curve.Recall = append(curve.Recall, float32(math.Floor((mean-margin)*1e4)/1e4))
 	}
 	return curve
+}
+
+func countWithin(reaches []float32, limit float32) (n int) {
+	for _, reach := range reaches {
+		if reach <= limit {
+			n++
+		}
+	}
+	return n
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sort"
+	"sync/atomic"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -24,6 +25,8 @@ type coverage struct {
 	runs []idRun
 	// intact is set if every entry counts.
 	intact bool
+	// stale holds, for each part that a search has met, the rows whose entries do not count.
+	stale []atomic.Pointer[[]int32]
 }
 
 type idRun struct {
@@ -37,6 +40,31 @@ func (c *coverage) address(id uint64) (uint64, bool) {
 		return 0, false
 	}
 	return c.runs[at].address + id - c.runs[at].id, true
+}
+
+// sealed returns the coverage ready for searches. Its segment and runs must not change after that.
+func (c *coverage) sealed() *coverage {
+	if c.stale = nil; !c.intact {
+		c.stale = make([]atomic.Pointer[[]int32], c.Parts())
+	}
+	return c
+}
+
+func (c *coverage) staleRows(ctx context.Context, reader *segment.Reader, part int) (rows []int32, _ error) {
+	if known := c.stale[part].Load(); known != nil {
+		return *known, nil
+	}
+	ids, err := reader.IDs(ctx, part)
+	if err != nil {
+		return nil, err
+	}
+	for row, id := range ids {
+		if _, counts := c.address(id); !counts {
+			rows = append(rows, int32(row))
+		}
+	}
+	c.stale[part].Store(new(rows))
+	return rows, nil
 }
 
 // cover claims the fragments that a segment serves, and adds their changed rows to Unindexed.

@@ -2,8 +2,10 @@ package indexes
 
 import (
 	"math"
+	"slices"
 
 	"lancegate/indexes/internal/segment"
+	"lancegate/knn"
 )
 
 const (
@@ -18,11 +20,18 @@ const (
 	defaultSigmas = 1.9
 )
 
-// effort is how much of a segment a search reads.
+// effort is how much of a segment a search plans to read.
 type effort struct {
-	exact        bool
-	probes, rows int
-	sigmas       float64
+	exact  bool
+	sigmas float64
+	// recall is what the lists must hold, or 0 if their number is given.
+	recall float64
+	// The plan has the lists within a reach, stretched by a factor, and at least so many lists and rows.
+	reach       float32
+	stretch     float64
+	lists, rows int
+	// usual is how many lists that is for the usual query.
+	usual int
 }
 
 func effortFor(s *segment.Segment, k int, query *Query) effort {
@@ -30,32 +39,64 @@ func effortFor(s *segment.Segment, k int, query *Query) effort {
 	sigmas := min(max(math.Sqrt2*math.Erfinv(2*query.Recall-1), defaultSigmas), 6)
 	switch {
 	case k >= s.Rows, query.Probes == 0 && query.Recall >= 1:
-		return effort{exact: true}
+		return effort{exact: true, lists: s.Lists, usual: s.Lists}
 	case query.Probes > 0:
-		return effort{probes: min(query.Probes, s.Lists), sigmas: sigmas}
+		return effort{sigmas: sigmas, lists: min(query.Probes, s.Lists), usual: min(query.Probes, s.Lists)}
 	}
 	share := boundShare
 	if !s.IsOurs() {
 		share = adoptedShare
 	}
-	return effort{probes: probesFor(s, k, query.Recall+share*(1-query.Recall)), rows: minRows, sigmas: sigmas}
+	e := effort{sigmas: sigmas, recall: query.Recall + share*(1-query.Recall), rows: minRows}
+	reach, lists, measured := readCurves(s.RecallCurves(), float64(k), e.recall)
+	if measured == 0 {
+		return effort{sigmas: sigmas, lists: s.Lists, usual: s.Lists}
+	}
+	e.reach, e.stretch = reach, float64(k)/measured
+	e.usual = min(max(int(math.Ceil(lists*e.stretch)), (e.rows*s.Lists+s.Rows-1)/s.Rows), s.Lists)
+	return e
 }
 
-// probesFor reads the curve of the next larger k. Past the last, the lists grow in proportion.
-// A target that the measurement cannot vouch for gets all lists.
-func probesFor(s *segment.Segment, k int, recall float64) int {
-	curves := s.RecallCurves()
+// readCurves returns the reach that gives a recall, and the usual number of lists within it. These are for k rows,
+// or for the most that were measured. That is 0 for a recall that the measurement cannot vouch for.
+func readCurves(curves []segment.Curve, k, recall float64) (reach float32, lists, measured float64) {
 	for i, curve := range curves {
-		if curve.K < k && i < len(curves)-1 {
+		if i+1 < len(curves) && float64(curves[i+1].K) <= k {
 			continue
 		}
-		for step, reached := range curve.Recall[:min(len(curve.Recall), len(curve.Probes))] {
-			if float64(reached) >= recall {
-				return min(int(math.Ceil(float64(curve.Probes[step])*max(float64(k)/float64(max(curve.K, 1)), 1))), s.Lists)
-			}
+		steps := min(len(curve.Recall), len(curve.Reach), len(curve.Probes))
+		step := slices.IndexFunc(curve.Recall[:steps], func(reached float32) bool { return float64(reached) >= recall })
+		if step < 0 || curve.K < 1 {
+			continue // one for more rows may have measured more finely
+		}
+		share := 1.0
+		if measured > 0 && float64(curve.K) > k {
+			share = math.Log(k/measured) / math.Log(float64(curve.K)/measured)
+		}
+		reach, lists = reach+float32(share)*(curve.Reach[step]-reach), lists+share*(float64(curve.Probes[step])-lists)
+		if measured = min(float64(curve.K), k); measured == k {
+			break
 		}
 	}
-	return s.Lists
+	return reach, lists, measured
+}
+
+// plan counts the lists of a probe that an effort takes in.
+type plan struct {
+	effort
+	reached, takenLists, takenRows int
+}
+
+// takes is told of each stop in turn, with the rows of its list. Once false, it stays so.
+func (p *plan) takes(stop knn.Stop, rows int) bool {
+	if stop.Reach <= p.reach {
+		p.reached++
+	}
+	if p.takenLists >= p.lists && p.takenRows >= p.rows && float64(p.takenLists) >= float64(p.reached)*p.stretch {
+		return false
+	}
+	p.takenLists, p.takenRows = p.takenLists+1, p.takenRows+rows
+	return true
 }
 
 // neededRows is how many usable rows a search must see when its planned lists hold so many in all.
@@ -68,13 +109,10 @@ func neededRows(planned, seen, usable int) int {
 // Serves reports whether the index spares a search any work.
 func (x *Index) Serves(query *Query) bool { return x.IsOurs() || query.Probes > 0 || query.Recall < 1 }
 
-// Effort returns the lists that a search for k rows plans to probe, all lists, and about how many rows it estimates.
+// Effort returns the lists that a search for k rows usually probes, all lists, and about how many rows it estimates.
 func (x *Index) Effort(k int, query *Query) (probes, lists, rows int) {
 	for _, c := range x.segments {
-		planned := c.Lists
-		if e := effortFor(c.Segment, k, query); !e.exact {
-			planned = min(max(e.probes, (e.rows*c.Lists+c.Rows-1)/c.Rows), c.Lists)
-		}
+		planned := effortFor(c.Segment, k, query).usual
 		probes, lists, rows = probes+planned, lists+c.Lists, rows+c.Rows*planned/c.Lists
 	}
 	return probes, lists, rows

@@ -63,6 +63,7 @@ type partRef struct {
 
 func (x *Index) originsOf(hits []knn.Hit) *origins {
 	o := &origins{index: x, readers: make([]segment.Reader, len(x.segments)), picks: make([]columnar.Pick, len(hits))}
+	o.parts = make([]partRef, 0, len(hits))
 	for i, c := range x.segments {
 		o.readers[i].Segment, o.readers[i].Ahead = c.Segment, o
 	}
@@ -90,7 +91,7 @@ func (x *Index) originsOf(hits []knn.Hit) *origins {
 }
 
 func (o *origins) gather(ctx context.Context, field *file.Field) (arrow.Array, error) {
-	sources := make([]arrow.Array, len(o.parts), len(o.parts)+1)
+	sources := make([]*columnar.Source, len(o.parts), len(o.parts)+1)
 	for i, ref := range o.parts {
 		var err error
 		if sources[i], err = o.index.carriedColumn(ctx, &o.readers[ref.segment], field, ref.part); err != nil {
@@ -102,9 +103,9 @@ func (o *origins) gather(ctx context.Context, field *file.Field) (arrow.Array, e
 		if err != nil {
 			return nil, err
 		}
-		sources = append(sources, taken.Columns[0])
+		sources = append(sources, columnar.SourceOf(taken.Columns[0]))
 	}
-	return columnar.Gather(field.Type, sources, o.picks)
+	return columnar.GatherFrom(field.Type, sources, o.picks)
 }
 
 func (o *origins) close() {

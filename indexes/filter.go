@@ -108,11 +108,12 @@ func (s *searcher) fewRows() int {
 	if e.exact {
 		return limit
 	}
-	return min(limit, neededRows(max(e.rows, e.probes*s.Rows/max(s.Lists, 1)), 1, 0))
+	return min(limit, neededRows(max(e.rows, e.usual*s.Rows/max(s.Lists, 1)), 1, 0))
 }
 
 // scoreFew takes ascending rows of the segment.
 func (s *searcher) scoreFew(ctx context.Context, rows []int32) error {
+	var queue scoringQueue
 	for part := 0; len(rows) > 0; part++ {
 		span := s.Span(part)
 		if int(rows[0]) >= span.End {
@@ -123,9 +124,10 @@ func (s *searcher) scoreFew(ctx context.Context, rows []int32) error {
 			return err
 		}
 		for ; len(rows) > 0 && int(rows[0]) < span.End; rows = rows[1:] {
-			s.offer(keys, part, int(rows[0])-span.Start)
+			queue.push(s, keys, part, int(rows[0])-span.Start)
 		}
 	}
+	queue.drain(s)
 	return ctx.Err()
 }
 
@@ -155,7 +157,8 @@ func (s *searcher) sweepCarried(ctx context.Context) (few []int32, err error) {
 				return nil, err
 			}
 		}
-		passed, failure := s.query.Select(batch, nil)
+		s.forgetSelections()
+		passed, failure := s.query.Select(s.scratch(), batch, nil)
 		if count := len(few) + len(passed); failure != nil || count > limit || count > minRows/8 && count*s.Rows/rows.End > 2*limit {
 			return nil, ctx.Err()
 		}
@@ -195,7 +198,7 @@ func (s *searcher) maskAllowed(ctx context.Context) ([]int32, error) {
 
 // maskedRows returns the rows of a span that are in the mask, counted from its start. It is never nil.
 func (s *searcher) maskedRows(span file.Range, capacity int) []int32 {
-	rows := make([]int32, 0, capacity)
+	rows := columnar.Alloc[int32](s.scratch(), capacity)[:0]
 	for at, end := span.Start+1, span.End+1; at < end; at = at | 63 + 1 {
 		for word := s.mask[at>>6] >> (at & 63); word != 0; word &= word - 1 {
 			if place := at + bits.TrailingZeros64(word); place < end {

@@ -93,7 +93,7 @@ func Find(ctx context.Context, snapshot *table.Snapshot, key *file.Field, metric
 			}
 			choice.Usable = append(choice.Usable, index)
 			for _, c := range index.segments {
-				size += 24 * (len(c.runs) + len(index.Unindexed))
+				size += 24*(len(c.runs)+len(index.Unindexed)) + 32*len(c.stale)
 			}
 		}
 		return choice, size, nil
@@ -132,7 +132,7 @@ func assemble(ctx context.Context, snapshot *table.Snapshot, name string, key *f
 			return nil, "", err
 		case c == nil:
 		case len(c.runs) > 0:
-			index.segments, index.isAdopted = append(index.segments, c), index.isAdopted || !c.IsOurs()
+			index.segments, index.isAdopted = append(index.segments, c.sealed()), index.isAdopted || !c.IsOurs()
 		case c.IsOurs():
 			reason = "covers none of the table's rows; run OPTIMIZE"
 		default:

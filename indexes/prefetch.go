@@ -102,10 +102,7 @@ func (l *lookahead) fetch(ctx context.Context, at int, parts []int) error {
 	if l.query.Recall >= 1 {
 		query.Recall = seedRecall
 	}
-	planned := effortFor(c.Segment, l.k, &query)
-	if planned.exact {
-		planned.probes = c.Lists
-	}
+	planned := plan{effort: effortFor(c.Segment, l.k, &query)}
 	model, err := c.Model(ctx, l.index.dimension)
 	if err != nil {
 		return err
@@ -115,19 +112,18 @@ func (l *lookahead) fetch(ctx context.Context, at int, parts []int) error {
 		return nil
 	}
 	defer probe.Release()
-	lists, rows := 0, 0
-	take := func(isWanted func() bool) {
-		for isWanted() {
-			list, more := probe.NextList()
-			if !more {
-				return
-			}
-			parts, lists, rows = append(parts, list), lists+1, rows+c.Span(list).End-c.Span(list).Start
-		}
+	share := 1
+	if !c.intact || query.Select != nil || query.Allowed != nil || query.Trial != nil {
+		share = 2 // to make up for the rows that will not count
 	}
-	take(func() bool { return lists < max(planned.probes, 2*len(l.fetched[at])) || rows < max(planned.rows, l.k) })
-	if inPlan := rows; !c.intact || query.Select != nil || query.Allowed != nil || query.Trial != nil {
-		take(func() bool { return rows < 2*inPlan }) // to make up for the rows that will not count
+	planned.lists, planned.rows = max(planned.lists, 2*len(l.fetched[at])), max(planned.rows, l.k)
+	for rows := 0; ; {
+		stop, more := probe.NextList()
+		size := c.Size(stop.List)
+		if !more || !planned.takes(stop, size) && rows >= share*planned.takenRows {
+			break
+		}
+		parts, rows = append(parts, stop.List), rows+size
 	}
 	for part := c.Lists; part < c.FirstDistant; part++ {
 		parts = append(parts, part)

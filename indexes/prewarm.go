@@ -53,7 +53,7 @@ func (x *Index) Prewarm(ctx context.Context, allowance *store.Allowance) error {
 			if err != nil {
 				return 0, err
 			}
-			return columnar.Size(column), nil
+			return columnar.Size(column.Array), nil
 		})
 	}
 	for _, stage := range stages {

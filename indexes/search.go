@@ -2,8 +2,6 @@ package indexes
 
 import (
 	"context"
-	"math"
-	"sort"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -20,9 +18,9 @@ type Query struct {
 	// Recall is the target; 1 is exact. Probes, unless 0, overrides it with a number of lists.
 	Recall float64
 	Probes int
-	// Select filters on the carried fields in Tested: it returns those of some rows that pass.
+	// Select filters on the carried fields in Tested: it returns those of some rows that pass, in the arena.
 	// It may be nil, and may be called concurrently. Nil rows means all.
-	Select func(batch columnar.Batch, rows []int32) ([]int32, error)
+	Select func(arena *columnar.Arena, batch columnar.Batch, rows []int32) ([]int32, error)
 	Tested []*file.Field
 	// Allowed, unless nil, holds the only rows that pass. Trial, unless nil, tests candidates. At most one filter is set.
 	Allowed []Matches
@@ -56,7 +54,7 @@ func (x *Index) Search(ctx context.Context, query *Query, top *knn.TopK) (Work, 
 			scorer: c.Metric.Scorer(query.Vector), ref: uint64(i+1) << refRowBits, work: work,
 		}
 		err := s.run(ctx)
-		if s.reader.Close(); err != nil {
+		if s.close(); err != nil {
 			return work, failure(x.Name, err)
 		}
 		work = s.work
@@ -76,14 +74,37 @@ type searcher struct {
 	work   Work
 	// mask, unless nil, has a bit for each row that counts and is allowed.
 	mask []uint64
-	// pending holds the lists whose candidates are still to be scored.
-	pending []pendingList
+	// arena holds the selections of rows. It is nil until one is needed.
+	arena *columnar.Arena
+	// tested is the columns of the latest part that the filter saw.
+	tested []arrow.Array
 }
 
-// pendingList is a list whose candidates are numbered from first.
-type pendingList struct {
-	list, first int
-	keys        *segment.Keys
+// fork returns a searcher for another goroutine, or for a trial run. It must be closed.
+func (s *searcher) fork() searcher {
+	other := *s
+	other.reader, other.work, other.top, other.arena, other.tested = segment.Reader{Segment: s.Segment}, Work{}, s.top.Empty(), nil, nil
+	return other
+}
+
+func (s *searcher) close() {
+	if s.reader.Close(); s.arena != nil {
+		s.arena.Return()
+	}
+}
+
+func (s *searcher) scratch() *columnar.Arena {
+	if s.arena == nil {
+		s.arena = columnar.BorrowArena()
+	}
+	return s.arena
+}
+
+// forgetSelections ends the life of all that usableRows has returned.
+func (s *searcher) forgetSelections() {
+	if s.arena != nil {
+		s.arena.Reset()
+	}
 }
 
 func (s *searcher) run(ctx context.Context) error {
@@ -120,86 +141,23 @@ func (s *searcher) searchLists(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	defer probe.Release()
-	return true, s.probeLists(ctx, model, probe, effort)
+	w := walk{searcher: s, model: model, probe: probe, plan: plan{effort: effort}}
+	return true, w.run(ctx)
 }
 
-// candidateRows is how many rows are estimated before their candidates are scored. More lets the
-// best come first and so spares exact distances; the first list goes alone to give a cutoff.
-const candidateRows = 8192
-
-// probeLists goes on past its share of lists until it has seen as many usable rows as those lists
-// hold, and has k of them. So deletions and filters cost time, not recall or rows.
-func (s *searcher) probeLists(ctx context.Context, model *knn.Model, probe *knn.Probe, effort effort) error {
-	var visited, planned, seen, usable, numbered int
-	walk := patience{k: s.top.K}
-	hasEnough := func() bool {
-		passing := s.query.Trial.expected(usable)
-		return visited >= effort.probes && planned >= effort.rows && passing >= max(neededRows(planned, seen, passing), walk.until)
-	}
-	for !s.query.Trial.IsAbandoned() {
-		if hasEnough() {
-			if err := s.rerank(ctx, probe); err != nil || !math.IsInf(s.top.Cutoff(), 1) && hasEnough() && walk.isOver(seen, usable, s.top.Cutoff()) {
-				return err
-			}
-		}
-		list, more := probe.NextList()
-		if !more {
-			return s.rerank(ctx, probe)
-		}
-		size := s.Span(list).End - s.Span(list).Start
-		if visited < effort.probes || planned < effort.rows {
-			planned += size
-		}
-		rows, err := s.usableRows(ctx, list)
-		if err != nil {
-			return err
-		}
-		visited, seen, usable = visited+1, seen+size, usable+columnar.Count(rows, size)
-		walk.note(seen, usable)
-		if s.work.Lists++; columnar.Count(rows, size) == 0 {
-			continue
-		}
-		codes, err := s.reader.Codes(ctx, model, list)
-		if err != nil {
-			return err
-		}
-		if len(s.pending) == 0 {
-			numbered = 0
-		}
-		probe.Collect(codes, rows, numbered, s.top.Cutoff())
-		s.pending, s.work.Estimated = append(s.pending, pendingList{list: list, first: numbered}), s.work.Estimated+size
-		if numbered += size; numbered >= candidateRows || usable >= s.top.K && math.IsInf(s.top.Cutoff(), 1) {
-			if err := s.rerank(ctx, probe); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// rerank scores candidates from their original floats, best bound first, until none can enter the top.
-func (s *searcher) rerank(ctx context.Context, probe *knn.Probe) error {
-	for {
-		number, ok := probe.NextCandidate(s.top.Cutoff())
-		if !ok || s.query.Trial.IsAbandoned() {
-			s.pending = s.pending[:0]
-			return ctx.Err()
-		}
-		from := &s.pending[sort.Search(len(s.pending), func(i int) bool { return s.pending[i].first > number })-1]
-		if from.keys == nil {
-			var err error
-			if from.keys, err = s.reader.Keys(ctx, s.index.key, from.list); err != nil {
-				return err
-			}
-		}
-		s.offer(from.keys, from.list, number-from.first)
-	}
-}
-
+// offer scores a row of a part, if its entry counts.
 func (s *searcher) offer(keys *segment.Keys, part, row int) {
-	if address, counts := s.address(keys.IDs[row]); counts && (s.query.Trial == nil || s.query.Trial.admits(address)) {
-		s.work.Reranked++
-		s.top.Offer(&s.scorer, keys.Vectors.At(row), address, s.ref|uint64(s.Span(part).Start+row))
+	vector, hit := keys.Vectors.At(row), knn.Hit{Ref: s.ref | uint64(s.Span(part).Start+row)}
+	// Most rows end at their distance, which is cheaper than to look up their ids.
+	if hit.Null = vector == nil || s.query.Vector == nil; !hit.Null {
+		hit.Distance = s.scorer.Distance(vector)
+	}
+	if s.work.Reranked++; !hit.Null && hit.Distance > s.top.Cutoff() {
+		return
+	}
+	var counts bool
+	if hit.Row, counts = s.address(keys.IDs[row]); counts && (s.query.Trial == nil || s.query.Trial.admits(hit.Row)) {
+		s.top.Push(hit)
 	}
 }
 
@@ -219,36 +177,46 @@ func (s *searcher) scoreParts(ctx context.Context, first, end int) error {
 
 // usableRows returns the rows of a part that count and pass the filters, or nil for all.
 func (s *searcher) usableRows(ctx context.Context, part int) ([]int32, error) {
-	var rows []int32
-	if span := s.Span(part); s.mask != nil {
-		return s.maskedRows(span, span.End-span.Start), nil
-	} else if !s.intact {
-		ids, err := s.reader.IDs(ctx, part)
+	if s.mask != nil {
+		return s.maskedRows(s.Span(part), s.Size(part)), nil
+	}
+	rows, err := s.liveRows(ctx, part)
+	if err != nil || s.query.Select == nil {
+		return rows, err
+	}
+	s.tested = s.tested[:0]
+	for _, field := range s.query.Tested {
+		column, err := s.index.carriedColumn(ctx, &s.reader, field, part)
 		if err != nil {
 			return nil, err
 		}
-		rows = make([]int32, 0, len(ids))
-		for row, id := range ids {
-			if _, counts := s.address(id); counts {
-				rows = append(rows, int32(row))
-			}
+		s.tested = append(s.tested, column.Array)
+	}
+	return s.query.Select(s.scratch(), columnar.Batch{Columns: s.tested, Rows: s.Size(part)}, rows)
+}
+
+// liveRows returns the rows of a part whose entries count, or nil for all.
+func (s *searcher) liveRows(ctx context.Context, part int) ([]int32, error) {
+	if s.intact {
+		return nil, nil
+	}
+	stale, err := s.staleRows(ctx, &s.reader, part)
+	if len(stale) == 0 || err != nil {
+		return nil, err
+	}
+	rows := columnar.Alloc[int32](s.scratch(), s.Size(part))[:0]
+	for row := range int32(s.Size(part)) {
+		if len(stale) > 0 && stale[0] == row {
+			stale = stale[1:]
+		} else {
+			rows = append(rows, row)
 		}
 	}
-	if s.query.Select == nil {
-		return rows, nil
-	}
-	batch := columnar.Batch{Columns: make([]arrow.Array, len(s.query.Tested)), Rows: s.Span(part).End - s.Span(part).Start}
-	for i, field := range s.query.Tested {
-		var err error
-		if batch.Columns[i], err = s.index.carriedColumn(ctx, &s.reader, field, part); err != nil {
-			return nil, err
-		}
-	}
-	return s.query.Select(batch, rows)
+	return rows, nil
 }
 
 // carriedColumn takes the key from where searches keep it, so that the cache holds vectors once.
-func (x *Index) carriedColumn(ctx context.Context, reader *segment.Reader, field *file.Field, part int) (arrow.Array, error) {
+func (x *Index) carriedColumn(ctx context.Context, reader *segment.Reader, field *file.Field, part int) (*columnar.Source, error) {
 	if field.ID != x.key.ID {
 		return reader.Column(ctx, field, part)
 	}

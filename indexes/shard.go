@@ -120,7 +120,7 @@ func (s *Share) takeSegments(all []*coverage) (own []*coverage, err error) {
 				s.known.AddRange(run.address, run.address+run.rows)
 			}
 		}
-		if own, s.Rows = append(own, &c), s.Rows+live*int64(c.Rows)/int64(max(all[i].Rows, 1)); c.Segment != all[i].Segment {
+		if own, s.Rows = append(own, c.sealed()), s.Rows+live*int64(c.Rows)/int64(max(all[i].Rows, 1)); c.Segment != all[i].Segment {
 			s.sliced = append(s.sliced, &c)
 		}
 	}

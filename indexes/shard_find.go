@@ -59,7 +59,7 @@ func (s *Share) follow(ctx context.Context, whole *Index) (*Index, error) {
 				return nil, err
 			}
 		}
-		index.segments = append(index.segments, &c)
+		index.segments = append(index.segments, c.sealed())
 	}
 	return index, nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 
-	"lancegate/indexes/internal/segment"
 	"lancegate/internal/columnar"
 	"lancegate/internal/parallel"
 	"lancegate/knn"
@@ -37,7 +36,7 @@ func (s *searcher) sift(ctx context.Context) (bool, error) {
 			return err
 		}
 		near := sieves[worker].Sift(list, codes, min(cutoff, w.top.Cutoff()))
-		if w.work.Estimated += s.Span(list).End - s.Span(list).Start; len(near) == 0 {
+		if w.work.Estimated += s.Size(list); len(near) == 0 {
 			return nil
 		}
 		w.work.Lists++
@@ -45,7 +44,7 @@ func (s *searcher) sift(ctx context.Context) (bool, error) {
 		if err != nil {
 			return err
 		}
-		return w.scoreRows(ctx, list, intersect(near, usable))
+		return w.scoreRows(ctx, list, knn.Intersect(near, usable))
 	})
 }
 
@@ -54,31 +53,14 @@ func (s *searcher) firstCutoff(ctx context.Context) (float64, error) {
 	if s.top.Within != nil || s.top.K > s.Rows/4 {
 		return s.top.Cutoff(), nil
 	}
-	seed, query := *s, *s.query
-	seed.query, seed.top, seed.reader = &query, s.top.Empty(), segment.Reader{Segment: s.Segment}
-	defer seed.reader.Close()
+	seed, query := s.fork(), *s.query
+	defer seed.close()
+	seed.query, seed.work = &query, s.work
 	query.Recall = seedRecall
 	err := seed.run(ctx)
 	seed.work.Ways = s.work.Ways
 	s.work = seed.work
 	return min(s.top.Cutoff(), seed.top.Cutoff()), err
-}
-
-// intersect keeps those of some ascending rows that are also among others, where nil means all.
-func intersect(rows, others []int32) []int32 {
-	if others == nil {
-		return rows
-	}
-	kept := rows[:0]
-	for _, row := range rows {
-		for len(others) > 0 && others[0] < row {
-			others = others[1:]
-		}
-		if len(others) > 0 && others[0] == row {
-			kept = append(kept, row)
-		}
-	}
-	return kept
 }
 
 // scoreRows scores some rows of a part, or with nil all.
@@ -100,13 +82,15 @@ func (s *searcher) scoreRows(ctx context.Context, part int, rows []int32) error 
 func (s *searcher) inParallel(ctx context.Context, tasks int, run func(w *searcher, worker, task int) error) error {
 	workers := make([]searcher, parallel.Workers())
 	for i := range workers {
-		workers[i] = *s
-		workers[i].reader, workers[i].work, workers[i].top = segment.Reader{Segment: s.Segment}, Work{}, s.top.Empty()
+		workers[i] = s.fork()
 	}
-	err := parallel.For(ctx, tasks, func(worker, task int) error { return run(&workers[worker], worker, task) })
+	err := parallel.For(ctx, tasks, func(worker, task int) error {
+		workers[worker].forgetSelections()
+		return run(&workers[worker], worker, task)
+	})
 	for i := range workers {
 		w := &workers[i]
-		w.reader.Close()
+		w.close()
 		s.top.Merge(w.top)
 		s.work.Lists, s.work.Estimated, s.work.Reranked = s.work.Lists+w.work.Lists, s.work.Estimated+w.work.Estimated, s.work.Reranked+w.work.Reranked
 	}

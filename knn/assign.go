@@ -35,7 +35,7 @@ func newClustering(metric Metric, centroids [][]float32) (*Clustering, error) {
 	if metric == InnerProduct {
 		routing = L2
 	}
-	router, err := NewModel(routing, dimension, slices.Concat(centroids...), RandomSigns(dimension, rand.New(rand.NewPCG(0, 0))))
+	router, err := NewModel(routing, dimension, slices.Concat(centroids...), nil, RandomSigns(dimension, rand.New(rand.NewPCG(0, 0))))
 	return &Clustering{Centroids: centroids, metric: metric, router: router}, err
 }
 
@@ -48,8 +48,8 @@ func (c *Clustering) Assign(vectors [][]float32) []uint32 {
 	}
 	for i, vector := range vectors {
 		probe := c.router.Probe(vector, routingSigmas)
-		list, _ := probe.NextList()
-		lists[i] = uint32(list)
+		nearest, _ := probe.NextList()
+		lists[i] = uint32(nearest.List)
 		probe.Release()
 	}
 	return lists

@@ -2,6 +2,7 @@ package knn
 
 import (
 	"math"
+	"unsafe"
 
 	"lancegate/knn/internal/kernel"
 )
@@ -18,6 +19,8 @@ type Codes struct {
 	// Packed holds whole blocks of 32 codes interleaved for FastScan, then the remaining codes transposed.
 	Packed            []byte
 	Add, Scale, Error []float32
+	// Spread is the mean of the squared residuals. Only Encode sets it.
+	Spread float32
 }
 
 // Encode quantises the Regular vectors of one list.
@@ -33,6 +36,7 @@ func (m *Model) encode(space Metric, vectors [][]float32, centroid []float32) Co
 	for row, vector := range vectors {
 		space.place(residual[:m.dimension], vector, centroid)
 		alongCentroid, square := kernel.DotAndSquare(centroid, residual)
+		codes.Spread += square / float32(n)
 		m.rotation.apply(residual, m.dimension)
 		withResidual, withCentroid := kernel.Signs(code, residual, rotatedCentroid)
 		var scale, spread float64
@@ -47,7 +51,7 @@ func (m *Model) encode(space Metric, vectors [][]float32, centroid []float32) Co
 		}
 		codes.Add[row], codes.Scale[row], codes.Error[row] = float32(add-scale*float64(withCentroid)/2), float32(scale), float32(spread)
 		if row < inBlocks {
-			interleave(codes.Packed, row, code, 1)
+			interleave(codes.Packed[row/kernel.BlockRows*kernel.BlockRows*size:], row, code, 1)
 			continue
 		}
 		for i, b := range code {
@@ -57,46 +61,51 @@ func (m *Model) encode(space Metric, vectors [][]float32, centroid []float32) Co
 	return codes
 }
 
-// interleave puts a row's code, whose bytes are stride apart, into zeroed blocks. See kernel.Bounds for the layout.
-func interleave(blocks []byte, row int, code []byte, stride int) {
-	size := (len(code) + stride - 1) / stride
-	at, shift := row/kernel.BlockRows*kernel.BlockRows*size+row&7<<1+row>>3&1, row>>4&1*4
+// interleave puts a row's code, whose bytes are stride apart, into its zeroed block. See kernel.Bounds for the layout.
+func interleave(block []byte, row int, code []byte, stride int) {
+	at, shift := row&7<<1+row>>3&1, row>>4&1*4
 	for i := 0; i < len(code); i, at = i+stride, at+32 {
-		blocks[at] |= code[i] & 15 << shift
-		blocks[at+16] |= code[i] >> 4 << shift
+		block[at] |= code[i] & 15 << shift
+		block[at+16] |= code[i] >> 4 << shift
 	}
 }
 
 // List is one list's codes, ready to scan.
 type List struct {
-	rows    int
-	blocks  []byte
-	factors []float32
+	rows   int
+	blocks []byte
 }
 
 // Size returns the list's memory in bytes.
-func (l *List) Size() int { return len(l.blocks) + 4*len(l.factors) }
+func (l *List) Size() int { return len(l.blocks) }
+
+// tableBytes is the size of a query's tables, and of the codes in a block.
+func (m *Model) tableBytes() int {
+	return (4*m.rotation.size() + kernel.TableGroupBytes - 1) / kernel.TableGroupBytes * kernel.TableGroupBytes
+}
 
 // Load pads codes to whole blocks and refers their factors to the model's mean.
 // All parts of codes must have the same number of rows.
 func (m *Model) Load(codes Codes) *List {
-	const block = kernel.BlockRows
-	n, size := len(codes.Add), m.CodeBytes()
-	padded, inBlocks := (n+block-1)/block*block, n-n%block
-	l := &List{rows: n, blocks: make([]byte, padded*size), factors: make([]float32, 3*padded)}
-	copy(l.blocks, codes.Packed[:inBlocks*size])
-	for row := inBlocks; row < n; row++ {
-		interleave(l.blocks, row, codes.Packed[inBlocks*size+row-inBlocks:n*size], n-inBlocks)
-	}
-	for first := 0; first < n; first += block {
-		withMean := m.productsWithMean(l.blocks[first*size:][:block*size])
-		for row := first; row < min(first+block, n); row++ {
+	const rows = kernel.BlockRows
+	n, size, stride := len(codes.Add), m.CodeBytes(), m.tableBytes()+kernel.FactorBytes
+	l := &List{rows: n, blocks: make([]byte, (n+rows-1)/rows*stride)}
+	for first := 0; first < n; first += rows {
+		block := l.blocks[first/rows*stride:][:stride]
+		if n-first >= rows {
+			copy(block, codes.Packed[first*size:][:rows*size])
+		} else {
+			for row := range n - first {
+				interleave(block, row, codes.Packed[first*size+row:n*size], n-first)
+			}
+		}
+		withMean, factors := m.productsWithMean(block[:rows*size]), (*[3 * rows]float32)(unsafe.Pointer(&block[m.tableBytes()]))
+		for row := first; row < min(first+rows, n); row++ {
 			add := float64(codes.Add[row]) + float64(codes.Scale[row])*withMean[row-first]
 			if m.metric == InnerProduct {
 				add -= 1 + 0x1p-23 // and what storing it next to 1 may have rounded away
 			}
-			factors := l.factors[3*first+row-first:]
-			factors[0], factors[block], factors[2*block] = float32(add), codes.Scale[row], codes.Error[row]
+			factors[row-first], factors[rows+row-first], factors[2*rows+row-first] = float32(add), codes.Scale[row], codes.Error[row]
 		}
 	}
 	return l

@@ -54,6 +54,9 @@ func (s *Scorer) Distance(vector []float32) float64 {
 	return float64(sum)
 }
 
+// Prefetch starts to bring a vector into the processor's cache, for a Distance that is soon to follow.
+func Prefetch(vector []float32) { kernel.Prefetch(vector) }
+
 // Class says what an index can do with a vector.
 type Class uint8
 

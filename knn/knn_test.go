@@ -95,7 +95,7 @@ func TestRotationKeepsDistances(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 3))
 	for _, dimension := range []int{1, 8, 24, 100, 128, 784} {
 		pair := cloud(random, 2, dimension, 0)
-		model, err := NewModel(L2, dimension, pair[0], RandomSigns(dimension, random))
+		model, err := NewModel(L2, dimension, pair[0], nil, RandomSigns(dimension, random))
 		require.NoError(t, err)
 		before, after := L2.Scorer(pair[0]), L2.Scorer(model.rotated(pair[0]))
 		require.InEpsilon(t, before.Distance(pair[1]), after.Distance(model.rotated(pair[1])), 1e-4)
@@ -112,12 +112,12 @@ func TestBoundsAreSoundAndUseful(t *testing.T) {
 	}{{L2, 100, 0}, {L2, 3072, 0}, {L2, 128, 10000}, {Cosine, 256, 0}, {InnerProduct, 256, 1}} {
 		vectors := cloud(random, 302, c.dimension, c.offset)
 		query, vectors := vectors[0], vectors[1:]
-		model, err := NewModel(c.metric, c.dimension, meanOf(c.metric, vectors), RandomSigns(c.dimension, random))
+		model, err := NewModel(c.metric, c.dimension, meanOf(c.metric, vectors), nil, RandomSigns(c.dimension, random))
 		require.NoError(t, err)
 		codes, probe, scorer := model.Load(model.Encode(0, vectors)), model.Probe(query, 2.5), c.metric.Scorer(query)
-		probe.NextList()
+		stop, _ := probe.NextList()
 		survives := func(row int, cutoff float64) bool {
-			probe.Collect(codes, []int32{int32(row)}, 0, cutoff)
+			probe.Collect(stop, codes, nil, []int32{int32(row)}, 0, cutoff)
 			_, ok := probe.NextCandidate(cutoff)
 			return ok
 		}
@@ -140,19 +140,34 @@ func TestProbeYieldsEveryListNearestFirst(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 5))
 	for _, dimension := range []int{8, 128} {
 		centroids := cloud(random, 501, dimension, 0)
-		model, err := NewModel(L2, dimension, slices.Concat(centroids[1:]...), RandomSigns(dimension, random))
+		model, err := NewModel(L2, dimension, slices.Concat(centroids[1:]...), nil, RandomSigns(dimension, random))
 		require.NoError(t, err)
 		probe, scorer, nearest := model.Probe(centroids[0], 1.9), L2.Scorer(centroids[0]), TopK{K: 10}
 		var order []int
-		for list, more := probe.NextList(); more; list, more = probe.NextList() {
-			order = append(order, list)
-			nearest.Offer(&scorer, centroids[1+list], uint64(list), 0)
+		var reaches []float32
+		for stop, more := probe.NextList(); more; stop, more = probe.NextList() {
+			order, reaches = append(order, stop.List), append(reaches, stop.Reach)
+			nearest.Offer(&scorer, centroids[1+stop.List], uint64(stop.List), 0)
 		}
 		for _, list := range Rows(nearest.Sorted()) {
 			require.Contains(t, order[:20], int(list))
 		}
+		require.IsNonDecreasing(t, reaches)
+		require.Positive(t, reaches[len(reaches)-1])
 		slices.Sort(order)
 		require.Len(t, slices.Compact(order), 500)
+	}
+}
+
+func TestWideListsComeLater(t *testing.T) {
+	for _, c := range []struct {
+		spreads []float32
+		first   int
+	}{{nil, 0}, {[]float32{1, 1}, 0}, {[]float32{9, 1}, 1}} {
+		model, err := NewModel(L2, 1, []float32{1, -2}, c.spreads, RandomSigns(1, rand.New(rand.NewPCG(8, 8))))
+		require.NoError(t, err)
+		stop, _ := model.Probe([]float32{0}, 1.9).NextList()
+		require.Equal(t, c.first, stop.List)
 	}
 }
 

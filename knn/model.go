@@ -16,6 +16,10 @@ type Model struct {
 	metric    Metric
 	dimension int
 	centroids []float32
+	// penalties holds what is added to each list's distance when lists are ordered.
+	penalties []float32
+	// cubeRoots holds those of the numbers of stops, from 1.
+	cubeRoots []float32
 	rotation  *rotation
 	// mean is subtracted from queries, so that a large common offset does not use up the 8 bits of their tables.
 	mean []float32
@@ -41,16 +45,16 @@ func RandomSigns(dimension int, random *rand.Rand) []byte {
 	return signs
 }
 
-// NewModel keeps centroids, which lie end to end.
-func NewModel(metric Metric, dimension int, centroids []float32, signs []byte) (*Model, error) {
-	if metric == L1 || dimension < 1 || len(centroids) == 0 || len(centroids)%dimension != 0 ||
+// NewModel keeps centroids, which lie end to end. spreads is nil, or holds the Spread of each list's codes.
+func NewModel(metric Metric, dimension int, centroids, spreads []float32, signs []byte) (*Model, error) {
+	if metric == L1 || dimension < 1 || len(centroids) == 0 || len(centroids)%dimension != 0 || spreads != nil && len(spreads) != len(centroids)/dimension ||
 		len(signs)%rotationRounds != 0 || len(signs)/rotationRounds*8 < dimension {
 		return nil, errors.New("the centroids or the rotation do not fit the dimension")
 	}
 	m := &Model{metric: metric, dimension: dimension, centroids: centroids, rotation: newRotation(signs)}
 	all := make([][]float32, m.Lists())
 	for list := range all {
-		all[list] = m.centroid(list)
+		all[list], m.cubeRoots = m.centroid(list), append(m.cubeRoots, float32(math.Cbrt(float64(list+1))))
 		m.length += float64(kernel.Dot(all[list], all[list])) / float64(len(all))
 	}
 	if m.length = math.Sqrt(m.length); !(m.length < math.MaxFloat32) {
@@ -65,7 +69,18 @@ func NewModel(metric Metric, dimension int, centroids []float32, signs []byte) (
 		}
 	}
 	// Centroids are already in the clustering space, so they must not be normalised again.
-	m.router = m.Load(m.encode(L2, all, m.mean))
+	router := m.encode(L2, all, m.mean)
+	if m.penalties = make([]float32, len(all)); metric == InnerProduct {
+		spreads = nil // by which a wide list is no worse
+	}
+	for list, spread := range spreads {
+		if !(spread >= 0 && spread <= math.MaxFloat32) {
+			return nil, errors.New("a list's spread is negative or not finite")
+		}
+		m.penalties[list] = spreadWeight * spread
+		router.Add[list] += m.penalties[list]
+	}
+	m.router = m.Load(router)
 	return m, nil
 }
 

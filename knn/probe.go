@@ -11,9 +11,6 @@ import (
 // estimates are too coarse to trust.
 const fewDimensions = 32
 
-// routingSigmas is the confidence with which centroids are passed over. Probing a list slightly out of order costs little.
-const routingSigmas = 1.0
-
 // Probe is one query's walk over a model: it yields lists nearest first, and of their rows those
 // that may beat a cutoff, most promising first. Bounds are probabilistic.
 type Probe struct {
@@ -27,15 +24,10 @@ type Probe struct {
 	tables         []byte
 	terms          kernel.Terms
 	bounds         []float32
-
-	// routes holds a bound for each centroid. Those from horizon on are not in a queue yet.
-	routes           []float32
-	horizon          uint64
-	unscored, scored queue
-	// current is the list that NextList returned last, with its distance.
-	current    uint64
-	candidates queue
-	ordered    bool
+	rows           []int32
+	route          route
+	candidates     queue
+	ordered        bool
 }
 
 // Probe starts a walk, which must end in Release. A row is passed over only if its estimate lies
@@ -46,13 +38,12 @@ func (m *Model) Probe(query []float32, sigmas float64) *Probe {
 	if p == nil {
 		return nil
 	}
-	p.sigmas, p.scored, p.unscored, p.candidates = float32(sigmas), p.scored[:0], p.unscored[:0], p.candidates[:0]
+	p.sigmas, p.candidates = float32(sigmas), p.candidates[:0]
 	if p.estimates = m.dimension > fewDimensions; p.estimates {
 		// Each of the tables' entries is rounded by up to half a step, evenly.
 		p.buildTables(p.sigmas * float32(math.Sqrt(float64(len(p.rotated)/4)/12)))
 	}
-	p.routes = append(p.routes[:0], p.boundsOf(m.router, m.mean, p.toCentroid(m.mean), routingSigmas)...)
-	p.admitNearLists()
+	p.startRoute()
 	return p
 }
 
@@ -64,8 +55,8 @@ func (m *Model) place(query []float32) *Probe {
 	}
 	p, reused := m.probes.Get().(*Probe)
 	if !reused {
-		size := m.rotation.size()
-		p = &Probe{model: m, query: make([]float32, m.dimension), rotated: make([]float32, size), tables: make([]byte, 4*size)}
+		p = &Probe{model: m, query: make([]float32, m.dimension), rotated: make([]float32, m.rotation.size()), tables: make([]byte, m.tableBytes())}
+		p.route.toCentroid = make([]float32, m.Lists())
 	}
 	scale := 1.0
 	switch p.gain = 1; {
@@ -77,31 +68,6 @@ func (m *Model) place(query []float32) *Probe {
 	}
 	kernel.Combine(p.query, float32(scale), query, 0, query)
 	return p
-}
-
-// admitNearLists queues only the lists within a horizon, since ordering them all would cost more
-// than scanning the few that are probed. The horizon is a low bound among a sample of them.
-func (p *Probe) admitNearLists() {
-	const stride, sampled = 8, 6
-	for list := 0; list < len(p.routes); list += stride {
-		p.unscored = append(p.unscored, entry(p.routes[list], uint32(list)))
-	}
-	p.unscored.order()
-	for p.horizon = math.MaxUint64; len(p.unscored) > max(len(p.routes)/stride-sampled, sampled); {
-		p.horizon = p.unscored.pop()
-	}
-	p.unscored = p.unscored[:0]
-	p.admit(0, p.horizon)
-}
-
-// admit queues the lists whose entries lie in [from, to).
-func (p *Probe) admit(from, to uint64) {
-	for list, bound := range p.routes {
-		if e := entry(bound, uint32(list)); e >= from && e < to {
-			p.unscored = append(p.unscored, e)
-		}
-	}
-	p.unscored.order()
 }
 
 // Release ends the walk.
@@ -116,58 +82,53 @@ func (p *Probe) buildTables(rounding float32) {
 	for x := p.rotated; len(x) >= 4; x = x[4:] {
 		widest = max(widest, math.Float32bits(abs(x[0])+abs(x[1])+abs(x[2])+abs(x[3])))
 	}
-	step, tables := max(math.Float32frombits(widest)/255, minSquare), float32(len(p.rotated)/4)
+	step, tables := max(math.Float32frombits(widest)/(2*kernel.TableMiddle), minSquare), float32(len(p.rotated)/4)
 	kernel.Tables(p.tables, p.rotated, 0.5/step)
 	// Scales are negative, so adding lowers the bounds.
-	p.terms = kernel.Terms{Step: step, Bias: step * (rounding - 127.5*tables)}
+	p.terms = kernel.Terms{Step: step, Bias: step * (rounding - kernel.TableMiddle*tables)}
 }
 
 func abs(x float32) float32 { return math.Float32frombits(math.Float32bits(x) &^ (1 << 31)) }
 
-func (p *Probe) toCentroid(centroid []float32) float32 {
+func (p *Probe) distanceTo(centroid []float32) float32 {
 	if p.model.metric == InnerProduct {
 		return -kernel.Dot(p.query, centroid)
 	}
 	return kernel.SquaredL2(p.query, centroid)
 }
 
-// boundsOf returns a lower bound for each row of a list; the slice lasts until the next call.
-func (p *Probe) boundsOf(list *List, centroid []float32, toCentroid, sigmas float32) []float32 {
-	padded := len(list.factors) / 3
+// boundsOf returns a lower bound for each row of a list, and anything for the rest of its last block.
+// The slice lasts until the next call. next may be nil.
+func (p *Probe) boundsOf(list, next *List, centroid []float32, toCentroid, sigmas float32) []float32 {
+	padded := (list.rows + kernel.BlockRows - 1) / kernel.BlockRows * kernel.BlockRows
 	p.bounds = slices.Grow(p.bounds[:0], padded)[:padded]
 	if !p.estimates {
 		for i := range p.bounds {
 			p.bounds[i] = -math.MaxFloat32
 		}
-		return p.bounds[:list.rows]
+		return p.bounds
 	}
 	square := toCentroid
 	if p.model.metric == InnerProduct {
 		square = kernel.SquaredL2(p.query, centroid)
 	}
 	p.terms.Base, p.terms.Radius = toCentroid, float32(math.Sqrt(float64(square)))*sigmas/storedSigmas
-	kernel.Bounds(p.bounds, list.blocks, p.tables, list.factors, &p.terms)
-	return p.bounds[:list.rows]
+	var ahead []byte
+	if next != nil {
+		ahead = next.blocks
+	}
+	kernel.Bounds(p.bounds, list.blocks, ahead, p.tables, &p.terms)
+	return p.bounds
 }
 
-// NextList returns the nearest list that it has not returned yet.
-func (p *Probe) NextList() (list int, ok bool) {
-	for {
-		if len(p.unscored) == 0 && p.horizon < math.MaxUint64 && (len(p.scored) == 0 || p.horizon < p.scored[0]) {
-			p.admit(p.horizon, math.MaxUint64)
-			p.horizon = math.MaxUint64
-		}
-		if len(p.unscored) == 0 || len(p.scored) > 0 && p.unscored[0] > p.scored[0] {
-			break
-		}
-		next := uint32(p.unscored.pop())
-		p.scored.push(entry(p.toCentroid(p.model.centroid(int(next))), next))
+// within returns those of the first n rows whose bounds are not above a limit. The slice is never nil, and lasts until the next call.
+func (p *Probe) within(bounds []float32, n int, limit float32) []int32 {
+	p.rows = slices.Grow(p.rows[:0], len(bounds)+1)
+	rows := kernel.Within(p.rows, bounds, limit)
+	for len(rows) > 0 && int(rows[len(rows)-1]) >= n {
+		rows = rows[:len(rows)-1]
 	}
-	if len(p.scored) == 0 {
-		return 0, false
-	}
-	p.current = p.scored.pop()
-	return int(uint32(p.current)), true
+	return rows
 }
 
 // limit converts a distance to the space of the bounds, with room for float32 rounding.
@@ -181,31 +142,30 @@ func (p *Probe) limit(cutoff float64) float32 {
 	return float32(cutoff + math.Abs(cutoff)*1e-5)
 }
 
-// Collect scans the codes of the list that NextList just returned. Each row that may be within the
-// cutoff becomes a candidate, numbered first + row. If rows is not nil, only those are considered.
-func (p *Probe) Collect(codes *List, rows []int32, first int, cutoff float64) {
-	limit := p.limit(cutoff)
-	bounds := p.boundsOf(codes, p.model.centroid(int(uint32(p.current))), keyOf(p.current), p.sigmas)
-	p.ordered = false
-	if rows == nil {
-		for row, bound := range bounds {
-			if !(bound > limit) {
-				p.nominate(bound, first+row)
-			}
-		}
-	}
-	for _, row := range rows {
-		if !(bounds[row] > limit) {
-			p.nominate(bounds[row], first+int(row))
-		}
+// Collect scans the codes of a list. Each row that may be within the cutoff becomes a candidate, numbered first + row.
+// If rows is not nil, only those are considered. next is the codes that follow, if they are known.
+func (p *Probe) Collect(stop Stop, codes, next *List, rows []int32, first int, cutoff float64) {
+	bounds := p.boundsOf(codes, next, p.model.centroid(stop.List), stop.toCentroid, p.sigmas)
+	for _, row := range Intersect(p.within(bounds, codes.rows, p.limit(cutoff)), rows) {
+		p.candidates, p.ordered = append(p.candidates, entry(orLowest(bounds[row]), uint32(first+int(row)))), false
 	}
 }
 
-func (p *Probe) nominate(bound float32, number int) {
-	if bound != bound {
-		bound = -math.MaxFloat32 // an estimate that overflowed rules nothing out
+// Intersect keeps those of some ascending rows that are also among others, where nil means all.
+func Intersect(rows, others []int32) []int32 {
+	if others == nil {
+		return rows
 	}
-	p.candidates = append(p.candidates, entry(bound, uint32(number)))
+	kept := rows[:0]
+	for _, row := range rows {
+		for len(others) > 0 && others[0] < row {
+			others = others[1:]
+		}
+		if len(others) > 0 && others[0] == row {
+			kept = append(kept, row)
+		}
+	}
+	return kept
 }
 
 // NextCandidate returns the most promising candidate. Once none can be within the cutoff, it drops them all.

@@ -12,7 +12,6 @@ import (
 type Sieve struct {
 	probe  *Probe
 	square float32
-	kept   []int32
 }
 
 // Sieve starts one, which must end in Release. It returns nil where Probe does.
@@ -24,7 +23,7 @@ func (m *Model) Sieve(query []float32) *Sieve {
 	size := float64(m.rotation.size())
 	p.sigmas, p.estimates = float32(math.Sqrt(size)), true
 	p.buildTables(float32(size / 4 / 2)) // half a step for each table
-	return &Sieve{probe: p, square: kernel.Dot(p.query, p.query), kept: []int32{}}
+	return &Sieve{probe: p, square: kernel.Dot(p.query, p.query)}
 }
 
 // Release ends the sieve.
@@ -36,13 +35,7 @@ func (s *Sieve) Sift(list int, codes *List, cutoff float64) []int32 {
 	const rounding = 2e-5
 	p := s.probe
 	centroid := p.model.centroid(list)
-	toCentroid := p.toCentroid(centroid)
+	toCentroid := p.distanceTo(centroid)
 	limit := p.limit(cutoff) + rounding*(s.square+abs(toCentroid))
-	s.kept = s.kept[:0]
-	for row, bound := range p.boundsOf(codes, centroid, toCentroid, p.sigmas) {
-		if !(bound > limit) {
-			s.kept = append(s.kept, int32(row))
-		}
-	}
-	return s.kept
+	return p.within(p.boundsOf(codes, nil, centroid, toCentroid, p.sigmas), codes.rows, limit)
 }

@@ -21,7 +21,7 @@ func TestASieveKeepsEveryRowWithinTheCutoff(t *testing.T) {
 			}
 		}
 		centroid := meanOf(metric, vectors)
-		model, err := NewModel(metric, dimension, centroid, RandomSigns(dimension, random))
+		model, err := NewModel(metric, dimension, centroid, nil, RandomSigns(dimension, random))
 		require.NoError(t, err)
 		codes := model.Load(model.Encode(0, vectors))
 		opposite, axis := make([]float32, dimension), make([]float32, dimension)

@@ -27,12 +27,8 @@ func (r *Request) Predicate() *Predicate {
 }
 
 // Select returns those of some ascending rows for which the filter is true. As everywhere in this
-// package, nil rows means all of a batch. The result is never nil.
-func (p *Predicate) Select(batch columnar.Batch, rows []int32) ([]int32, error) {
-	return p.selectInto(nil, batch, rows)
-}
-
-func (p *Predicate) selectInto(arena *columnar.Arena, batch columnar.Batch, rows []int32) ([]int32, error) {
+// package, nil rows means all of a batch. The result is never nil, and lies in the arena unless that is nil.
+func (p *Predicate) Select(arena *columnar.Arena, batch columnar.Batch, rows []int32) ([]int32, error) {
 	program := p.program.Load()
 	if program == nil || !program.Fits(batch) {
 		program = filter.Compile(p.request.Filter, p.request.Env, p.Columns, batch)

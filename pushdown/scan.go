@@ -59,7 +59,7 @@ func Matching(ctx context.Context, split Split, predicate *Predicate) ([]int32, 
 	if err != nil {
 		return nil, err
 	}
-	return predicate.Select(tested, rows)
+	return predicate.Select(nil, tested, rows)
 }
 
 // Scan answers a request without an order. Splits are read in parallel, a few ahead of the consumer.
@@ -112,7 +112,7 @@ func (s *scan) test(ctx context.Context, split Split, live []int32, arena *colum
 	if tested, err = pick(ctx, split, s.tested, picked, arena); err != nil {
 		return tested, nil, nil, err
 	}
-	if passed, err = s.predicate.selectInto(arena, tested, live); err != nil || picked == nil {
+	if passed, err = s.predicate.Select(arena, tested, live); err != nil || picked == nil {
 		return tested, passed, passed, err
 	}
 	rows = make([]int32, len(passed))

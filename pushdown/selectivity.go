@@ -42,7 +42,7 @@ func Selectivity(ctx context.Context, source Source, request *Request) (float64,
 		if err != nil {
 			return 0, err
 		}
-		if rows, err = predicate.selectInto(arena, batch, nil); err != nil {
+		if rows, err = predicate.Select(arena, batch, nil); err != nil {
 			return guessedShare, ctx.Err()
 		}
 		tried, passed = tried+batch.Rows, passed+len(rows)

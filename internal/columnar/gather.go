@@ -20,15 +20,47 @@ func ErrTooLarge() error {
 	return sqlerr.New(sqlerr.ProgramLimitExceeded, "the values of one batch exceed 2 GB")
 }
 
+// Source is an array that is ready to be gathered from. An array's own values lie five pointers deep,
+// which for a few rows from each of many arrays costs more than the copying.
+type Source struct {
+	Array    arrow.Array
+	hasNulls bool
+	// values is set for a flat type of whole bytes, and with offsets for strings.
+	values  []byte
+	offsets []int32
+}
+
+// SourceOf prepares an array.
+func SourceOf(a arrow.Array) *Source {
+	s := &Source{Array: a, hasNulls: a.NullN() > 0}
+	if id := a.DataType().ID(); id == arrow.STRING || id == arrow.BINARY {
+		s.offsets, s.values = VariableBytes(a)
+	} else if Width(a.DataType()) > 0 {
+		s.values = FixedBytes(a)
+	}
+	return s
+}
+
 // Gather copies the picked rows into a new array. All sources have type t.
 // Arrow's own take kernel reads one array, and costs more to set up than ten rows cost to copy.
-func Gather(t arrow.DataType, sources []arrow.Array, picks []Pick) (arrow.Array, error) {
+func Gather(t arrow.DataType, arrays []arrow.Array, picks []Pick) (arrow.Array, error) {
+	sources := make([]*Source, len(arrays))
+	for _, pick := range picks {
+		if sources[pick.Source] == nil {
+			sources[pick.Source] = SourceOf(arrays[pick.Source])
+		}
+	}
+	return GatherFrom(t, sources, picks)
+}
+
+// GatherFrom is Gather for prepared arrays. One that no pick names may be nil.
+func GatherFrom(t arrow.DataType, sources []*Source, picks []Pick) (arrow.Array, error) {
 	if t.ID() == arrow.NULL {
 		return array.NewNull(len(picks)), nil
 	}
 	validity := Validity{Len: len(picks)}
 	for i, pick := range picks {
-		if sources[pick.Source].IsNull(int(pick.Row)) {
+		if source := sources[pick.Source]; source.hasNulls && source.Array.IsNull(int(pick.Row)) {
 			validity.SetNull(i)
 		}
 	}
@@ -36,7 +68,7 @@ func Gather(t arrow.DataType, sources []arrow.Array, picks []Pick) (arrow.Array,
 	case *arrow.BooleanType:
 		bits := make([]byte, (len(picks)+7)/8)
 		for i, pick := range picks {
-			bitutil.SetBitTo(bits, i, sources[pick.Source].(*array.Boolean).Value(int(pick.Row)))
+			bitutil.SetBitTo(bits, i, sources[pick.Source].Array.(*array.Boolean).Value(int(pick.Row)))
 		}
 		return Make(t, validity, [][]byte{bits}), nil
 	case *arrow.StringType, *arrow.BinaryType:
@@ -51,10 +83,10 @@ func Gather(t arrow.DataType, sources []arrow.Array, picks []Pick) (arrow.Array,
 	case arrow.ListLikeType:
 		return gatherLists(t, validity, sources, picks)
 	}
-	return Make(t, validity, [][]byte{gatherFixed(Width(t), sources, picks, FixedBytes)}), nil
+	return Make(t, validity, [][]byte{gatherFixed(Width(t), sources, picks, func(s *Source) []byte { return s.values })}), nil
 }
 
-func gatherFixed(width int, sources []arrow.Array, picks []Pick, bytesOf func(arrow.Array) []byte) []byte {
+func gatherFixed(width int, sources []*Source, picks []Pick, bytesOf func(*Source) []byte) []byte {
 	data := make([]byte, len(picks)*width)
 	values := make([][]byte, len(sources))
 	for i, pick := range picks {
@@ -66,10 +98,10 @@ func gatherFixed(width int, sources []arrow.Array, picks []Pick, bytesOf func(ar
 	return data
 }
 
-func gatherVariable(t arrow.DataType, validity Validity, sources []arrow.Array, picks []Pick) (arrow.Array, error) {
+func gatherVariable(t arrow.DataType, validity Validity, sources []*Source, picks []Pick) (arrow.Array, error) {
 	value := func(pick Pick) []byte {
-		offsets, data := VariableBytes(sources[pick.Source])
-		return data[offsets[pick.Row]:offsets[pick.Row+1]]
+		source := sources[pick.Source]
+		return source.values[source.offsets[pick.Row]:source.offsets[pick.Row+1]]
 	}
 	offsets, total := make([]int32, len(picks)+1), 0
 	for i, pick := range picks {
@@ -85,12 +117,14 @@ func gatherVariable(t arrow.DataType, validity Validity, sources []arrow.Array, 
 	return Make(t, validity, [][]byte{Bytes(offsets), data}), nil
 }
 
-func gatherStructs(t *arrow.StructType, validity Validity, sources []arrow.Array, picks []Pick) (arrow.Array, error) {
+func gatherStructs(t *arrow.StructType, validity Validity, sources []*Source, picks []Pick) (arrow.Array, error) {
 	fields := make([]arrow.Array, t.NumFields())
 	members := make([]arrow.Array, len(sources))
 	for f := range fields {
 		for s, source := range sources {
-			members[s] = source.(*array.Struct).Field(f)
+			if source != nil {
+				members[s] = source.Array.(*array.Struct).Field(f)
+			}
 		}
 		var err error
 		if fields[f], err = Gather(t.Field(f).Type, members, picks); err != nil {
@@ -101,25 +135,25 @@ func gatherStructs(t *arrow.StructType, validity Validity, sources []arrow.Array
 }
 
 // gatherDenseItems copies whole vectors at a time. It declines if any item is NULL.
-func gatherDenseItems(t *arrow.FixedSizeListType, sources []arrow.Array, picks []Pick) (arrow.Array, bool) {
+func gatherDenseItems(t *arrow.FixedSizeListType, sources []*Source, picks []Pick) (arrow.Array, bool) {
 	width := Width(t.Elem()) * int(t.Len())
 	for _, source := range sources {
-		if source.(array.ListLike).ListValues().NullN() > 0 {
+		if source != nil && source.Array.(array.ListLike).ListValues().NullN() > 0 {
 			return nil, false
 		}
 	}
 	if width == 0 {
 		return nil, false
 	}
-	data := gatherFixed(width, sources, picks, func(a arrow.Array) []byte { return FixedBytes(Items(a.(array.ListLike))) })
+	data := gatherFixed(width, sources, picks, func(s *Source) []byte { return FixedBytes(Items(s.Array.(array.ListLike))) })
 	return Make(t.Elem(), Validity{Len: len(picks) * int(t.Len())}, [][]byte{data}), true
 }
 
-func gatherLists(t arrow.ListLikeType, validity Validity, sources []arrow.Array, picks []Pick) (arrow.Array, error) {
+func gatherLists(t arrow.ListLikeType, validity Validity, sources []*Source, picks []Pick) (arrow.Array, error) {
 	offsets := make([]int32, len(picks)+1)
 	var itemPicks []Pick
 	for i, pick := range picks {
-		lo, hi := sources[pick.Source].(array.ListLike).ValueOffsets(int(pick.Row))
+		lo, hi := sources[pick.Source].Array.(array.ListLike).ValueOffsets(int(pick.Row))
 		if len(itemPicks)+int(hi-lo) > math.MaxInt32 {
 			return nil, ErrTooLarge()
 		}
@@ -130,7 +164,9 @@ func gatherLists(t arrow.ListLikeType, validity Validity, sources []arrow.Array,
 	}
 	itemSources := make([]arrow.Array, len(sources))
 	for s, source := range sources {
-		itemSources[s] = source.(array.ListLike).ListValues()
+		if source != nil {
+			itemSources[s] = source.Array.(array.ListLike).ListValues()
+		}
 	}
 	items, err := Gather(t.Elem(), itemSources, itemPicks)
 	if err != nil {

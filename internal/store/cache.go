@@ -21,6 +21,8 @@ type CacheKey struct {
 type cached struct {
 	value any
 	bytes int
+	// slot is nil unless a Slot holds the value too.
+	slot interface{ release(value any) }
 }
 
 // entryOverhead stands for the key, the node and the headers of a cached value.
@@ -35,6 +37,11 @@ func NewCache(bytes int64) *Cache {
 		MaximumWeight: uint64(bytes),
 		Weigher: func(_ CacheKey, entry cached) uint32 {
 			return uint32(min(int64(entry.bytes)+entryOverhead, math.MaxUint32))
+		},
+		OnAtomicDeletion: func(event otter.DeletionEvent[CacheKey, cached]) {
+			if event.Value.slot != nil {
+				event.Value.slot.release(event.Value.value)
+			}
 		},
 	})}
 }

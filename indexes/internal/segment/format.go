@@ -21,7 +21,7 @@ const (
 	AuxiliaryFile = "auxiliary.idx"
 )
 
-// Keys of the files' schema metadata. All but the last are Lance's.
+// Keys of the files' schema metadata. All but the last two are Lance's.
 const (
 	indexKey    = "lance:index"
 	ivfKey      = "lance:ivf"
@@ -30,6 +30,7 @@ const (
 	storageKey  = "storage_metadata"
 	coveringKey = "covering_field_ids"
 	ownKey      = "lancegate:segment"
+	spreadsKey  = "lancegate:spreads"
 )
 
 const (
@@ -88,9 +89,11 @@ type Fragment struct {
 	Deletions   uint64 `json:"deletions,string"`
 }
 
-// Curve says what share of a query's K nearest rows lies, at least, in the first so many lists.
+// Curve says what share of a query's K nearest rows lies, at least, in the lists within each of some reaches.
+// See knn.Stop. Probes holds the mean number of those lists.
 type Curve struct {
 	K      int       `json:"k"`
+	Reach  []float32 `json:"reach"`
 	Probes []int     `json:"probes"`
 	Recall []float32 `json:"recall"`
 }

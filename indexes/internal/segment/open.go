@@ -49,6 +49,7 @@ type Segment struct {
 	isPrepared *atomic.Bool
 	// cut is nil unless the segment comes from Slice.
 	cut *cut
+	slots
 }
 
 // Open returns nil for a segment without our Facts, of which we cannot tell which rows it left out.
@@ -71,7 +72,7 @@ func Open(ctx context.Context, t table.Table, entry *table.Index) (*Segment, err
 		if err != nil {
 			return nil, 0, err
 		}
-		return s, 8*len(lists.GetLengths()) + 2*len(reader.Metadata(ownKey)), s.divide(lists.GetLengths())
+		return s, 8*(4+len(s.carried))*len(lists.GetLengths()) + 2*len(reader.Metadata(ownKey)), s.divide(lists.GetLengths())
 	})
 }
 
@@ -150,6 +151,7 @@ func (s *Segment) divide(lengths []uint32) error {
 	divideUpTo(s.starts[s.Lists] + s.Irregular)
 	s.FirstDistant = s.Parts()
 	divideUpTo(s.Rows)
+	s.makeSlots()
 	return nil
 }
 
@@ -160,6 +162,9 @@ func (s *Segment) Parts() int { return len(s.starts) - 1 }
 func (s *Segment) Span(part int) file.Range {
 	return file.Range{Start: s.starts[part], End: s.starts[part+1]}
 }
+
+// Size returns the number of rows in a part.
+func (s *Segment) Size(part int) int { return s.starts[part+1] - s.starts[part] }
 
 // PartOf returns the part that holds a row.
 func (s *Segment) PartOf(row int) int { return sort.SearchInts(s.starts, row+1) - 1 }
@@ -198,10 +203,16 @@ func (s *Segment) Model(ctx context.Context, dimension int) (*knn.Model, error) 
 				centroids = append(centroids, columnar.HalfToFloat(bits))
 			}
 		}
-		if centroids = s.cut.centroids(centroids, dimension); len(centroids) != s.Lists*dimension {
+		if centroids = s.cut.ofLists(centroids, dimension); len(centroids) != s.Lists*dimension {
 			return nil, 0, damaged("it has another number of centroids than of lists")
 		}
-		model, err := knn.NewModel(s.Metric, dimension, centroids, s.signs)
+		var spreads []byte
+		if buffer, _ := strconv.Atoi(reader.Metadata(spreadsKey)); buffer > 0 {
+			if spreads, err = reader.Buffer(ctx, buffer); err != nil {
+				return nil, 0, err
+			}
+		}
+		model, err := knn.NewModel(s.Metric, dimension, centroids, s.cut.ofLists(columnar.View[float32](spreads), 1), s.signs)
 		if err != nil {
 			return nil, 0, damaged("%v", err)
 		}

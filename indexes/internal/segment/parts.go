@@ -12,6 +12,21 @@ import (
 	"lancegate/lancefmt/file"
 )
 
+// slots are short cuts to what the cache holds of each part.
+type slots struct {
+	codes   []store.Slot[knn.List]
+	keys    []store.Slot[Keys]
+	columns map[*file.Field][]store.Slot[columnar.Source]
+}
+
+func (s *Segment) makeSlots() {
+	s.codes, s.keys = make([]store.Slot[knn.List], s.Lists), make([]store.Slot[Keys], s.Parts())
+	s.columns = map[*file.Field][]store.Slot[columnar.Source]{s.quantiser[0]: make([]store.Slot[columnar.Source], s.Parts())}
+	for _, stored := range s.carried {
+		s.columns[stored] = make([]store.Slot[columnar.Source], s.Parts())
+	}
+}
+
 // Reader gets parts of a segment from the cache, and opens the file only on a miss.
 // One goroutine may use it, and must close it.
 type Reader struct {
@@ -46,7 +61,10 @@ func (r *Reader) read(ctx context.Context, field *file.Field, part int) (_ arrow
 
 // Codes returns the codes of a list.
 func (r *Reader) Codes(ctx context.Context, model *knn.Model, list int) (*knn.List, error) {
-	return store.Cached(r.table.Cache, r.key("codes", list, 0), func() (*knn.List, int, error) {
+	if codes := r.codes[list].Peek(); codes != nil {
+		return codes, nil
+	}
+	return r.codes[list].Cached(r.table.Cache, r.key("codes", list, 0), func() (*knn.List, int, error) {
 		if r.adoption != nil {
 			encoded, err := r.encode(ctx, model, list)
 			if err != nil {
@@ -76,7 +94,7 @@ func (r *Reader) Codes(ctx context.Context, model *knn.Model, list int) (*knn.Li
 type Keys struct {
 	IDs     []uint64
 	Vectors columnar.Vectors
-	Column  arrow.Array
+	Column  *columnar.Source
 }
 
 // IDs returns the row ids of a part.
@@ -85,12 +103,15 @@ func (r *Reader) IDs(ctx context.Context, part int) ([]uint64, error) {
 	if err != nil {
 		return nil, err
 	}
-	return columnar.View[uint64](columnar.FixedBytes(ids)), nil
+	return columnar.View[uint64](columnar.FixedBytes(ids.Array)), nil
 }
 
 // Keys returns a part's row ids with the values of the carried key field.
 func (r *Reader) Keys(ctx context.Context, key *file.Field, part int) (*Keys, error) {
-	return store.Cached(r.table.Cache, r.key("keys", part, key.ID), func() (*Keys, int, error) {
+	if keys := r.keys[part].Peek(); keys != nil {
+		return keys, nil
+	}
+	return r.keys[part].Cached(r.table.Cache, r.key("keys", part, key.ID), func() (*Keys, int, error) {
 		ids, err := r.IDs(ctx, part)
 		if err != nil {
 			return nil, 0, err
@@ -99,22 +120,26 @@ func (r *Reader) Keys(ctx context.Context, key *file.Field, part int) (*Keys, er
 		if err != nil {
 			return nil, 0, err
 		}
-		keys := &Keys{IDs: ids, Vectors: columnar.VectorsOf(column), Column: column}
+		keys := &Keys{IDs: ids, Vectors: columnar.VectorsOf(column), Column: columnar.SourceOf(column)}
 		return keys, 8*len(ids) + keys.Vectors.Size(), nil
 	})
 }
 
 // Column returns a part's values of a carried field.
-func (r *Reader) Column(ctx context.Context, field *file.Field, part int) (arrow.Array, error) {
+func (r *Reader) Column(ctx context.Context, field *file.Field, part int) (*columnar.Source, error) {
 	return r.column(ctx, "carried", r.carried[field.ID], part)
 }
 
-func (r *Reader) column(ctx context.Context, kind string, stored *file.Field, part int) (arrow.Array, error) {
-	return store.Cached(r.table.Cache, r.key(kind, part, stored.ID), func() (arrow.Array, int, error) {
+func (r *Reader) column(ctx context.Context, kind string, stored *file.Field, part int) (*columnar.Source, error) {
+	slot := &r.columns[stored][part]
+	if values := slot.Peek(); values != nil {
+		return values, nil
+	}
+	return slot.Cached(r.table.Cache, r.key(kind, part, stored.ID), func() (*columnar.Source, int, error) {
 		values, err := r.read(ctx, stored, part)
 		if err != nil {
 			return nil, 0, err
 		}
-		return values, columnar.Size(values), nil
+		return columnar.SourceOf(values), columnar.Size(values), nil
 	})
 }

@@ -68,14 +68,14 @@ func (c *cut) modelPart(dimension int) [3]int {
 	return [3]int{dimension, c.firstList, c.endList}
 }
 
-// centroids takes those of the whole segment, and returns none if they are too few or too many. The cut may be nil.
-func (c *cut) centroids(all []float32, dimension int) []float32 {
+// ofLists takes some values for each list of the whole segment, and returns none if they are too few or too many. The cut may be nil.
+func (c *cut) ofLists(all []float32, each int) []float32 {
 	if c == nil {
 		return all
-	} else if len(all) != c.allLists*dimension {
+	} else if len(all) != c.allLists*each {
 		return nil
 	}
-	return slices.Clone(all[c.firstList*dimension : c.endList*dimension])
+	return slices.Clone(all[c.firstList*each : c.endList*each])
 }
 
 // Keeping returns an adopted segment with the same lists, which hold only some of their rows.

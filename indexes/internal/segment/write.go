@@ -76,8 +76,8 @@ func (w *Writer) Write(ids []uint64, codes []knn.Codes, carried columnar.Batch) 
 	return w.auxiliary.Write(columnar.Batch{Columns: append(columns, carried.Columns...), Rows: n})
 }
 
-// Finish makes both files durable and returns them.
-func (w *Writer) Finish(ctx context.Context, facts Facts) ([]table.IndexFile, error) {
+// Finish makes both files durable and returns them. It takes the spread of each list.
+func (w *Writer) Finish(ctx context.Context, facts Facts, spreads []float32) ([]table.IndexFile, error) {
 	facts.Format, facts.Rows = formatVersion, w.auxiliary.Rows()
 	lists := &indexpb.InvertedFile{Lengths: w.layout.ListRows}
 	offset := uint64(0)
@@ -99,11 +99,11 @@ func (w *Writer) Finish(ctx context.Context, facts Facts) ([]table.IndexFile, er
 	if err != nil {
 		return nil, err
 	}
-	indexSize, err := w.writeCentroids(ctx)
+	indexSize, err := w.writeCentroids(ctx, spreads)
 	return []table.IndexFile{{Name: AuxiliaryFile, Size: auxiliarySize}, {Name: IndexFile, Size: indexSize}}, err
 }
 
-func (w *Writer) writeCentroids(ctx context.Context) (int64, error) {
+func (w *Writer) writeCentroids(ctx context.Context, spreads []float32) (int64, error) {
 	fields, err := file.Fields([]arrow.Field{{Name: "__flat_marker", Type: arrow.PrimitiveTypes.Uint64}})
 	if err != nil {
 		return 0, err
@@ -113,6 +113,10 @@ func (w *Writer) writeCentroids(ctx context.Context) (int64, error) {
 		return 0, err
 	}
 	defer writer.Abort()
+	spreadsBuffer, err := writer.AddBuffer(columnar.Bytes(spreads))
+	if err != nil {
+		return 0, err
+	}
 	n := len(w.layout.ListRows)
 	tensor := &indexpb.Tensor{Element: tensorFloat32, Shape: []uint32{uint32(n), uint32(w.layout.Dimension)}, Data: columnar.Bytes(w.layout.Centroids)}
 	if w.layout.HalfCentroids {
@@ -123,8 +127,9 @@ func (w *Writer) writeCentroids(ctx context.Context) (int64, error) {
 		tensor.Element, tensor.Data = tensorFloat16, columnar.Bytes(halves)
 	}
 	return finishWith(writer, &indexpb.InvertedFile{Offsets: make([]uint64, n), Lengths: make([]uint32, n), Centroids: tensor}, map[string]string{
-		indexKey: toJSON(map[string]string{"type": "IVF_RQ", distanceKey: metricNames[w.layout.Metric]}),
-		flatKey:  toJSON(make([]string, n)),
+		indexKey:   toJSON(map[string]string{"type": "IVF_RQ", distanceKey: metricNames[w.layout.Metric]}),
+		flatKey:    toJSON(make([]string, n)),
+		spreadsKey: strconv.Itoa(spreadsBuffer),
 	})
 }
 

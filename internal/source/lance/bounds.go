@@ -26,7 +26,7 @@ type columnCondition struct {
 // Keys runs the condition itself, so a bitmap index serves any.
 func (c columnCondition) Keys(values arrow.Array) ([]int32, error) {
 	request := pushdown.Request{Filter: c.node, Env: c.env}
-	return request.Predicate().Select(columnar.Batch{Columns: []arrow.Array{values}, Rows: values.Len()}, nil)
+	return request.Predicate().Select(nil, columnar.Batch{Columns: []arrow.Array{values}, Rows: values.Len()}, nil)
 }
 
 // Entries bisects with the filter's own casts and comparisons, so no constant is ever converted to the column's type.

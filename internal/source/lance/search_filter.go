@@ -75,7 +75,7 @@ func trialOver(ctx context.Context, splits []pushdown.Split, predicate *pushdown
 			}
 			batches[at].Store(&batch)
 		}
-		passed, err := predicate.Select(*batches[at].Load(), []int32{int32(address - firstOf(splits[at]))})
+		passed, err := predicate.Select(nil, *batches[at].Load(), []int32{int32(address - firstOf(splits[at]))})
 		return len(passed) > 0, err
 	}}
 }

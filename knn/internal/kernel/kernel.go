@@ -7,6 +7,13 @@ package kernel
 const (
 	// BlockRows is the number of codes that Bounds handles at a time.
 	BlockRows = 32
+	// FactorBytes is the size of a block's 32 adds, 32 scales and 32 errors.
+	FactorBytes = 3 * BlockRows * 4
+	// TableMiddle is half of a table's largest entry. Entries have 6 bits so that four add up within a byte,
+	// which spares a third of a scan's instructions. Their rounding is still small beside that of the codes.
+	TableMiddle = 31.5
+	// TableGroupBytes is the size of the tables that are added in this way. Zeros pad the last group.
+	TableGroupBytes = 128
 	// TileRows is the number of points that Products handles at a time.
 	TileRows = 6
 	// TileColumns is the number of centroids that it compares them with at a time.
@@ -91,7 +98,7 @@ func Signs(code []byte, x, other []float32) (withX, withOther float32) {
 	return signsGo(code, x, other)
 }
 
-// Tables writes 16 bytes for every 4 elements of query. Entry e is 127.5 plus scale times the sum of
+// Tables writes 16 bytes for every 4 elements of query. Entry e is TableMiddle plus scale times the sum of
 // those elements, each signed by its bit in e, rounded. The query's length is a multiple of 8.
 func Tables(tables []byte, query []float32, scale float32) {
 	if tables = tables[:4*len(query)]; useAVX2 && len(query) > 0 {
@@ -110,16 +117,35 @@ type Terms struct {
 
 // Bounds is FastScan: it computes a bound for each of len(out) codes, a multiple of BlockRows.
 //
-// A block has 32 bytes for each byte of a code: 16 for that byte's low nibble, then 16 for its high
-// one. Within 16, position 2j+h pairs row 8h+j (low half) with row 8h+j+16. The factors of a block
-// are its 32 adds, 32 scales and 32 errors.
-func Bounds(out []float32, blocks, tables []byte, factors []float32, terms *Terms) {
-	blocks, factors = blocks[:len(out)/BlockRows*len(tables)], factors[:3*len(out)]
-	if useAVX2 && len(blocks) > 0 {
-		boundsAVX2(out, blocks, tables, factors, terms)
+// A block has 32 bytes for each byte of a code, as the tables do, and then its factors. The first 16 are for that
+// byte's low nibble. Within 16, position 2j+h pairs row 8h+j (low half) with row 8h+j+16.
+// next is the blocks that are likely to be scanned after these, or nil.
+func Bounds(out []float32, blocks, next, tables []byte, terms *Terms) {
+	blocks = blocks[:len(out)/BlockRows*(len(tables)+FactorBytes)]
+	if next == nil {
+		next = blocks
+	}
+	if useAVX2 && len(blocks) > 0 && len(tables)%TableGroupBytes == 0 {
+		boundsAVX2(out, blocks, next, tables, terms)
 		return
 	}
-	boundsGo(out, blocks, tables, factors, terms)
+	boundsGo(out, blocks, tables, terms)
+}
+
+// Within writes the positions of the bounds that are not above a limit, NaN among them, and returns those.
+// There is a multiple of BlockRows bounds, and room for as many rows.
+func Within(rows []int32, bounds []float32, limit float32) []int32 {
+	if rows = rows[:len(bounds)]; useAVX2 && len(bounds) > 0 && len(bounds)%BlockRows == 0 {
+		return rows[:withinAVX2(rows, bounds, limit)]
+	}
+	return rows[:withinGo(rows, bounds, limit)]
+}
+
+// Prefetch asks the processor to bring a vector into its cache. Its twin is to do nothing.
+func Prefetch(x []float32) {
+	if useAVX2 {
+		prefetchAVX2(x)
+	}
 }
 
 // Products writes the inner products of TileRows points, end to end, with every centroid, into a

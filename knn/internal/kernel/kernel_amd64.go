@@ -34,7 +34,13 @@ func signsAVX2(code []byte, x, other []float32) (withX, withOther float32)
 func tablesAVX2(tables []byte, query []float32, scale float32)
 
 //go:noescape
-func boundsAVX2(out []float32, blocks, tables []byte, factors []float32, terms *Terms)
+func boundsAVX2(out []float32, blocks, next, tables []byte, terms *Terms)
+
+//go:noescape
+func withinAVX2(rows []int32, bounds []float32, limit float32) int
+
+//go:noescape
+func prefetchAVX2(x []float32)
 
 //go:noescape
 func productsAVX2(out, points, panels []float32, dimension, columns int)

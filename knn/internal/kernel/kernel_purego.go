@@ -15,6 +15,8 @@ var (
 	hadamardAVX2     = hadamardGo
 	signsAVX2        = signsGo
 	tablesAVX2       = tablesGo
-	boundsAVX2       = boundsGo
+	boundsAVX2       func(out []float32, blocks, next, tables []byte, terms *Terms)
+	withinAVX2       = withinGo
+	prefetchAVX2     func(x []float32)
 	productsAVX2     = productsGo
 )

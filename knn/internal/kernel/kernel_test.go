@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"encoding/binary"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -90,16 +91,46 @@ func TestCodeKernelsMatchTwins(t *testing.T) {
 		tablesGo(twinTables, x, 20)
 		require.Equal(t, twinTables, tables)
 
-		// Tables of all 255 would overflow 16-bit sums.
-		for _, tables := range [][]byte{tables, slices.Repeat([]byte{255}, 4*n)} {
-			blocks, factors := randomBytes(random, 3*4*n), floats(random, 9*BlockRows)
+	}
+}
+
+func TestScanMatchesTwin(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 7))
+	for _, groups := range []int{1, 25, 256, 257, 500} {
+		size, varied := groups*TableGroupBytes, randomBytes(random, groups*TableGroupBytes)
+		for i := range varied {
+			varied[i] &= 2 * TableMiddle
+		}
+		// The largest entries would overflow 16-bit sums.
+		for _, tables := range [][]byte{varied, slices.Repeat([]byte{2 * TableMiddle}, size)} {
+			blocks := randomBlocks(random, 3, size)
 			out, twinOut := make([]float32, 3*BlockRows), make([]float32, 3*BlockRows)
 			terms := &Terms{Step: 0.01, Bias: -3, Base: 7, Radius: 2}
-			Bounds(out, blocks, tables, factors, terms)
-			boundsGo(twinOut, blocks, tables, factors, terms)
-			require.Equal(t, twinOut, out, "length %d", n)
+			Bounds(out, blocks, nil, tables, terms)
+			boundsGo(twinOut, blocks, tables, terms)
+			require.Equal(t, twinOut, out, "%d groups", groups)
 		}
 	}
+}
+
+func randomBlocks(random *rand.Rand, n, tableBytes int) (blocks []byte) {
+	for range n {
+		blocks = append(blocks, randomBytes(random, tableBytes)...)
+		for _, factor := range floats(random, FactorBytes/4) {
+			blocks = binary.NativeEndian.AppendUint32(blocks, math.Float32bits(factor))
+		}
+	}
+	return blocks
+}
+
+func TestWithinMatchesTwinAndKeepsNaN(t *testing.T) {
+	bounds := floats(rand.New(rand.NewPCG(8, 8)), 5*BlockRows)
+	bounds[40] = float32(math.NaN())
+	rows, twin := make([]int32, len(bounds)), make([]int32, len(bounds))
+	for _, limit := range []float32{-9, -2, 0, bounds[len(bounds)-1], float32(math.Inf(1)), bounds[40]} {
+		require.Equal(t, twin[:withinGo(twin, bounds, limit)], Within(rows, bounds, limit))
+	}
+	require.Equal(t, []int32{40}, Within(rows, bounds, -9))
 }
 
 func TestProductsMatchTwinAndDot(t *testing.T) {
@@ -124,9 +155,9 @@ func BenchmarkKernels(b *testing.B) {
 	const n = 784
 	random := rand.New(rand.NewPCG(6, 6))
 	x, y, z, ones := floats(random, n), floats(random, n), make([]float32, n), slices.Repeat([]float32{1}, n)
-	code, tables, blocks := make([]byte, n/8), make([]byte, 4*n), randomBytes(random, 4*n)
+	code, tables, blocks := make([]byte, n/8), make([]byte, 25*TableGroupBytes), randomBlocks(random, 1, 25*TableGroupBytes)
 	points, panels, out, terms := floats(random, TileRows*n), floats(random, 32*n), make([]float32, TileRows*32), &Terms{}
-	zeros := make([]float32, n)
+	zeros, rows := make([]float32, n), make([]int32, n)
 	for _, kernel := range []struct {
 		name       string
 		fast, twin func()
@@ -140,7 +171,8 @@ func BenchmarkKernels(b *testing.B) {
 		{"Hadamard", func() { Hadamard(zeros[:512]) }, func() { hadamardGo(zeros[:512]) }},
 		{"Signs", func() { Signs(code, x, y) }, func() { signsGo(code, x, y) }},
 		{"Tables", func() { Tables(tables, x, 20) }, func() { tablesGo(tables, x, 20) }},
-		{"Bounds", func() { Bounds(out[:BlockRows], blocks, tables, x, terms) }, func() { boundsGo(out[:BlockRows], blocks, tables, x, terms) }},
+		{"Bounds", func() { Bounds(out[:BlockRows], blocks, nil, tables, terms) }, func() { boundsGo(out[:BlockRows], blocks, tables, terms) }},
+		{"Within", func() { Within(rows, x[:768], -2) }, func() { withinGo(rows, x[:768], -2) }},
 		{"Products", func() { Products(out, points, panels) }, func() { productsGo(out, points, panels, n, 32) }},
 	} {
 		for i, run := range []func(){kernel.fast, kernel.twin} {

@@ -1,6 +1,9 @@
 package kernel
 
-import "math"
+import (
+	"encoding/binary"
+	"math"
+)
 
 // Products are wrapped in float32() throughout, which forbids the compiler to fuse them with an addition.
 
@@ -98,7 +101,7 @@ func signsGo(code []byte, x, other []float32) (withX, withOther float32) {
 func tablesGo(tables []byte, query []float32, scale float32) {
 	for group := range len(query) / 4 {
 		for entry := range 16 {
-			sum := float32(127.5)
+			sum := float32(TableMiddle)
 			for bit, q := range query[4*group : 4*group+4] {
 				sum += float32(q * float32(scale*float32(entry>>bit&1*2-1)))
 			}
@@ -107,7 +110,7 @@ func tablesGo(tables []byte, query []float32, scale float32) {
 	}
 }
 
-func boundsGo(out []float32, blocks, tables []byte, factors []float32, terms *Terms) {
+func boundsGo(out []float32, blocks, tables []byte, terms *Terms) {
 	for first := 0; first < len(out); first += BlockRows {
 		var sums [BlockRows]int32
 		for at := 0; at < len(tables); at += 16 {
@@ -118,13 +121,25 @@ func boundsGo(out []float32, blocks, tables []byte, factors []float32, terms *Te
 				sums[row+16] += int32(table[pair>>4])
 			}
 		}
+		factors := blocks[len(tables):]
+		factor := func(i int) float32 { return math.Float32frombits(binary.NativeEndian.Uint32(factors[4*i:])) }
 		for row, sum := range sums {
 			product := float32(float32(sum)*terms.Step) + terms.Bias
-			estimate := float32(product*factors[BlockRows+row]) + factors[row] + terms.Base
-			out[first+row] = estimate - float32(factors[2*BlockRows+row]*terms.Radius)
+			estimate := float32(product*factor(BlockRows+row)) + factor(row) + terms.Base
+			out[first+row] = estimate - float32(factor(2*BlockRows+row)*terms.Radius)
 		}
-		blocks, factors = blocks[len(tables):], factors[3*BlockRows:]
+		blocks = factors[FactorBytes:]
 	}
+}
+
+func withinGo(rows []int32, bounds []float32, limit float32) (n int) {
+	for row, bound := range bounds {
+		if !(bound > limit) {
+			rows[n] = int32(row)
+			n++
+		}
+	}
+	return n
 }
 
 // productsGo rounds each product, unlike its assembly. That can move a point between two nearly
