@@ -3,13 +3,16 @@ package indexes
 import (
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/stretchr/testify/require"
 
 	"lancegate/internal/columnar"
+	"lancegate/internal/sqlerr"
 	"lancegate/internal/store"
+	"lancegate/knn"
 	"lancegate/lancefmt/file"
 	"lancegate/lancefmt/table"
 )
@@ -103,4 +106,35 @@ func TestOnlyAFullUpkeepMergesThePlannedSegments(t *testing.T) {
 	g.add(2, 1100)
 	require.Equal(t, append(slices.Repeat([]int{1}, 10), 2), g.tend(0, false))
 	require.Equal(t, []int{12}, g.tend(0, true))
+}
+
+func FuzzADamagedPlanIsRefusedOrBuilt(f *testing.F) {
+	f.Add(`"lists":0`, `"lists":99999999999`)
+	f.Add(`"include":null`, `"include":[0,0]`)
+	f.Add(`[[0],[1]]`, `[[],[0,1],[]]`)
+	f.Add(`[[0],[1]]`, `[[1],[1]]`)
+	f.Add(`"format":1`, `"format":2`)
+	f.Fuzz(func(t *testing.T, old, damage string) {
+		g, ctx := newGrowing(t), t.Context()
+		g.add(2, 5)
+		head := g.head()
+		planned, err := NewPlan(ctx, head, Spec{Name: "near", Key: head.Fields[0]}, 2)
+		require.NoError(t, err)
+		record, err := store.ReadAll(ctx, g.Lake, planned.key("plan"))
+		require.NoError(t, err)
+		require.NoError(t, g.Lake.Put(ctx, planned.key("plan"), []byte(strings.Replace(string(record), old, damage, 1))))
+		planned, err = OpenPlan(ctx, g.Table, planned.ID)
+		for number := 1; err == nil && number <= len(planned.record.Segments); number++ {
+			_, err = planned.Build(ctx, number)
+		}
+		if err == nil {
+			_, err = planned.Commit(ctx)
+		}
+		if err != nil {
+			require.NotEqual(t, sqlerr.InternalError, sqlerr.From(err).Code, err)
+		}
+		head = g.head()
+		_, err = Find(ctx, head, head.Fields[0], knn.L2)
+		require.NoError(t, err)
+	})
 }

@@ -78,6 +78,12 @@ func (s Statement) EndsFailure() bool {
 // IsQuery reports whether the statement is a SELECT or the like.
 func (s Statement) IsQuery() bool { return s.tree.GetSelectStmt() != nil }
 
+// IsReadingCursor reports whether the statement is the DECLARE of a query without FOR UPDATE or the like.
+func (s Statement) IsReadingCursor() bool {
+	query := s.tree.GetDeclareCursorStmt().GetQuery().GetSelectStmt()
+	return query != nil && len(query.GetLockingClause()) == 0
+}
+
 // Prepared returns the statement inside a PREPARE.
 func (s Statement) Prepared() Statement { return Statement{tree: s.tree.GetPrepareStmt().GetQuery()} }
 

@@ -9,8 +9,9 @@ DECLARE
     login_options text[] := ARRAY[['user', {{literal .User}}], ['password', {{literal .Password}}]];
 
     shards        int    := cardinality(hosts);
+    is_recent     bool   := current_setting('server_version_num')::int >= 150000;
     -- With its user's own connections, a view sees the versions and the writes of that user's transaction.
-    view_options  text   := CASE WHEN current_setting('server_version_num')::int >= 150000 THEN 'WITH (security_invoker = true)' ELSE '' END;
+    view_options  text   := CASE WHEN is_recent THEN 'WITH (security_invoker = true)' ELSE '' END;
     -- A server's name says which rows it gives, so a run with more or fewer servers changes the meaning of none.
     shard_servers text[] := ARRAY(SELECT format('%s_shard%sof%s', lake_server, i, shards) FROM generate_series(1, shards) i ORDER BY i);
     shard_schemas text[] := ARRAY(SELECT {{literal .Into}} || '_shard' || i FROM generate_series(1, shards) i ORDER BY i);
@@ -34,10 +35,11 @@ BEGIN
         FOR wanted IN
             SELECT option_name, coalesce(own.value, copied.option_value) AS value, present.option_value IS NOT NULL AS is_set
             FROM pg_options_to_table(first_server.srvoptions) copied
-            FULL JOIN (VALUES ('host', hosts[i]), ('port', ports[i]), ('async_capable', 'true'), ('options', concat_ws(' ',
+            FULL JOIN (VALUES ('host', hosts[i]), ('port', ports[i]), ('async_capable', 'true'), ('parallel_commit', 'true'), ('options', concat_ws(' ',
                 (SELECT nullif(option_value, '') FROM pg_options_to_table(first_server.srvoptions) WHERE option_name = 'options'),
                 format('-c lancegate.shard=%s/%s', i, shards)))) own (option_name, value) USING (option_name)
             LEFT JOIN pg_options_to_table((SELECT srvoptions FROM pg_foreign_server WHERE srvname = shard_servers[i])) present USING (option_name)
+            WHERE option_name <> 'parallel_commit' OR is_recent
         LOOP
             EXECUTE format('ALTER SERVER %I OPTIONS (%s %I %L)', shard_servers[i], CASE WHEN wanted.is_set THEN 'SET' ELSE 'ADD' END, wanted.option_name, wanted.value);
         END LOOP;

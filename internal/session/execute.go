@@ -34,7 +34,7 @@ type Result struct {
 func (s *Session) Execute(ctx context.Context, p *Prepared, params []pgtypes.Value) (Result, error) {
 	if err := s.Admit(p); err != nil {
 		return Result{}, err
-	} else if p.IsQuery() {
+	} else if p.IsQuery() || p.statement.parsed.IsReadingCursor() {
 		ctx = s.lake().ForQuery(ctx)
 	} else if err := s.tidyBefore(ctx, p); err != nil {
 		return Result{}, err

@@ -111,7 +111,7 @@ func (s *Session) Prepare(ctx context.Context, text string, statement *Statement
 	}
 	if err := s.Admit(p); err != nil || statement == nil {
 		return p, err
-	} else if statement.parsed.IsQuery() {
+	} else if statement.parsed.IsQuery() || statement.parsed.IsReadingCursor() {
 		ctx = s.lake().ForQuery(ctx)
 	}
 	s.transaction.StartStatement()

@@ -40,6 +40,7 @@ func TestScale(t *testing.T) {
 	t.Run("equal answers", equalAnswers)
 	t.Run("one version", oneVersion)
 	t.Run("shares", shares)
+	t.Run("warm", warm)
 	t.Run("at once", atOnce)
 	t.Run("dead shard", deadShard)
 	t.Run("set up again", setUpAgain)

@@ -144,6 +144,22 @@ func shares(t *testing.T) {
 	}
 }
 
+// warm requires that gateways which have what a search needs ask the store nothing.
+func warm(t *testing.T) {
+	c := newCluster(t, 8)
+	c.add(2000)
+	c.lake.run(createNear)
+	c.add(30)
+	c.restart("--s3-delay=1h")
+	c.attach()
+	vector := c.vector(0)
+	c.local.query(topTen, vector)
+	for _, g := range c.gateways {
+		g.before.Store(new(func(r *http.Request) { t.Error("a warm search asks for", r.Method, r.URL) }))
+	}
+	require.Len(t, c.local.query(topTen, vector), 10)
+}
+
 // atOnce holds each gateway's first read of vectors back until all three have asked.
 func atOnce(t *testing.T) {
 	c := newCluster(t, 256, "--s3-delay=0")
