@@ -37,17 +37,18 @@ func TestScale(t *testing.T) {
 	program = filepath.Join(t.TempDir(), "lancegate")
 	harness.Run(t, exec.CommandContext(t.Context(), "go", "build", "-o", program, "lancegate/cmd/lancegate"))
 	objects, postgres = harness.StartSeaweedFS(t), harness.StartPostgres(t, "fsync=off")
-	t.Run("equal answers", equalAnswers)
-	t.Run("one version", oneVersion)
-	t.Run("shares", shares)
-	t.Run("warm", warm)
-	t.Run("at once", atOnce)
-	t.Run("dead shard", deadShard)
-	t.Run("set up again", setUpAgain)
-	t.Run("without pgvector", withoutPgvector)
-	t.Run("replicas", replicas)
-	t.Run("spark", spark)
+	// These two set variables of the process.
 	t.Run("pylance", pylance)
+	t.Run("without pgvector", withoutPgvector)
+	for name, test := range map[string]func(*testing.T){
+		"equal answers": equalAnswers, "one version": oneVersion, "shares": shares, "warm": warm, "at once": atOnce,
+		"dead shard": deadShard, "set up again": setUpAgain, "replicas": replicas, "spark": spark,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t)
+		})
+	}
 }
 
 // client is a connection to a gateway or to PostgreSQL.

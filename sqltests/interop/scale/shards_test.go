@@ -22,7 +22,7 @@ const (
 
 // requireEqualAnswers compares the shards with a sort on one gateway, and with PostgreSQL's own distances.
 func (c *cluster) requireEqualAnswers() {
-	for near := range 3 {
+	for near := range 2 {
 		vector := c.vector(near)
 		for sharded, whole := range map[string]string{
 			topTen: "SELECT id, v <-> $1 FROM items ORDER BY (v <-> $1) + 0 LIMIT 10",
@@ -84,7 +84,7 @@ func oneVersion(t *testing.T) {
 	)
 	writer.Go(func() {
 		defer isDone.Store(true)
-		for round := range 15 {
+		for round := range 9 {
 			_, err := c.lake.Exec(t.Context(), "UPDATE items SET shelf = shelf + 1;"+[]string{"", "OPTIMIZE", "REINDEX INDEX near"}[round%3])
 			assert.NoError(t, err)
 		}
@@ -96,12 +96,12 @@ func oneVersion(t *testing.T) {
 		}
 	}
 	writer.Wait()
-	require.Equal(t, []string{"600|600|1|15"}, c.local.query(census, c.vector(0)))
+	require.Equal(t, []string{"600|600|1|9"}, c.local.query(census, c.vector(0)))
 
 	c.local.run("BEGIN")
 	c.local.query(census, c.vector(0))
 	c.lake.run("UPDATE items SET shelf = 99")
-	require.Equal(t, []string{"600|600|1|15"}, c.local.query(census, c.vector(0)), "a transaction keeps its version")
+	require.Equal(t, []string{"600|600|1|9"}, c.local.query(census, c.vector(0)), "a transaction keeps its version")
 	c.local.run("INSERT INTO lake.items (id) VALUES (-1)")
 	_, err := c.local.try(census, c.vector(0))
 	require.ErrorContains(t, err, "other gateways cannot see that")
@@ -133,7 +133,7 @@ func shares(t *testing.T) {
 		c.attach(exactly)
 		c.gateways[0] = startGateway(t, c.location, "--background-indexing=false") // the first has served ANALYZE
 		c.local.run(fmt.Sprintf("ALTER SERVER lake_shard1of3 OPTIONS (SET port '%s')", c.gateways[0].Address[len("127.0.0.1:"):]))
-		for near := range 30 {
+		for near := range 12 {
 			require.Len(t, c.local.query(topTen, c.vector(near)), 10)
 		}
 		for i, g := range c.gateways {

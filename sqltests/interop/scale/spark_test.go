@@ -51,10 +51,15 @@ func spark(t *testing.T) {
 		c.add(400)
 	}
 	c.lake.run("DELETE FROM items WHERE id % 50 = 0")
+	version := c.lake.query("SELECT max(cursor::int) FROM commits('items')")[0]
+	totals := c.lake.query("SELECT count(*), count(v), sum(id), sum(length(title)), sum(length(v::text)) FROM items")[0]
+	c.lake.run("DELETE FROM items WHERE id % 3 = 0")
 	notes := t.TempDir()
 	script := filepath.Join(notes, "unreliable")
 	require.NoError(t, os.WriteFile(script, fmt.Appendf(nil, unreliable, program, notes), 0o700)) //nolint:gosec // it is a program
-	output := submit(t, "--files", script, harness.Root("indexes/spark/build_index.py"), c.location, createNear, "--segments", "6", "--program", "unreliable")
+	output := submit(t, "--files", script, "--jars", harness.Peer(t, "jdbc/postgresql.jar"), harness.Root("sqltests/interop/scale/spark_jobs.py"), c.gateways[0].Address, version,
+		harness.Root("indexes/spark/build_index.py"), c.location, createNear, "--segments", "6", "--program", "unreliable")
+	require.Contains(t, output, "totals "+totals+"\npartitions [1176, 1176, 1176, 1176]\nexecutors 2\nfiltered [(7, 'item 7')]\n")
 	require.Contains(t, output, "built segment 1\nsegment 2 was already built\nbuilt segment 3\n")
 	require.Contains(t, output, "committed 6 segments")
 	executors, err := os.ReadFile(filepath.Join(notes, "executors"))
@@ -67,12 +72,6 @@ func spark(t *testing.T) {
 	require.True(t, c.isCovered())
 	c.attach(exactly)
 	c.requireEqualAnswers()
-
-	version := c.lake.query("SELECT max(cursor::int) FROM commits('items')")[0]
-	totals := c.lake.query("SELECT count(*), count(v), sum(id), sum(length(title)), sum(length(v::text)) FROM items")[0]
-	c.lake.run("DELETE FROM items WHERE id % 3 = 0")
-	require.Contains(t, submit(t, "--jars", harness.Peer(t, "jdbc/postgresql.jar"), harness.Root("sqltests/interop/scale/spark_jdbc.py"), c.gateways[0].Address, version),
-		"totals "+totals+"\npartitions [1176, 1176, 1176, 1176]\nexecutors 2\nfiltered [(7, 'item 7')]\n")
 }
 
 // pylance has official Lance search an index of several segments, and shards search one of its own.
