@@ -1,5 +1,6 @@
 GOLANGCI_LINT_VERSION := v2.15.0
 JDBC_VERSION := 42.7.15
+HUDI_VERSIONS := 0.15.0 1.2.0
 PREFIX ?= $(HOME)/.local
 # The real peers and the linters are installed here, each on first use.
 PEERS := $(CURDIR)/.peers
@@ -26,7 +27,9 @@ interop: peers
 	go test -tags interop -count=1 -timeout 20m ./sqltests/interop/...
 
 interop-slow: $(PEERS)/postgres/done $(PEERS)/postgres17/done $(PEERS)/superset/done
+interop-slow: $(PEERS)/python/done $(PEERS)/hudi-spark/done $(HUDI_VERSIONS:%=$(PEERS)/hudi/hudi-spark3.5-bundle_2.12-%.jar)
 	go test -tags interop,slow -count=1 -timeout 30m -run TestSuperset ./sqltests/interop
+	go test -tags interop,slow -count=1 -timeout 60m -run TestSpark ./sqltests/interop/hudi
 
 bench: build $(PEERS)/python/done $(PEERS)/postgres/done $(patsubst %,$(PEERS)/vectors/%/done,fashion words sentences million)
 	go test -run '^$$' -bench . -benchtime 200ms ./knn/internal/kernel ./pushdown/internal/filter
@@ -56,8 +59,9 @@ $(PEERS)/langchain/done: sqltests/peers/langchain-requirements.txt
 $(PEERS)/dbt/done: sqltests/peers/dbt-requirements.txt
 $(PEERS)/bench/done: sqltests/peers/bench-requirements.txt
 $(PEERS)/superset/done: sqltests/peers/superset-requirements.txt
+$(PEERS)/hudi-spark/done: sqltests/peers/hudi-spark-requirements.txt
 $(PEERS)/spark/done: sqltests/peers/spark-requirements.txt
-$(PEERS)/python/done $(PEERS)/linters/done $(PEERS)/clients/done $(PEERS)/langchain/done $(PEERS)/dbt/done $(PEERS)/bench/done $(PEERS)/superset/done $(PEERS)/spark/done:
+$(PEERS)/hudi-spark/done $(PEERS)/python/done $(PEERS)/linters/done $(PEERS)/clients/done $(PEERS)/langchain/done $(PEERS)/dbt/done $(PEERS)/bench/done $(PEERS)/superset/done $(PEERS)/spark/done:
 	python3 -m venv "$(@D)"
 	"$(@D)/bin/pip" install --quiet --requirement "$<"
 	touch "$@"
@@ -76,6 +80,9 @@ $(PEERS)/postgres/done $(PEERS)/postgres17/done $(PEERS)/odbc/done $(PEERS)/shel
 $(PEERS)/jdbc/postgresql.jar:
 	mvn --quiet --batch-mode dependency:copy -Dartifact=org.postgresql:postgresql:$(JDBC_VERSION) -DoutputDirectory="$(@D)"
 	mv "$(@D)/postgresql-$(JDBC_VERSION).jar" "$@"
+
+$(PEERS)/hudi/hudi-spark3.5-bundle_2.12-%.jar:
+	mvn --quiet --batch-mode dependency:copy -Dartifact=org.apache.hudi:hudi-spark3.5-bundle_2.12:$* -DoutputDirectory="$(@D)"
 
 $(PEERS)/node/done:
 	mkdir -p "$(@D)"

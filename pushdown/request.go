@@ -52,6 +52,8 @@ type Stats struct {
 	// These count the searches that applied their filter in each way.
 	MatchesScored, ListsMasked, CandidatesTested atomic.Int64
 	IndexReads, IndexBytes, DataReads, DataBytes atomic.Int64
+	// These are counted by the sources that can rule out whole files, or parts of them.
+	FilesRead, FilesSkipped, RowGroupsRead, RowGroupsSkipped, FragmentsRead, FragmentsSkipped atomic.Int64
 }
 
 // Source is one version of one table. It may be shared.

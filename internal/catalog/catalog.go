@@ -100,8 +100,8 @@ func (c *Catalog) spareFolder(name tabledef.Name) string {
 // IsSpare reports whether only the record can lead to a table.
 func IsSpare(location lance.Location) bool { return strings.Contains(location.Table.Folder, spareMark) }
 
-func (c *Catalog) at(name tabledef.Name, folder string) lance.Location {
-	return lance.At(name, c.lake, c.cache, folder)
+func (c *Catalog) at(name tabledef.Name, folder string) Place {
+	return Place{lance.At(name, c.lake, c.cache, folder)}
 }
 
 // splitCursor takes "table@cursor" apart. The cursor is empty for any other name.

@@ -147,7 +147,7 @@ func (d *Draft) Commit(ctx context.Context, untidy func(error)) error {
 }
 
 // onlyDrop finds a drop that needs no record, because it is the only change and the folder can vanish at once.
-func (s *State) onlyDrop(base *State) (location lance.Location, ok bool) {
+func (s *State) onlyDrop(base *State) (location Place, ok bool) {
 	for folder, dropped := range s.Dropped {
 		if dropped.Version == "" {
 			without := s.Clone()

@@ -56,11 +56,15 @@ func (d *Draft) CreateTable(ctx context.Context, name tabledef.Name) (location l
 	if _, isDropped := state.Dropped[folder]; replacing == nil && (isDropped || state.claimed[folder]) {
 		folder = d.catalog.spareFolder(name)
 	}
-	isNew := replacing == nil
+	return d.catalog.at(name, folder).Location, replacing, d.takeFolder(ctx, name, folder, replacing == nil)
+}
+
+// takeFolder gives a name to the table that the transaction makes in a folder.
+func (d *Draft) takeFolder(ctx context.Context, name tabledef.Name, folder string, isNew bool) error {
 	if isNew {
 		d.created = append(slices.Clip(d.created), folder)
 	}
-	return d.catalog.at(name, folder), replacing, d.Apply(ctx, func(ctx context.Context, s *State) error {
+	return d.Apply(ctx, func(ctx context.Context, s *State) error {
 		err := s.checkNew(ctx, name)
 		if dropped, isDropped := s.Dropped[folder]; err == nil && (s.claimed[folder] || isDropped == isNew || dropped.Version != "") {
 			return errConcurrent("the folder for table %q was taken", name.Table)

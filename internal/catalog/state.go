@@ -82,7 +82,7 @@ func (s *State) isDropped(ctx context.Context, folder string) (bool, error) {
 }
 
 // Locate finds a table without opening it, so that a damaged one can still be dropped.
-func (s *State) Locate(ctx context.Context, name tabledef.Name) (location lance.Location, exists bool, _ error) {
+func (s *State) Locate(ctx context.Context, name tabledef.Name) (location Place, exists bool, _ error) {
 	folders, err := s.folders(ctx, name)
 	for i := 0; i < len(folders) && !exists && err == nil; i++ {
 		location = s.catalog.at(name, folders[i])

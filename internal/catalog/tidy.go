@@ -139,12 +139,10 @@ func (s *State) announceMoves(ctx context.Context, stuck map[tabledef.Name]bool)
 	movable = slices.DeleteFunc(movable, func(name tabledef.Name) bool { return stuck[name] })
 	moves, wanted := map[tabledef.Name][]string{}, map[string]bool{}
 	for i := 0; i < len(movable) && err == nil; i++ {
-		own := s.catalog.ownFolders(movable[i])[0]
-		_, isTaken := s.Dropped[own]
-		if wanted[own] = true; !isTaken && !s.claimed[own] {
-			if isTaken, err = s.catalog.at(movable[i], own).Exists(ctx); !isTaken {
-				moves[movable[i]] = []string{s.Folders[movable[i]][0], own}
-			}
+		own, isTaken, failure := s.ownFolder(ctx, movable[i])
+		_, isDropped := s.Dropped[own]
+		if wanted[own], err = true, failure; !isTaken && !isDropped && !s.claimed[own] {
+			moves[movable[i]] = []string{s.Folders[movable[i]][0], own}
 		}
 	}
 	// Tables that wait for each other's folders need one of them to step aside.

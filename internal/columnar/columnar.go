@@ -186,3 +186,16 @@ func Count(rows []int32, n int) int {
 	}
 	return len(rows)
 }
+
+// Retype views a column as another type that has the same buffers.
+func Retype(column arrow.Array, to arrow.DataType) arrow.Array {
+	return array.MakeFromData(retype(column.Data(), to))
+}
+
+func retype(data arrow.ArrayData, to arrow.DataType) arrow.ArrayData {
+	children := make([]arrow.ArrayData, len(data.Children()))
+	for i, child := range data.Children() {
+		children[i] = retype(child, to.(arrow.NestedType).Fields()[i].Type)
+	}
+	return array.NewData(to, data.Len(), data.Buffers(), children, data.NullN(), data.Offset())
+}

@@ -12,17 +12,20 @@ func addHistory(t table) {
 	text, instant := pgtypes.Text, pgtypes.Timestamptz
 	addListing(t, "commits", tabledef.History.Commits,
 		[]pgtypes.Field{{Name: "cursor", Type: text}, {Name: "commit_time", Type: text}, {Name: "committed_at", Type: instant}, {Name: "operation", Type: text}},
-		func(c tabledef.Commit) []value {
+		func(env *Env, c tabledef.Commit) []value {
+			if at := c.CommittedAt; c.IsWallClock && !at.IsZero() {
+				c.CommittedAt = time.Date(at.Year(), at.Month(), at.Day(), at.Hour(), at.Minute(), at.Second(), at.Nanosecond(), env.ZoneOfTimelines())
+			}
 			return []value{{Text: c.Cursor}, {Text: c.CommitTime}, recordedTime(c.CommittedAt), recordedText(c.Operation)}
 		})
 	addListing(t, "tags", tabledef.History.Tags,
 		[]pgtypes.Field{{Name: "name", Type: text}, {Name: "cursor", Type: text}, {Name: "branch", Type: text}, {Name: "updated_at", Type: instant}},
-		func(tag tabledef.Tag) []value {
+		func(_ *Env, tag tabledef.Tag) []value {
 			return []value{{Text: tag.Name}, {Text: tag.Cursor}, recordedText(tag.Branch), recordedTime(tag.UpdatedAt)}
 		})
 }
 
-func addListing[T any](t table, name string, list func(tabledef.History, context.Context) ([]T, error), fields []pgtypes.Field, row func(T) []value) {
+func addListing[T any](t table, name string, list func(tabledef.History, context.Context) ([]T, error), fields []pgtypes.Field, row func(*Env, T) []value) {
 	t.add(&Function{
 		Name: name, Args: types{pgtypes.Text}, Result: pgtypes.Record, Fields: fields, Volatile: true,
 		Expand: func(env *Env, args []value, yield func(value) error) error {
@@ -32,7 +35,7 @@ func addListing[T any](t table, name string, list func(tabledef.History, context
 			}
 			items, err := list(history, env.Context)
 			for i := 0; i < len(items) && err == nil; i++ {
-				err = yield(pgtypes.RowValue(fields, row(items[i])))
+				err = yield(pgtypes.RowValue(fields, row(env, items[i])))
 			}
 			return err
 		},

@@ -129,6 +129,14 @@ func describeWork(node *explain.Node, stats *pushdown.Stats, indexed bool) {
 	if scored := stats.RowsScored.Load(); scored > 0 {
 		node.With("Table Rows Scored", number(scored))
 	}
+	pruned := func(label string, read, skipped int64) {
+		if read+skipped > 0 {
+			node.With(label, fmt.Sprintf("read=%d skipped=%d", read, skipped))
+		}
+	}
+	pruned("Files", stats.FilesRead.Load(), stats.FilesSkipped.Load())
+	pruned("Row Groups", stats.RowGroupsRead.Load(), stats.RowGroupsSkipped.Load())
+	pruned("Fragments", stats.FragmentsRead.Load(), stats.FragmentsSkipped.Load())
 	node.With("Index Files", fmt.Sprintf("reads=%d bytes=%d", stats.IndexReads.Load(), stats.IndexBytes.Load()))
 	node.With("Data Files", fmt.Sprintf("reads=%d bytes=%d", stats.DataReads.Load(), stats.DataBytes.Load()))
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"lancegate/internal/columnar"
-	"lancegate/internal/load/arrayfile"
 	"lancegate/internal/load/infer"
 	"lancegate/internal/load/textfile"
 	"lancegate/internal/pgtypes"
@@ -28,7 +27,7 @@ func (c conversion) apply(column arrow.Array) (_ arrow.Array, row int, err error
 	// JSON and the like are stored as strings, but in a form of our own.
 	isVerbatim := c.from == c.to && (c.to.Info().Category == 'S' && c.to.Mod < 0 || column.DataType().ID() != arrow.STRING)
 	if isVerbatim && sameLayout(column.DataType(), c.stored) && isClean(column) {
-		return arrayfile.Retype(column, c.stored), 0, nil
+		return columnar.Retype(column, c.stored), 0, nil
 	} else if vectors, ok := c.asVectors(column); ok {
 		return vectors, 0, nil
 	}

@@ -3,6 +3,7 @@
 package pgtypes
 
 import (
+	"cmp"
 	"math"
 	"strings"
 	"time"
@@ -38,6 +39,8 @@ type Interval struct {
 // Env holds the session's settings that text forms depend on.
 type Env struct {
 	Zone *time.Location
+	// TimelineZone is that of the clocks which wrote Hudi timelines that record none. Nil means UTC.
+	TimelineZone *time.Location
 	// DayFirst reads 1/2/2024 as the first of February.
 	DayFirst bool
 	// Now is the start of the transaction.
@@ -47,6 +50,9 @@ type Env struct {
 	// VectorSchema is a second schema under which statements may name pgvector's types and functions, or empty.
 	VectorSchema string
 }
+
+// ZoneOfTimelines returns the TimelineZone, or UTC.
+func (e *Env) ZoneOfTimelines() *time.Location { return cmp.Or(e.TimelineZone, time.UTC) }
 
 // BoolValue returns a boolean.
 func BoolValue(b bool) Value {

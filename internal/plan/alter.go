@@ -100,3 +100,8 @@ type Comment struct {
 
 // DiscardTemporary drops the session's temporary tables.
 type DiscardTemporary struct{}
+
+// SetOptions is ALTER TABLE ... SET (...) for the options that only the table's format can judge.
+type SetOptions struct {
+	Values map[string]string
+}

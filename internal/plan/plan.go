@@ -85,11 +85,20 @@ type Relation struct {
 	Search *expr.Node
 	// SearchKey is the vector column of a search relation, and otherwise nil. Definition is then that of WithSearch.
 	SearchKey *int
+	// History is nil unless the rows are those of as_of() or changes().
+	History *History
+	// Stamped marks a table whose Definition is that of WithStamps, whether it is Addressed or not.
+	Stamped bool
 }
 
 // Fits reports whether the plan holds for a table as the lake now has it.
 func (r *Relation) Fits(current *tabledef.Table) bool {
-	if r.Identified {
+	if r.History != nil && r.History.WithDeleted {
+		current = WithDeleted(current)
+	}
+	if r.Stamped {
+		current = WithStamps(current)
+	} else if r.Identified {
 		current = WithTupleID(WithAddress(current))
 	} else if r.Addressed {
 		current = WithAddress(current)
@@ -207,6 +216,9 @@ type CreateTable struct {
 	Query       *Select
 	IfNotExists bool
 	OnCommit    tabledef.OnCommit
+	// Format is empty for Lance, which takes no Options.
+	Format  string
+	Options map[string]string
 }
 
 // CreateIndex builds a covering vector index.

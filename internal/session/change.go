@@ -66,7 +66,7 @@ func (s *Session) createTable(ctx context.Context, run *execute.Run, command *pl
 		return "CREATE TABLE AS", nil
 	}
 	count := 0
-	inserter, err := s.lake().Insert(ctx, created, created.All())
+	inserter, err := s.lake().Insert(ctx, created, created.Writable())
 	if err != nil {
 		return "", err
 	}

@@ -21,6 +21,7 @@ var descriptions = map[string]string{
 	"lancegate.vector_schema":             "The schema in which a client of postgres_fdw has pgvector, if that is not public.",
 	"lancegate.shard":                     "The part of each table that queries see, such as 2/3; empty for all of it.",
 	"lancegate.shard_tables":              "The tables that lancegate.shard applies to; empty for all.",
+	"lancegate.hudi_timezone":             "The zone of the instants in Hudi tables that do not record theirs.",
 	"enable_indexscan":                    "Off makes every search exact.",
 	"TimeZone":                            "The zone in which times are read and written.",
 	"DateStyle":                           "How dates are written, and whether the day or the month is read first.",

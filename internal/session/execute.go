@@ -151,6 +151,14 @@ func (s *Session) openSources(ctx context.Context, bound *boundPlan, run *execut
 		} else if relation.SearchKey != nil {
 			run.Sources[i] = &searchrel.Source{Table: run.Sources[i], Relation: relation, Recall: run.Recall, Probes: run.Probes, Versions: sharding}
 		}
+		if relation.History != nil {
+			run.Sources[i], err = s.lake().Historic(ctx, run.Sources[i], relation)
+		} else if relation.Stamped {
+			run.Sources[i], err = write.Stamped(run.Sources[i])
+		}
+		if err != nil {
+			return false, sqlerr.From(err).At(relation.Location)
+		}
 	}
 	return true, nil
 }

@@ -23,6 +23,7 @@ type parsed struct {
 	exactOnly           bool
 	engineOnly          bool
 	quiet               bool
+	timelineZone        *time.Location
 	vectorSchema        string
 	sharding            write.Sharding
 	// lockTimeout bounds a wait for an advisory lock.
@@ -70,6 +71,7 @@ var parameters = sync.OnceValue(func() map[string]parameter {
 		"lancegate.vector_schema":       {parse: func(p *parsed, v string) (string, error) { p.vectorSchema = v; return v, nil }},
 		"lancegate.shard":               {parse: parseShard},
 		"lancegate.shard_tables":        {parse: parseShardTables},
+		"lancegate.hudi_timezone":       {initial: "UTC", parse: parseTimelineZone},
 		"hnsw.ef_search":                {initial: "40", parse: integer(1, 1000, nil)},
 		"enable_indexscan":              {initial: "on", parse: boolean(func(p *parsed, v string) { p.exactOnly = v == "off" })},
 

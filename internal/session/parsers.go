@@ -103,6 +103,13 @@ func parseZone(into *parsed, value string) (string, error) {
 	return zone.String(), nil
 }
 
+func parseTimelineZone(into *parsed, value string) (string, error) {
+	var own parsed
+	name, err := parseZone(&own, value)
+	into.timelineZone = own.zone
+	return name, err
+}
+
 func parseDateStyle(into *parsed, value string) (string, error) {
 	for word := range strings.FieldsFuncSeq(strings.ToLower(value), func(r rune) bool { return r == ',' || r == ' ' }) {
 		switch word {

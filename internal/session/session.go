@@ -184,7 +184,7 @@ func (s *Session) Env() pgtypes.Env {
 		s.started = time.Now()
 	}
 	current := s.settings.now()
-	return pgtypes.Env{Zone: current.zone, DayFirst: current.dayFirst, Now: s.started, Names: s.snapshot(), VectorSchema: current.vectorSchema}
+	return pgtypes.Env{Zone: current.zone, TimelineZone: current.timelineZone, DayFirst: current.dayFirst, Now: s.started, Names: s.snapshot(), VectorSchema: current.vectorSchema}
 }
 
 // ReportChanges calls report for each setting that the client tracks and has not been told.

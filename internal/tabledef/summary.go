@@ -28,6 +28,7 @@ type Index struct {
 // The access methods.
 const (
 	LanceFormat = "lance"
+	HudiFormat  = "hudi"
 	// VectorIndex is the method of the indexes that Lancegate builds and searches.
 	VectorIndex = "ivf_rq"
 	// KeyIndex is the method that PostgreSQL's clients expect of a key.
@@ -37,3 +38,6 @@ const (
 	// ForeignIndex is the method of all that other writers build.
 	ForeignIndex = "lance_index"
 )
+
+// PartitionOption is the option of a Hudi table that lists its partition columns.
+const PartitionOption = "partition_by"

@@ -52,6 +52,8 @@ type Table struct {
 	Columns []Column
 	Rules
 	Comment string
+	// Format is empty for a Lance table, and for all that is not stored in the lake.
+	Format string
 	// View is nil for a table.
 	View *View
 	// IsSequence marks one that is read like a table.
@@ -79,6 +81,9 @@ type Column struct {
 	Default  string
 	Sequence Sequence
 	Comment  string
+	// IsComputed marks a column that the format fills, and that a statement cannot write.
+	IsComputed bool
+	Stamp      Stamp
 }
 
 // HasDefault reports whether a row without a value for the column gets another than NULL.
@@ -98,6 +103,11 @@ func (t *Table) All() []int {
 	return columns
 }
 
+// Writable returns the index of every column that is not computed.
+func (t *Table) Writable() []int {
+	return slices.DeleteFunc(t.All(), func(column int) bool { return t.Columns[column].IsComputed })
+}
+
 // Clone returns a definition whose columns and lists of rules can be changed.
 func (t *Table) Clone() *Table {
 	copied := *t
@@ -107,7 +117,7 @@ func (t *Table) Clone() *Table {
 
 // Equal reports whether a plan made for one table fits the other.
 func (t *Table) Equal(other *Table) bool {
-	return t == other || t.Name == other.Name && t.View.sameQuery(other.View) &&
+	return t == other || t.Name == other.Name && t.Format == other.Format && t.View.sameQuery(other.View) &&
 		slices.Equal(t.Columns, other.Columns) && reflect.DeepEqual(&t.Rules, &other.Rules)
 }
 

@@ -38,6 +38,10 @@ func (t *Transaction) AlterTable(ctx context.Context, command *plan.AlterTable, 
 		return sqlerr.New(sqlerr.WrongObjectType, "ALTER action cannot be performed on relation %q", name.Table).WithDetail("This operation is not supported for views.")
 	}
 	for i := 0; i < len(command.Actions) && err == nil; i++ {
+		if options, setsOptions := command.Actions[i].(*plan.SetOptions); setsOptions {
+			err = t.setOptions(ctx, name, options.Values)
+			continue
+		}
 		err = t.alterTable(ctx, name, func(table *touchedTable) error { return t.takeAction(ctx, table, command.Actions[i], notify) })
 	}
 	return err

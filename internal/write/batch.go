@@ -9,11 +9,21 @@ import (
 	"lancegate/internal/expr"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/source/lance"
+	"lancegate/internal/tabledef"
 )
+
+// destination returns the table, and the Arrow type of each of its columns.
+func (i *Inserter) destination() (*tabledef.Table, []arrow.DataType, error) {
+	if i.hudi != nil {
+		return i.hudi.change.Definition(), i.hudi.change.StoredTypes(), nil
+	}
+	stored, err := i.table.change.StoredTypes()
+	return i.table.change.Definition, stored, err
+}
 
 // StoredTypes returns the Arrow type in which each of the inserter's columns is stored.
 func (i *Inserter) StoredTypes() ([]arrow.DataType, error) {
-	all, err := i.table.change.StoredTypes()
+	_, all, err := i.destination()
 	if err != nil {
 		return nil, err
 	}
@@ -29,6 +39,8 @@ func (i *Inserter) AddBatch(ctx context.Context, batch columnar.Batch) error {
 	whole, err := i.complete(batch)
 	if err != nil {
 		return err
+	} else if i.hudi != nil {
+		return i.hudi.addBatch(ctx, whole)
 	}
 	if err := i.admitBatch(ctx, whole); err != nil {
 		return err
@@ -41,7 +53,7 @@ func (i *Inserter) AddBatch(ctx context.Context, batch columnar.Batch) error {
 
 // complete adds the columns that are not given.
 func (i *Inserter) complete(batch columnar.Batch) (columnar.Batch, error) {
-	stored, err := i.table.change.StoredTypes()
+	definition, stored, err := i.destination()
 	if err != nil {
 		return batch, err
 	}
@@ -50,7 +62,7 @@ func (i *Inserter) complete(batch columnar.Batch) (columnar.Batch, error) {
 		whole.Columns[column] = batch.Columns[at]
 	}
 	for _, d := range i.defaults {
-		builder := pgtypes.NewBuilder(stored[d.column], expr.TypeOf(i.table.change.Definition.Columns[d.column]))
+		builder := pgtypes.NewBuilder(stored[d.column], expr.TypeOf(definition.Columns[d.column]))
 		for range batch.Rows {
 			v, err := d.compute()
 			if err == nil {

@@ -35,6 +35,8 @@ func (t *Transaction) Commit(ctx context.Context) error {
 			name, isHidden := table.location.Name, table.change.IsNew() && catalog.IsSpare(table.location)
 			if (name.Schema == system.Temporary) != isTemporary {
 				continue
+			} else if err := t.hudi.commitBefore(ctx, table.change, &landed); err != nil {
+				return afterLanding(err, landed)
 			} else if err := table.change.Commit(ctx, t.Commits); err != nil {
 				return afterLanding(fmt.Errorf("table %q: %w", name.Table, err), landed)
 			} else if ctx = context.WithoutCancel(ctx); !isHidden {
@@ -47,6 +49,10 @@ func (t *Transaction) Commit(ctx context.Context) error {
 		names := t.lakeNames()
 		if isTemporary {
 			names = &t.temporary.names
+		} else if err := t.hudi.commitBefore(ctx, nil, &landed); err != nil {
+			return afterLanding(err, landed)
+		} else if landed != nil {
+			ctx = context.WithoutCancel(ctx)
 		}
 		if err := names.Commit(ctx, t.warnUntidy); err != nil {
 			return afterLanding(err, landed)
@@ -61,14 +67,16 @@ func (t *Transaction) check(ctx context.Context) error {
 	}
 	for _, table := range t.touched {
 		err := table.flush(ctx)
-		if err == nil && len(t.touched) > 1 {
+		if err == nil && len(t.touched)+len(t.hudi.touched) > 1 {
 			err = table.change.Check(ctx)
 		}
 		if err != nil {
 			return fmt.Errorf("table %q: %w", table.location.Name.Table, err)
 		}
 	}
-	if err := t.lakeNames().Check(ctx); err != nil {
+	if err := t.hudi.check(ctx); err != nil {
+		return err
+	} else if err := t.lakeNames().Check(ctx); err != nil {
 		return err
 	}
 	return t.temporary.names.Check(ctx)

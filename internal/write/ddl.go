@@ -44,6 +44,8 @@ func (t *Transaction) CreateTable(ctx context.Context, command *plan.CreateTable
 		return nil, sqlerr.New(sqlerr.InvalidTableDefinition, "ON COMMIT can only be used on temporary tables")
 	} else if isFree, err := t.checkFree(ctx, name, command.IfNotExists, notify); !isFree {
 		return nil, err
+	} else if command.Format == tabledef.HudiFormat {
+		return t.createHudi(ctx, name, command)
 	}
 	location, replacing, err := t.namesOf(name.Schema).CreateTable(ctx, name)
 	if err != nil {
@@ -88,9 +90,10 @@ func (t *Transaction) CreateView(ctx context.Context, command *plan.CreateView, 
 // unpin lets go of the version that a name has meant so far.
 func (t *Transaction) unpin(name tabledef.Name) {
 	if t.Repeatable {
-		was := t.pinned[name]
+		was, wasHudi := t.pinned[name], t.hudi.pinned[name]
 		t.pin(name, nil)
-		t.unpins = append(t.unpins, func() { t.pin(name, was) })
+		t.hudi.pin(name, nil)
+		t.unpins = append(t.unpins, func() { t.pin(name, was); t.hudi.pin(name, wasHudi) })
 	}
 }
 

@@ -78,6 +78,7 @@ func (t *Transaction) dropRelations(ctx context.Context, names []tabledef.Name, 
 		}
 		t.unpin(name)
 		t.touched = slices.DeleteFunc(t.touched, func(table *touchedTable) bool { return table.location.Name == name })
+		t.hudi.touched = slices.DeleteFunc(t.hudi.touched, func(table *hudiTable) bool { return table.change.Definition().Name == name })
 		losses = append(losses, catalog.Loss{Relation: name, Description: fmt.Sprint(kindOf(isView), " ", name.Table)})
 	}
 	return t.dropDependents(ctx, losses, cascade, notify)

@@ -22,7 +22,9 @@ const pendingRows = 8192
 // Addressed returns a table with the column of plan.WithAddress.
 func Addressed(source pushdown.Source) (pushdown.Source, error) {
 	table, ok := source.(*lance.Source)
-	if !ok {
+	if source.Definition().Format == tabledef.HudiFormat {
+		return nil, errHudiWrite(source.Definition().Name)
+	} else if !ok {
 		return nil, errSystemCatalog(source.Definition().Name)
 	}
 	return table.Addressed(), nil
@@ -51,8 +53,11 @@ type pendingAction struct {
 
 // Modify starts a statement. source is that of its target, or nil if it only inserts.
 func (t *Transaction) Modify(ctx context.Context, command *plan.Modify, source pushdown.Source) (_ *Modifier, err error) {
+	if command.Target.Definition.Format == tabledef.HudiFormat {
+		return t.modifyHudi(ctx, command)
+	}
 	m, definition := &Modifier{transaction: t, command: command, actions: make([]pendingAction, len(command.Actions))}, command.Target.Definition
-	if addressed, ok := source.(*lance.Addressed); ok {
+	if addressed, ok := lance.Unstamped(source).(*lance.Addressed); ok {
 		m.seen, m.reached, definition = addressed.Source, roaring64.New(), addressed.Source.Definition()
 		if t.find(definition.Name) == nil {
 			// Starting from the version that is read has every later one checked for rival keys.

@@ -54,7 +54,7 @@ func (t *Transaction) StartStatement() { t.lakeNames().Refresh() }
 
 // IsUntouched reports whether the transaction has changed nothing.
 func (t *Transaction) IsUntouched() bool {
-	return len(t.touched) == 0 && t.lakeNames().IsEmpty() && t.temporary.names.IsEmpty()
+	return len(t.touched)+len(t.hudi.touched) == 0 && t.lakeNames().IsEmpty() && t.temporary.names.IsEmpty()
 }
 
 // schemasFor returns the schemas in which a name may be.
@@ -118,8 +118,10 @@ func (t *Transaction) definition(ctx context.Context, name tabledef.Name) (*tabl
 		return view.Definition(name), nil
 	case source != nil:
 		return source.Definition(), nil
-	default:
+	case err != nil:
 		return nil, err
+	default:
+		return t.hudiDefinition(ctx, name)
 	}
 }
 
@@ -135,6 +137,8 @@ func (t *Transaction) open(ctx context.Context, name tabledef.Name) (pushdown.So
 		return system.Open(name), nil
 	} else if source, view, err = t.committed(ctx, name); view != nil {
 		err = errNotA(name, "table")
+	} else if source == nil && err == nil {
+		return t.openHudi(ctx, name)
 	}
 	if source == nil || err != nil {
 		return nil, err
@@ -175,6 +179,10 @@ func (t *Transaction) movePin(from, to tabledef.Name) {
 		source = source.Named(to)
 	}
 	t.pin(to, source)
+	if source := t.hudi.pinned[from]; source != nil {
+		t.hudi.pin(from, nil)
+		t.hudi.pin(to, source.Named(to))
+	}
 }
 
 // relation finds a table or a view without opening it, so that a damaged table can be dropped or renamed.

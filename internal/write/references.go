@@ -110,6 +110,9 @@ func (t *Transaction) parentValues(ctx context.Context, l *link) (func(hash lanc
 
 // rowsOf returns a table that was just seen to have a definition.
 func (t *Transaction) rowsOf(ctx context.Context, definition *tabledef.Table) (*lance.Source, error) {
+	if definition.Format == tabledef.HudiFormat {
+		return nil, errHudiWrite(definition.Name)
+	}
 	opened, err := t.open(ctx, definition.Name)
 	if source, ok := opened.(*lance.Source); err != nil || ok && source.Definition().Equal(definition) {
 		return source, err

@@ -51,6 +51,9 @@ func (t *Transaction) rename(ctx context.Context, from, to tabledef.Name) error 
 		table.change.Rename(to)
 		table.location.Name, table.preview, table.keys = to, nil, nil
 	}
+	if table := t.hudi.find(from); table != nil {
+		table.change.Rename(to)
+	}
 	if t.unpin(to); t.Repeatable {
 		t.movePin(from, to)
 		t.unpins = append(t.unpins, func() { t.movePin(to, from) })

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"lancegate/internal/columnar"
 	"lancegate/internal/expr"
 	"lancegate/internal/pgtypes"
@@ -28,7 +30,9 @@ type rowBuffer struct {
 
 // Inserter adds rows to one table, for the length of a statement.
 type Inserter struct {
+	// Either table or hudi is nil.
 	table   *touchedTable
+	hudi    *hudiTable
 	columns []int
 	// defaults computes the columns that are not given, unless they are NULL.
 	defaults []columnDefault
@@ -46,6 +50,9 @@ type columnDefault struct {
 
 // Insert starts adding rows that have values for some columns; the others get their defaults.
 func (t *Transaction) Insert(ctx context.Context, into *tabledef.Table, columns []int) (*Inserter, error) {
+	if into.Format == tabledef.HudiFormat {
+		return t.insertHudi(ctx, into, columns)
+	}
 	table, err := t.editAsPlanned(ctx, into)
 	if err != nil {
 		return nil, err
@@ -64,7 +71,15 @@ func (t *Transaction) insert(ctx context.Context, table *touchedTable, columns [
 			return nil, err
 		}
 	}
-	inserter := &Inserter{table: table, columns: columns, row: make([]pgtypes.Value, len(into.Columns))}
+	inserter, err := t.newInserter(ctx, into, columns)
+	if err == nil {
+		inserter.table = table
+	}
+	return inserter, err
+}
+
+func (t *Transaction) newInserter(ctx context.Context, into *tabledef.Table, columns []int) (_ *Inserter, err error) {
+	inserter := &Inserter{columns: columns, row: make([]pgtypes.Value, len(into.Columns))}
 	for i := range inserter.row {
 		if inserter.row[i] = pgtypes.Null; into.Columns[i].HasDefault() && !slices.Contains(columns, i) {
 			compute, err := t.DefaultOf(ctx, into.Columns[i])
@@ -83,9 +98,13 @@ func (t *Transaction) insert(ctx context.Context, table *touchedTable, columns [
 func (t *Transaction) editAsPlanned(ctx context.Context, planned *tabledef.Table) (*touchedTable, error) {
 	table, err := t.edit(ctx, planned.Name)
 	if err == nil && !table.change.Definition.Equal(planned) {
-		return nil, sqlerr.New(sqlerr.SerializationFailure, "table %q was changed while the statement ran", planned.Name.Table)
+		return nil, errChangedMeanwhile(planned.Name)
 	}
 	return table, err
+}
+
+func errChangedMeanwhile(name tabledef.Name) error {
+	return sqlerr.New(sqlerr.SerializationFailure, "table %q was changed while the statement ran", name.Table)
 }
 
 // Add copies one row, whose values obey their columns' types.
@@ -104,7 +123,10 @@ func (i *Inserter) add(ctx context.Context, values []pgtypes.Value) (added bool,
 			return false, err
 		}
 	}
-	if isAdmitted, err := i.admit(ctx, i.row); !isAdmitted {
+	if i.hudi != nil {
+		err = i.hudi.add(ctx, i.row)
+		return err == nil, err
+	} else if isAdmitted, err := i.admit(ctx, i.row); !isAdmitted {
 		return false, err
 	}
 	buffer, definition := i.table.rows, i.table.change.Definition
@@ -152,16 +174,20 @@ func newRowBuffer(change *lance.Change, columns []int) (*rowBuffer, error) {
 	if err != nil {
 		return nil, err
 	}
+	return bufferFor(change.Definition, stored, columns), nil
+}
+
+func bufferFor(table *tabledef.Table, stored []arrow.DataType, columns []int) *rowBuffer {
 	buffer := &rowBuffer{columns: columns}
 	for _, column := range columns {
-		buffer.builders = append(buffer.builders, pgtypes.NewBuilder(stored[column], expr.TypeOf(change.Definition.Columns[column])))
+		buffer.builders = append(buffer.builders, pgtypes.NewBuilder(stored[column], expr.TypeOf(table.Columns[column])))
 	}
-	for _, column := range change.Definition.Columns {
+	for _, column := range table.Columns {
 		if buffer.blankBytes += 8; expr.TypeOf(column).IsVector() {
 			buffer.blankBytes += 4 * int(max(column.TypeMod, 0))
 		}
 	}
-	return buffer, nil
+	return buffer
 }
 
 func (b *rowBuffer) add(definition *tabledef.Table, values []pgtypes.Value) error {

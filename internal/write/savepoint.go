@@ -16,6 +16,7 @@ type Savepoint struct {
 	changes, unpins  int
 	names, temporary catalog.Draft
 	restarts         lance.Restarts
+	hudi             hudiSavepoint
 }
 
 type savedTable struct {
@@ -38,12 +39,14 @@ func (t *Transaction) Savepoint(ctx context.Context) (*Savepoint, error) {
 		}
 		point.tables = append(point.tables, saved)
 	}
-	return point, nil
+	var err error
+	point.hudi, err = t.hudi.savepoint(ctx)
+	return point, err
 }
 
 // RollbackTo undoes all that came after a savepoint, failed writes included. Later savepoints become invalid.
 func (t *Transaction) RollbackTo(ctx context.Context, point *Savepoint) {
-	var failures []error
+	failures := t.hudi.rollbackTo(ctx, point.hudi)
 	t.touched = nil
 	for _, saved := range point.tables {
 		t.touched = append(t.touched, &saved.touchedTable)

@@ -52,6 +52,7 @@ type Transaction struct {
 	references references
 	// changes also holds those of dropped tables, whose files stay in case of a rollback to a savepoint.
 	changes []*lance.Change
+	hudi    hudiTables
 }
 
 // touchedTable is a table that the transaction has made or changed.
@@ -129,7 +130,7 @@ func (t *Transaction) edit(ctx context.Context, name tabledef.Name) (*touchedTab
 	if err != nil {
 		return nil, err
 	} else if source == nil {
-		return nil, errNoRelation(name)
+		return nil, t.errNotLance(ctx, name)
 	}
 	return t.editFrom(source)
 }
@@ -152,7 +153,8 @@ func (t *Transaction) adopt(change *lance.Change) error {
 
 // Rollback forgets the transaction and removes the files that it did not commit.
 func (t *Transaction) Rollback(ctx context.Context) {
-	t.abortChanges(ctx, 0)
+	t.abortChanges(ctx, 0, t.hudi.rollbackTo(ctx, hudiSavepoint{})...)
+	t.hudi = hudiTables{}
 	t.touched, t.pinned, t.unpins, t.newSchemas = nil, nil, nil, nil
 	t.resetNames()
 	t.Numbering.End()

@@ -31,6 +31,8 @@ func (t *Transaction) locate(ctx context.Context, name tabledef.Name) (lance.Loc
 	switch found := source.Definition().Name; {
 	case system.IsSchema(found.Schema):
 		return lance.Location{}, errSystemCatalog(name)
+	case source.Definition().Format == tabledef.HudiFormat:
+		return lance.Location{}, errHudiWrite(name)
 	case !isStored:
 		return lance.Location{}, errNotA(name, "table")
 	case found.Table != name.Table:
@@ -71,6 +73,9 @@ func (t *Transaction) Upkeep(ctx context.Context, command *plan.Upkeep, report R
 	}
 	u := &upkeep{Upkeep: command, report: report}
 	for _, name := range names {
+		if definition, _ := t.Definition(ctx, name); definition != nil && definition.Format == tabledef.HudiFormat {
+			continue
+		}
 		location, err := t.locate(ctx, name)
 		if err == nil {
 			err = u.run(ctx, location)
@@ -198,6 +203,12 @@ func (v *view) History(ctx context.Context, name tabledef.Name) (tabledef.Histor
 	location, exists, err := state.Locate(ctx, name)
 	if !exists || err != nil {
 		return nil, err
+	} else if isHudi, err := location.IsHudi(ctx); !isHudi {
+		return location, err
 	}
-	return location, nil
+	source, err := v.openHudi(ctx, name)
+	if source == nil {
+		return nil, err
+	}
+	return source, nil
 }

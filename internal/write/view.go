@@ -7,6 +7,7 @@ import (
 
 	"lancegate/internal/catalog"
 	"lancegate/internal/catalog/system"
+	"lancegate/internal/source/hudi"
 	"lancegate/internal/source/lance"
 	"lancegate/internal/tabledef"
 )
@@ -18,8 +19,9 @@ type view struct {
 	names, temporary catalog.Draft
 	hasTemporary     bool
 
-	pinned  map[tabledef.Name]*lance.Source
-	touched map[tabledef.Name]*tabledef.Summary
+	pinned     map[tabledef.Name]*lance.Source
+	pinnedHudi map[tabledef.Name]*hudi.Source
+	touched    map[tabledef.Name]*tabledef.Summary
 	// sharding may be nil.
 	sharding *Sharding
 }
@@ -27,12 +29,16 @@ type view struct {
 // View returns the tables as the transaction sees them now. It does not follow the transaction's
 // later changes, so any goroutine may use it.
 func (t *Transaction) View() system.Lake {
-	v := &view{names: *t.lakeNames(), temporary: t.temporary.names, hasTemporary: t.temporary.catalog != nil, pinned: t.pinned}
-	if v.names.Refresh(); len(t.touched) > 0 {
+	v := &view{names: *t.lakeNames(), temporary: t.temporary.names, hasTemporary: t.temporary.catalog != nil, pinned: t.pinned, pinnedHudi: t.hudi.pinned}
+	if v.names.Refresh(); len(t.touched)+len(t.hudi.touched) > 0 {
 		v.touched = map[tabledef.Name]*tabledef.Summary{}
 	}
 	for _, table := range t.touched {
 		v.touched[table.location.Name] = table.summary()
+	}
+	for _, table := range t.hudi.touched {
+		summary := table.change.Summary()
+		v.touched[summary.Name] = summary
 	}
 	return v
 }
@@ -102,10 +108,27 @@ func (v *view) Summary(ctx context.Context, name tabledef.Name) (*tabledef.Summa
 		return nil, err
 	}
 	source, err := state.Open(ctx, name)
-	if source == nil {
+	if source != nil {
+		return source.SizedSummary(ctx)
+	} else if err != nil {
 		return nil, err
 	}
-	return source.SizedSummary(ctx)
+	other, err := v.openHudi(ctx, name)
+	if other == nil {
+		return nil, err
+	}
+	return other.Summary(ctx)
+}
+
+func (v *view) openHudi(ctx context.Context, name tabledef.Name) (*hudi.Source, error) {
+	if source := v.pinnedHudi[name]; source != nil {
+		return source, nil
+	}
+	state, err := v.state(ctx, name.Schema)
+	if err != nil {
+		return nil, err
+	}
+	return state.OpenHudi(ctx, name)
 }
 
 func (v *view) Prewarm(ctx context.Context, table tabledef.Name, index string) (bytes int64, isWhole bool, _ error) {

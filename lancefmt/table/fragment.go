@@ -26,6 +26,7 @@ type Fragment struct {
 
 	snapshot *Snapshot
 	message  *pb.Fragment
+	stamps   stamps
 }
 
 // holder returns the index of the file that holds a field and its column there, or -1.
@@ -92,6 +93,9 @@ func (o *openFiles) close() {
 }
 
 func (o *openFiles) read(ctx context.Context, field *file.Field, rows file.Rows) (arrow.Array, error) {
+	if IsStamp(field) {
+		return o.fragment.readStamps(ctx, field, rows)
+	}
 	held := false
 	values, err := file.ReadAcross(ctx, field, rows, func(id int32) (*file.Reader, int, error) {
 		reader, column, err := o.locate(ctx, id)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -54,10 +55,25 @@ func commitTime(m *pb.Manifest) time.Time {
 
 // History returns the versions that exist, oldest first.
 func (t Table) History(ctx context.Context) ([]Commit, error) {
+	return t.HistoryBetween(ctx, 0, math.MaxUint64)
+}
+
+// Versions returns the numbers of the versions that exist, oldest first.
+func (t Table) Versions(ctx context.Context) (numbers []uint64, _ error) {
+	names, err := t.versions(ctx)
+	for _, name := range names {
+		numbers = append(numbers, name.version)
+	}
+	return numbers, err
+}
+
+// HistoryBetween is History for the versions after one, up to and including another.
+func (t Table) HistoryBetween(ctx context.Context, after, through uint64) ([]Commit, error) {
 	names, err := t.versions(ctx)
 	if err != nil {
 		return nil, err
 	}
+	names = slices.DeleteFunc(names, func(name versionName) bool { return name.version <= after || name.version > through })
 	commits := make([]Commit, len(names))
 	err = parallel.For(ctx, len(names), func(_, i int) error {
 		c, err := t.readContents(ctx, "_versions/"+names[i].String())

@@ -29,6 +29,8 @@ type Snapshot struct {
 	byID     map[uint32]*Fragment
 	outlined sync.Once
 	outline  Outline
+	// times holds what TimeOf has found.
+	times sync.Map
 }
 
 func newSnapshot(t Table, c contents, name versionName, identity store.Identity) (*Snapshot, error) {

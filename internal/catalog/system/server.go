@@ -38,6 +38,7 @@ var methods = []method{
 	{name: "spgist", kind: "i", comment: recordedComment},
 	{name: "brin", kind: "i", comment: recordedComment},
 	{name: tabledef.BitmapIndex, kind: "i", comment: "Lance's bitmap index"},
+	{name: tabledef.HudiFormat, kind: "t", comment: "a table in the Hudi format"},
 }
 
 var classes = strings.Fields("vector_l2_ops vector_ip_ops vector_cosine_ops halfvec_l2_ops halfvec_ip_ops halfvec_cosine_ops")

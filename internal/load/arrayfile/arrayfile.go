@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"lancegate/internal/columnar"
 	"lancegate/internal/sqlerr"
@@ -23,17 +22,4 @@ type File interface {
 
 func damaged(format string, args ...any) *sqlerr.Error {
 	return sqlerr.New(sqlerr.BadCopyFileFormat, format, args...)
-}
-
-// Retype views a column as another type that has the same buffers.
-func Retype(column arrow.Array, to arrow.DataType) arrow.Array {
-	return array.MakeFromData(retype(column.Data(), to))
-}
-
-func retype(data arrow.ArrayData, to arrow.DataType) arrow.ArrayData {
-	children := make([]arrow.ArrayData, len(data.Children()))
-	for i, child := range data.Children() {
-		children[i] = retype(child, to.(arrow.NestedType).Fields()[i].Type)
-	}
-	return array.NewData(to, data.Len(), data.Buffers(), children, data.NullN(), data.Offset())
 }

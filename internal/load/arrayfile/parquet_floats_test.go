@@ -13,9 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"lancegate/internal/columnar"
+	shared "lancegate/internal/source/parquet"
 )
 
-// randomLists has NULLs wherever the field allows them, and one list that is longer than a slab if lengths may vary.
+// randomLists has NULLs wherever the field allows them, and one list that is longer than two of the reader's slabs if lengths may vary.
 func randomLists(random *rand.Rand, field arrow.Field, rows int, nulls float64) arrow.Array {
 	lists := array.NewBuilder(memory.DefaultAllocator, field.Type).(array.ListLikeBuilder)
 	for row := range rows {
@@ -23,9 +24,9 @@ func randomLists(random *rand.Rand, field arrow.Field, rows int, nulls float64) 
 			lists.AppendNull()
 			continue
 		}
-		length := fixedLength(field.Type)
+		length := shared.FixedLength(field.Type)
 		if length < 0 && row == rows/2 {
-			length = 2*slabEntries + 1
+			length = 20_000
 		} else if length < 0 {
 			length = random.IntN(12)
 		}
@@ -66,7 +67,7 @@ func TestListsOfFloatsComeBack(t *testing.T) {
 		require.NoError(t, err, "seed %d", seed)
 		var parts []arrow.Array
 		for _, batch := range batches {
-			parts = append(parts, Retype(batch.Columns[0], field.Type))
+			parts = append(parts, columnar.Retype(batch.Columns[0], field.Type))
 		}
 		got, err := columnar.Concat(field.Type, parts)
 		require.NoError(t, err)

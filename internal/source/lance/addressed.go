@@ -37,9 +37,9 @@ func (a *Addressed) Plan(ctx context.Context, request *pushdown.Request) (pushdo
 	return a.planScan(ctx, request, func(narrowed *Source) pushdown.Storage { return &Addressed{Source: narrowed, definition: a.definition} })
 }
 
-// stored returns those of some columns that the files have.
+// stored returns those of some columns that the fragments have.
 func (a *Addressed) stored(columns []int) []int {
-	return slices.DeleteFunc(slices.Clone(columns), func(column int) bool { return column >= len(a.snapshot.Fields) })
+	return slices.DeleteFunc(slices.Clone(columns), func(column int) bool { return column >= len(a.snapshot.Fields) && column < a.firstStamp() })
 }
 
 // Splits implements pushdown.Storage.
@@ -72,7 +72,7 @@ func (s addressedSplit) Pick(ctx context.Context, columns []int, rows []int32, a
 	}
 	for at, column := range columns {
 		values := addresses
-		if added := column - len(s.of.snapshot.Fields); added < 0 {
+		if added := column - len(s.of.snapshot.Fields); added < 0 || column >= s.of.firstStamp() {
 			continue
 		} else if added > 0 {
 			values = tupleIDs(s.fragment, addresses)

@@ -12,6 +12,7 @@ import (
 	"lancegate/internal/columnar"
 	"lancegate/internal/expr"
 	"lancegate/internal/pgtypes"
+	"lancegate/internal/source/prune"
 	"lancegate/lancefmt/file"
 	"lancegate/pushdown"
 )
@@ -46,11 +47,6 @@ type seeker struct {
 	err   error
 }
 
-// sides says which of the values below, equal to and above a constant a comparison keeps.
-var sides = map[string][3]bool{
-	"=": {1: true}, "<>": {true, false, true}, "<": {0: true}, "<=": {true, true}, ">": {2: true}, ">=": {false, true, true},
-}
-
 // where returns the entries for which a node may have the wanted value.
 func (s *seeker) where(ctx context.Context, node *expr.Node, wanted bool) []file.Range {
 	all, name := []file.Range{{End: s.tree.Entries()}}, ""
@@ -70,7 +66,7 @@ func (s *seeker) where(ctx context.Context, node *expr.Node, wanted bool) []file
 		}
 		return unite(some)
 	case node.Kind == expr.Column:
-		return s.compared(ctx, node, pgtypes.BoolValue(wanted), sides["="])
+		return s.compared(ctx, node, pgtypes.BoolValue(wanted), prune.Sides["="])
 	case name == "NOT":
 		return s.where(ctx, node.Args[0], !wanted)
 	case (name == "IS TRUE" || name == "IS FALSE") && wanted:
@@ -89,7 +85,7 @@ func (s *seeker) where(ctx context.Context, node *expr.Node, wanted bool) []file
 }
 
 func (s *seeker) operator(ctx context.Context, name string, left, right *expr.Node, wanted bool) (found []file.Range, ok bool) {
-	keep, isComparison := sides[name]
+	keep, isComparison := prune.Sides[name]
 	if isComparison && left.Kind == expr.Const {
 		left, right, keep = right, left, [3]bool{keep[2], keep[1], keep[0]}
 	}
@@ -108,7 +104,7 @@ func (s *seeker) operator(ctx context.Context, name string, left, right *expr.No
 		}
 		for _, item := range items {
 			if !item.Null {
-				found = append(found, s.compared(ctx, left, item, sides["="])...)
+				found = append(found, s.compared(ctx, left, item, prune.Sides["="])...)
 			}
 		}
 		return unite(found), true
@@ -148,24 +144,12 @@ func (s *seeker) seek(ctx context.Context, operand *expr.Node, constant pgtypes.
 	return entry
 }
 
-// widenings lists types in chains. A cast along a chain never puts two values in the opposite order.
-var widenings = [][]pgtypes.Type{
-	{pgtypes.Int2, pgtypes.Int4, pgtypes.Int8, pgtypes.Numeric, pgtypes.Float4, pgtypes.Float8},
-	{pgtypes.Date, pgtypes.Timestamp},
-	{pgtypes.Date, pgtypes.Timestamptz},
-	{pgtypes.Varchar, pgtypes.Text},
-}
-
 // isOrdered reports whether a node is the column, perhaps under casts, and never falls as the stored value rises.
 func (c columnCondition) isOrdered(node *expr.Node) bool {
 	if node.Kind == expr.Column {
 		return isStoredInOrder(node.Type, c.stored)
 	}
-	return node.Kind == expr.Call && node.Function.Form == expr.CastForm && len(node.Args) == 1 && node.Type.Mod < 0 &&
-		c.isOrdered(node.Args[0]) && slices.ContainsFunc(widenings, func(chain []pgtypes.Type) bool {
-		at := slices.IndexFunc(chain, node.Args[0].Type.Is)
-		return at >= 0 && slices.ContainsFunc(chain[at:], node.Type.Is)
-	})
+	return prune.Widens(node) && c.isOrdered(node.Args[0])
 }
 
 // isStoredInOrder leaves out character(n), which ignores its padding, and all that is stored as text without being text.
@@ -176,7 +160,7 @@ func isStoredInOrder(t pgtypes.Type, stored arrow.DataType) bool {
 	case arrow.BINARY, arrow.FIXED_SIZE_BINARY:
 		return t.Is(pgtypes.Bytea) || t.Is(pgtypes.UUID)
 	}
-	return t.Is(pgtypes.Bool) || t.Is(pgtypes.Time) || slices.ContainsFunc(widenings, func(chain []pgtypes.Type) bool {
+	return t.Is(pgtypes.Bool) || t.Is(pgtypes.Time) || slices.ContainsFunc(prune.Widenings, func(chain []pgtypes.Type) bool {
 		return !chain[0].Is(pgtypes.Varchar) && slices.ContainsFunc(chain, t.Is)
 	})
 }

@@ -137,7 +137,9 @@ func (s *Source) narrowed(ctx context.Context, l *lookup) (*Source, error) {
 		return s, cmp.Or(ctx.Err(), store.Outage(err))
 	}
 	narrowed := *s
-	narrowed.candidates = candidates
+	if narrowed.candidates = candidates; s.candidates != nil {
+		narrowed.candidates = roaring64.And(candidates, s.candidates)
+	}
 	return &narrowed, nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"lancegate/internal/expr"
 	"lancegate/knn"
 	"lancegate/lancefmt/file"
+	"lancegate/lancefmt/table"
 	"lancegate/pushdown"
 )
 
@@ -69,8 +70,9 @@ type indexSearch struct {
 	lookup *lookup
 }
 
+// takesFromIndex also holds for the hidden columns, which need no data file either.
 func (x *indexSearch) takesFromIndex(field *file.Field) bool {
-	return x.index.Carries(field) && !slices.ContainsFunc(x.request.Nearest.FromTable, func(column int) bool { return x.source.snapshot.Fields[column] == field })
+	return table.IsStamp(field) || x.index.Carries(field) && !slices.ContainsFunc(x.request.Nearest.FromTable, func(column int) bool { return x.source.snapshot.Fields[column] == field })
 }
 
 // burden weighs a column fetched for the winners like a thousand rows scored from the table.

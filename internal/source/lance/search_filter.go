@@ -58,7 +58,7 @@ func (x *indexSearch) carriesFilter() bool {
 // isWorthATrial is false for searches with many candidates.
 func (x *indexSearch) isWorthATrial() bool {
 	const maxLimit = 256
-	return x.lookup == nil && x.request.Limit <= maxLimit && (x.query.Recall < 1 || x.query.Probes > 0) && !x.request.Filter.IsVolatile()
+	return x.lookup == nil && x.source.candidates == nil && x.request.Limit <= maxLimit && (x.query.Recall < 1 || x.query.Probes > 0) && !x.request.Filter.IsVolatile()
 }
 
 // trialOver takes the splits of all rows. It reads only those that candidates lie in.

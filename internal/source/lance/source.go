@@ -4,13 +4,14 @@ package lance
 import (
 	"context"
 	"errors"
-	"strconv"
 	"strings"
+	"time"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"lancegate/indexes"
 	"lancegate/internal/columnar"
+	"lancegate/internal/history"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/store"
 	"lancegate/internal/tabledef"
@@ -47,7 +48,7 @@ func (l Location) IsAnchored(ctx context.Context) (bool, error) { return l.Table
 // Drop deletes the table.
 func (l Location) Drop(ctx context.Context) error { return l.Table.Drop(ctx) }
 
-// Open returns the newest version, or with a cursor the version of that number or tag. It returns nil if there is no table.
+// Open returns the newest version, or with a cursor the version of that number, tag or time. It returns nil if there is no table.
 func (l Location) Open(ctx context.Context, cursor string) (*Source, error) {
 	snapshot, err := l.snapshot(ctx, cursor)
 	if errors.Is(err, table.ErrNoTable) {
@@ -55,6 +56,10 @@ func (l Location) Open(ctx context.Context, cursor string) (*Source, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	return l.sourceOf(snapshot)
+}
+
+func (l Location) sourceOf(snapshot *table.Snapshot) (*Source, error) {
 	// Where folders cannot move, one version may be known by several names.
 	key := store.CacheKey{Object: snapshot.Identity, Kind: "source " + l.Name.Schema + "/" + l.Name.Table}
 	return store.Cached(l.Table.Cache, key, func() (*Source, int, error) {
@@ -65,10 +70,8 @@ func (l Location) Open(ctx context.Context, cursor string) (*Source, error) {
 func (l Location) snapshot(ctx context.Context, cursor string) (*table.Snapshot, error) {
 	if cursor == "" {
 		return l.Table.Latest(ctx)
-	} else if version, err := strconv.ParseUint(cursor, 10, 64); err == nil {
-		return l.Table.Version(ctx, version)
 	}
-	return l.Table.Tag(ctx, cursor)
+	return l.snapshotAt(ctx, history.PointOf(cursor, &pgtypes.Env{Zone: time.UTC}))
 }
 
 // Source is one version of a table. It implements pushdown.Source and pushdown.Storage.
@@ -125,7 +128,11 @@ func (s *Source) Definition() *tabledef.Table { return s.definition }
 func (s *Source) fields(columns []int) []*file.Field {
 	fields := make([]*file.Field, len(columns))
 	for i, column := range columns {
-		fields[i] = s.snapshot.Fields[column]
+		if column < len(s.snapshot.Fields) {
+			fields[i] = s.snapshot.Fields[column]
+		} else {
+			fields[i] = stampFields[column-s.firstStamp()]
+		}
 	}
 	return fields
 }

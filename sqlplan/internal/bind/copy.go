@@ -30,6 +30,8 @@ func (b *binder) copy(stmt *pg.CopyStmt) (any, error) {
 	columns, err := columnsOf(table.Definition, stringsOf(stmt.GetAttlist()))
 	if err != nil {
 		return nil, err
+	} else if stmt.GetAttlist() == nil {
+		columns = table.Definition.Writable() // as PostgreSQL leaves out generated columns
 	}
 	s, output := b.bareScope(""), []plan.Output{}
 	from, _ := s.tableEntry(table)

@@ -152,7 +152,7 @@ func (s *scope) named(name *pg.RangeVar) (plan.From, *entry, error) {
 	)
 	if relation.Definition.View == nil {
 		from, e = s.tableEntry(relation)
-		s.offerTupleID(from.(*plan.Table), e)
+		s.offerHidden(from.(*plan.Table), e)
 	} else if from, e, err = s.useView(relation); err != nil {
 		return nil, nil, err
 	}
@@ -163,7 +163,7 @@ func (s *scope) tableEntry(relation *plan.Relation) (*plan.Table, *entry) {
 	definition := relation.Definition
 	table, e := &plan.Table{Relation: relation}, &entry{alias: relation.Name.Table, schema: definition.Name.Schema, table: definition}
 	for i, c := range definition.Columns {
-		table.Columns = append(table.Columns, s.define(e, c.Name, expr.TypeOf(c), columnInfo{table: definition.Name, attribute: i + 1}))
+		table.Columns = append(table.Columns, s.define(e, c.Name, expr.TypeOf(c), columnInfo{table: definition.Name, attribute: i + 1, stamp: c.Stamp}))
 	}
 	return table, e
 }

@@ -17,6 +17,8 @@ const functionClause = "functions in FROM"
 func (s *scope) functions(node *pg.RangeFunction) (plan.From, *entry, error) {
 	if call := lanceSearchCall(node); call != nil {
 		return s.lanceSearch(call)
+	} else if call := historyCall(node); call != nil {
+		return s.history(call)
 	}
 	defer s.within(functionClause)()
 	var (

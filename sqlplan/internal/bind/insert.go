@@ -146,12 +146,11 @@ func (b *binder) createTableAs(stmt *pg.CreateTableAsStmt) (*plan.CreateTable, e
 }
 
 func (b *binder) createFromQuery(into *pg.IntoClause, stmt *pg.SelectStmt, ifNotExists bool) (*plan.CreateTable, error) {
+	create := &pg.CreateStmt{Relation: into.GetRel(), Options: into.GetOptions(), Tablespacename: into.GetTableSpaceName(), AccessMethod: into.GetAccessMethod()}
 	query, output, err := b.statementQuery(stmt)
 	if err != nil {
 		return nil, err
-	} else if err := checkTableOptions(&pg.CreateStmt{
-		Relation: into.GetRel(), Options: into.GetOptions(), Tablespacename: into.GetTableSpaceName(), AccessMethod: into.GetAccessMethod(),
-	}, len(output)); err != nil {
+	} else if err := checkTableOptions(create, len(output)); err != nil {
 		return nil, err
 	} else if len(into.GetColNames()) > len(output) {
 		return nil, sqlerr.New(sqlerr.SyntaxError, "too many column names were specified")
@@ -171,5 +170,5 @@ func (b *binder) createFromQuery(into *pg.IntoClause, stmt *pg.SelectStmt, ifNot
 			return nil, err
 		}
 	}
-	return command, nil
+	return command, chooseFormat(command, create)
 }

@@ -32,7 +32,7 @@ func (s *scope) join(node *pg.JoinExpr, before []*entry) (fromItem, error) {
 	if s.visible, err = besides(left.entries, right.entries); err != nil {
 		return fromItem{}, err
 	}
-	whole, entries := &entry{}, s.visible
+	whole, entries := &entry{stamp: joinedStamp(left.whole(), right.whole())}, s.visible
 	shared := stringsOf(node.GetUsingClause())
 	if node.GetIsNatural() {
 		shared = commonNames(left.whole(), right.whole())
@@ -41,6 +41,11 @@ func (s *scope) join(node *pg.JoinExpr, before []*entry) (fromItem, error) {
 		join.On, err = s.clauseOf("JOIN conditions", node.GetQuals(), pgtypes.Bool)
 	} else {
 		whole.columns, err = s.using(join, left.whole(), right.whole(), shared)
+	}
+	if err == nil && (join.KeepsLeft || join.KeepsRight) {
+		join.On, err = s.withStampBounds(join.On, join.Left, join.Right)
+	} else if err == nil {
+		err = s.checkStamps(join.On)
 	}
 	if err != nil {
 		return fromItem{}, err

@@ -40,7 +40,7 @@ func (b *binder) modification(tag string, with *pg.WithClause, name *pg.RangeVar
 	}
 	table, e := m.tableEntry(relation)
 	if tag == "UPDATE" || tag == "DELETE" {
-		m.offerTupleID(table, e)
+		m.offerHidden(table, e)
 	}
 	e.columns, e.table = e.columns[:len(m.definition.Columns)], m.definition
 	if err := e.rename(name.GetAlias()); err != nil {
@@ -159,6 +159,9 @@ func (m *modification) targetColumns(items []*pg.Node) ([]int, error) {
 				WithHint("Name the column without its table, a field or a subscript.")
 		}
 		names = append(names, item.GetResTarget().GetName())
+	}
+	if names == nil {
+		return m.definition.Writable(), nil
 	}
 	return columnsOf(m.definition, names)
 }

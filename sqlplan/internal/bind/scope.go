@@ -71,6 +71,7 @@ type columnInfo struct {
 	// table and attribute are set where the values come straight from a table.
 	table     tabledef.Name
 	attribute int
+	stamp     tabledef.Stamp
 }
 
 func (s *scope) newColumn(name string, t pgtypes.Type, info columnInfo) *expr.Node {
@@ -83,7 +84,8 @@ func (s *scope) newColumn(name string, t pgtypes.Type, info columnInfo) *expr.No
 func (b *binder) describe(n *expr.Node) columnInfo {
 	info := columnInfo{fields: b.fieldsOf(n)}
 	if n.Kind == expr.Column {
-		info.table, info.attribute = b.columns[n.Index].table, b.columns[n.Index].attribute
+		from := b.columns[n.Index]
+		info.table, info.attribute, info.stamp = from.table, from.attribute, from.stamp
 	}
 	return info
 }
@@ -115,6 +117,8 @@ type entry struct {
 	present func() *expr.Node
 	// tupleID returns the item's ctid. It is nil if there is none.
 	tupleID func(location int32) (*expr.Node, error)
+	// stamp returns one of plan.Stamps, or nil for any other name. It is nil if the item has none.
+	stamp func(name string, location int32) (*expr.Node, error)
 }
 
 // find returns the column of a name, or nil.
@@ -130,6 +134,8 @@ func (e *entry) find(name string, location int32) (found *expr.Node, err error) 
 		return e.tableOID(location), nil
 	} else if found == nil && name == "ctid" && e.tupleID != nil {
 		return e.tupleID(location)
+	} else if found == nil && e.stamp != nil {
+		return e.stamp(name, location)
 	}
 	return found, nil
 }

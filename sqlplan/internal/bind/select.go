@@ -122,7 +122,10 @@ func (s *scope) selectList(stmt *pg.SelectStmt) (names []string, err error) {
 			return nil, sqlerr.New(sqlerr.TooManyColumns, "target lists can have at most %d entries", maxTargets)
 		}
 	}
-	if s.query.Filter, err = s.clauseOf("WHERE", stmt.GetWhereClause(), pgtypes.Bool); err != nil || stmt.GetHavingClause() == nil {
+	if s.query.Filter, err = s.clauseOf("WHERE", stmt.GetWhereClause(), pgtypes.Bool); err == nil {
+		s.query.Filter, err = s.withStampBounds(s.query.Filter, s.query.From)
+	}
+	if err != nil || stmt.GetHavingClause() == nil {
 		return names, err
 	}
 	s.grouping()

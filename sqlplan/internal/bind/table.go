@@ -19,13 +19,14 @@ func checkTableOptions(stmt *pg.CreateStmt, columns int) error {
 	if columns > tabledef.MaxColumns {
 		return sqlerr.New(sqlerr.TooManyColumns, "tables can have at most %d columns", tabledef.MaxColumns)
 	}
+	isHudi := stmt.GetAccessMethod() == tabledef.HudiFormat
 	return refuse(
 		feature{"INHERITS or PARTITION OF", stmt.GetInhRelations() != nil},
-		feature{"PARTITION BY", stmt.GetPartspec() != nil},
+		feature{"PARTITION BY", stmt.GetPartspec() != nil && !isHudi},
 		feature{"a typed table", stmt.GetOfTypename() != nil},
-		feature{"WITH in CREATE TABLE", stmt.GetOptions() != nil},
+		feature{"WITH in CREATE TABLE", stmt.GetOptions() != nil && !isHudi},
 		feature{"TABLESPACE", stmt.GetTablespacename() != ""},
-		feature{"table format " + stmt.GetAccessMethod(), stmt.GetAccessMethod() != "" && stmt.GetAccessMethod() != "lance"},
+		feature{"table format " + stmt.GetAccessMethod(), stmt.GetAccessMethod() != "" && stmt.GetAccessMethod() != tabledef.LanceFormat && !isHudi},
 		feature{"a table without columns", columns == 0},
 	)
 }
@@ -70,7 +71,7 @@ func (b *binder) createTable(stmt *pg.CreateStmt) (*plan.CreateTable, error) {
 		err = editor.addRules(constraints, likes)
 	}
 	command.Rules = editor.table.Rules
-	return command, cmp.Or(checkTableOptions(stmt, len(command.Columns)), err)
+	return command, cmp.Or(checkTableOptions(stmt, len(command.Columns)), err, chooseFormat(command, stmt))
 }
 
 var serialTypes = map[string]string{"smallserial": "int2", "serial2": "int2", "serial": "int4", "serial4": "int4", "bigserial": "int8", "serial8": "int8"}

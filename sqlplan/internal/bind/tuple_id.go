@@ -11,9 +11,8 @@ import (
 	"lancegate/internal/sqlerr"
 )
 
-// offerTupleID lets a table gain its address and ctid when a name first asks for that. Their numbers must follow
-// those of its other columns, so it must be called straight after tableEntry.
-func (s *scope) offerTupleID(table *plan.Table, e *entry) {
+// offerTupleID lets a table gain its address and ctid when a name first asks for that, and returns the columns that it has numbered.
+func (s *scope) offerTupleID(table *plan.Table, e *entry) plan.Columns {
 	relation, added := table.Relation, plan.Columns{}
 	if !relation.Addressed {
 		added = append(added, s.newColumn("address", pgtypes.Int8, columnInfo{}))
@@ -23,6 +22,8 @@ func (s *scope) offerTupleID(table *plan.Table, e *entry) {
 	e.tupleID = func(location int32) (*expr.Node, error) {
 		if isWritten && s.clause == "RETURNING" {
 			return nil, sqlerr.Unsupported("ctid in RETURNING is not supported").At(location)
+		} else if relation.Stamped {
+			relation.Addressed, relation.Identified = true, true
 		} else if !relation.Addressed {
 			relation.Addressed, relation.Definition = true, plan.WithAddress(relation.Definition)
 		}
@@ -31,6 +32,7 @@ func (s *scope) offerTupleID(table *plan.Table, e *entry) {
 		}
 		return locatedAt(added[len(added)-1], location), nil
 	}
+	return added
 }
 
 // locking checks FOR UPDATE and its kin. Whether they can be honoured depends on the transaction.

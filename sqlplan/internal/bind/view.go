@@ -40,7 +40,7 @@ func (s *scope) useView(relation *plan.Relation) (plan.From, *entry, error) {
 	}
 	e, derived := &entry{alias: relation.Name.Table, schema: definition.Name.Schema}, &plan.Derived{Query: s.flattened(query.Select)}
 	for i, target := range query.Targets {
-		info := columnInfo{fields: s.fieldsOf(target), table: definition.Name, attribute: i + 1}
+		info := columnInfo{fields: s.fieldsOf(target), table: definition.Name, attribute: i + 1, stamp: s.describe(target).stamp}
 		derived.Columns = append(derived.Columns, s.define(e, definition.Columns[i].Name, target.Type, info))
 	}
 	return derived, e, nil

@@ -1,4 +1,4 @@
-package arrayfile
+package parquet
 
 import (
 	"errors"
@@ -45,9 +45,9 @@ type slab[T float32 | float64] struct {
 }
 
 // openFloatLists returns nil for a field of another type.
-func openFloatLists(group *file.RowGroupReader, node *pqarrow.SchemaField, kind arrow.DataType) (columnReader, error) {
+func openFloatLists(group *file.RowGroupReader, node *pqarrow.SchemaField, kind arrow.DataType) (ColumnReader, error) {
 	list, isList := kind.(arrow.ListLikeType)
-	if !isList || list.Elem().ID() != arrow.FLOAT32 && list.Elem().ID() != arrow.FLOAT64 || fixedLength(kind) > maxFixedLength {
+	if !isList || list.Elem().ID() != arrow.FLOAT32 && list.Elem().ID() != arrow.FLOAT64 || FixedLength(kind) > maxFixedLength {
 		return nil, nil
 	}
 	item := &node.Children[0]
@@ -68,16 +68,17 @@ func openFloatLists(group *file.RowGroupReader, node *pqarrow.SchemaField, kind 
 	return nil, nil
 }
 
-func fixedLength(kind arrow.DataType) int {
+// FixedLength returns the length of a fixed-size list, and -1 for any other type.
+func FixedLength(kind arrow.DataType) int {
 	if fixed, ok := kind.(*arrow.FixedSizeListType); ok {
 		return int(fixed.Len())
 	}
 	return -1
 }
 
-func newFloatLists[T float32 | float64](chunk floatChunk[T], kind arrow.ListLikeType, levels file.LevelInfo, itemsPerRow float64) columnReader {
+func newFloatLists[T float32 | float64](chunk floatChunk[T], kind arrow.ListLikeType, levels file.LevelInfo, itemsPerRow float64) ColumnReader {
 	r := &floatLists[T]{
-		chunk: chunk, kind: kind, length: fixedLength(kind), itemsPerRow: itemsPerRow,
+		chunk: chunk, kind: kind, length: FixedLength(kind), itemsPerRow: itemsPerRow,
 		hasItem: levels.RepeatedAncestorDefLevel, hasValue: levels.DefLevel,
 		room: slab[T]{defs: make([]int16, slabEntries), reps: make([]int16, slabEntries), values: make([]T, slabEntries)},
 	}
@@ -120,7 +121,7 @@ type listBatch[T float32 | float64] struct {
 
 func (r *floatLists[T]) next(rows int) (arrow.Array, error) {
 	b := listBatch[T]{offsets: make([]int32, 1, rows+1), validity: columnar.Validity{Len: rows}}
-	b.items = make([]T, 0, int(min(float64(rows)*max(r.itemsPerRow, float64(r.length)), batchBytes)))
+	b.items = make([]T, 0, int(min(float64(rows)*max(r.itemsPerRow, float64(r.length)), chunkBytes/4)))
 	for row := range rows {
 		start := len(b.items)
 		if err := r.readRow(&b, row); err != nil {

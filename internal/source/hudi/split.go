@@ -1,0 +1,98 @@
+package hudi
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"lancegate/internal/columnar"
+)
+
+// logChunk stands for the rows that a slice's logs add.
+const logChunk = -1
+
+// split is a chunk of a base file, or logChunk. It implements pushdown.Split.
+type split struct {
+	*scan
+	place, slice, chunk int
+	// rows is known for logChunk once it has been read.
+	rows atomic.Int64
+	// isBaseWanted is set if any chunk of the slice's base file is a split too.
+	isBaseWanted bool
+}
+
+func (s *split) merged(ctx context.Context) (_ *merged, err error) {
+	open := s.opened(s.slice)
+	open.lock.Lock()
+	defer open.lock.Unlock()
+	if open.merged == nil {
+		open.merged, err = s.merge(ctx, s.slice, s.isBaseWanted)
+	}
+	return open.merged, err
+}
+
+func (s *split) Span() (first uint64, rows int) { return uint64(s.place) << 32, int(s.rows.Load()) }
+
+func (s *split) Live(ctx context.Context) (live []int32, _ error) {
+	each := s.slices[s.slice]
+	if each.logs != nil {
+		m, err := s.merged(ctx)
+		if err != nil {
+			return nil, err
+		} else if s.chunk == logChunk {
+			s.rows.Store(int64(len(m.records)))
+		} else {
+			live = m.liveBase[s.chunk]
+		}
+	}
+	isRanged := s.after != ""
+	if creator := s.ledger.creator(each.Group); creator != nil && creator.Cursor > s.after {
+		isRanged = false
+	}
+	if !isRanged && (!s.comparesTime || s.chunk != logChunk && s.bounds(s.slice, s.bases[s.slice].chunks[s.chunk].Group, commitTimeColumn).NoNulls) {
+		return live, nil
+	}
+	return s.inRange(ctx, live)
+}
+
+// inRange narrows some rows to those of the commits after the source's start.
+func (s *split) inRange(ctx context.Context, rows []int32) ([]int32, error) {
+	batch, err := s.Read(ctx, []int{commitTimeColumn}, false)
+	if err != nil {
+		return nil, err
+	}
+	times, kept, last, isKept := batch.Columns[0].(*array.String), []int32{}, "", false
+	for row := range columnar.Each(rows, batch.Rows) {
+		if each := s.slices[s.slice]; times.IsNull(row) || times.Value(row) == "" {
+			return nil, errUnstamped(s.keyOf(each.Partition, each.base.name), each.base.instant)
+		} else if times.Value(row) != last {
+			cursor, _ := s.timeline.CursorOf(times.Value(row))
+			last, isKept = times.Value(row), cursor > s.after
+		}
+		if isKept {
+			kept = append(kept, int32(row))
+		}
+	}
+	return kept, nil
+}
+
+func (s *split) Read(ctx context.Context, columns []int, keep bool) (batch columnar.Batch, err error) {
+	var read func(column int) (arrow.Array, error)
+	if s.chunk == logChunk {
+		m, err := s.merged(ctx)
+		if err != nil {
+			return batch, err
+		}
+		batch.Rows, read = len(m.records), func(column int) (arrow.Array, error) { return m.column(ctx, column) }
+	} else {
+		from := s.chunkOf(s.slice, s.chunk, keep)
+		batch.Rows, read = from.rows, func(column int) (arrow.Array, error) { return s.column(ctx, from, column) }
+	}
+	batch.Columns = make([]arrow.Array, len(columns))
+	for i := 0; i < len(columns) && err == nil; i++ {
+		batch.Columns[i], err = read(columns[i])
+	}
+	return batch, err
+}

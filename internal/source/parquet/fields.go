@@ -1,0 +1,47 @@
+package parquet
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+)
+
+// Simplify has the library read a field in a plain layout, and returns what the result is then to be seen as.
+func Simplify(node *pqarrow.SchemaField) arrow.Field {
+	field := *node.Field
+	if extension, ok := field.Type.(arrow.ExtensionType); ok {
+		field.Type, field.Metadata = extension.StorageType(), arrow.MetadataFrom(map[string]string{"ARROW:extension:name": extension.ExtensionName()})
+	}
+	if dictionary, ok := field.Type.(*arrow.DictionaryType); ok {
+		field.Type = dictionary.ValueType
+	}
+	var seen, read []arrow.Field
+	for i := range node.Children {
+		seen = append(seen, Simplify(&node.Children[i]))
+		read = append(read, *node.Children[i].Field)
+	}
+	asRead := field
+	if asRead.Type, field.Type = plainType(field.Type, read), plainType(field.Type, seen); field.Type.ID() == arrow.DURATION {
+		asRead.Type = arrow.PrimitiveTypes.Int64 // the library reads no durations
+	}
+	node.Field = &asRead
+	return field
+}
+
+func plainType(t arrow.DataType, children []arrow.Field) arrow.DataType {
+	switch t := t.(type) {
+	case *arrow.LargeStringType, *arrow.StringViewType:
+		return arrow.BinaryTypes.String
+	case *arrow.LargeBinaryType, *arrow.BinaryViewType:
+		return arrow.BinaryTypes.Binary
+	case *arrow.StructType:
+		return arrow.StructOf(children...)
+	case *arrow.MapType:
+		entry := children[0].Type.(*arrow.StructType)
+		return arrow.MapOfFields(entry.Field(0), entry.Field(1))
+	case *arrow.FixedSizeListType:
+		return arrow.FixedSizeListOfField(t.Len(), children[0])
+	case arrow.ListLikeType:
+		return arrow.ListOfField(children[0])
+	}
+	return t
+}

@@ -1,0 +1,192 @@
+// Package parquet reads Parquet files for the table formats that are made of them: some columns of
+// some rows at a time, in the table's own types, and with the bounds that let a scan skip row groups.
+package parquet
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+
+	"lancegate/internal/sqlerr"
+	"lancegate/internal/store"
+)
+
+// A chunk aims for chunkBytes in all its columns together.
+const (
+	chunkBytes   = 32 << 20
+	minChunkRows = 64
+	maxChunkRows = 32 << 10
+	// maxFileRows keeps a damaged count from making chunks without end.
+	maxFileRows = 1 << 31
+)
+
+// File is a file's footer, and the way to its bytes. It holds nothing open, and may be shared.
+type File struct {
+	*footer
+	Identity store.Identity
+	lake     store.Store
+	// contents is nil unless the file is in memory.
+	contents []byte
+}
+
+type footer struct {
+	Fields []arrow.Field
+	Rows   int
+	// Chunks divides the rows, in their order.
+	Chunks []Chunk
+
+	metadata *metadata.FileMetaData
+	manifest *pqarrow.SchemaManifest
+}
+
+// Chunk is a run of rows within one row group.
+type Chunk struct {
+	// First counts from the start of the file.
+	Group, First, Rows int
+}
+
+// Open reads a file's footer, or takes it from the cache.
+func Open(ctx context.Context, lake store.Store, cache *store.Cache, key string) (_ *File, err error) {
+	f := &File{lake: lake}
+	if f.Identity, err = lake.Stat(store.AllowStale(ctx), key); err != nil {
+		return nil, err
+	}
+	f.footer, err = store.Cached(cache, store.CacheKey{Object: f.Identity, Kind: "parquet footer"}, func() (*footer, int, error) {
+		parsed, err := f.readFooter(ctx)
+		if err != nil {
+			return nil, 0, err
+		}
+		const bytesPerColumnChunk = 1024
+		return parsed, bytesPerColumnChunk * parsed.metadata.NumColumns() * (1 + parsed.metadata.NumRowGroups()), nil
+	})
+	return f, err
+}
+
+// Parse is Open for a file in memory. The name is for errors.
+func Parse(ctx context.Context, name string, contents []byte) (_ *File, err error) {
+	f := &File{Identity: store.Identity{Key: name, Size: int64(len(contents))}, contents: contents}
+	f.footer, err = f.readFooter(ctx)
+	return f, err
+}
+
+// Position returns the index of the field with a name, or else of one that differs only in case, or -1.
+func Position(fields []arrow.Field, name string) int {
+	if at := slices.IndexFunc(fields, func(field arrow.Field) bool { return field.Name == name }); at >= 0 {
+		return at
+	}
+	return slices.IndexFunc(fields, func(field arrow.Field) bool { return strings.EqualFold(field.Name, name) })
+}
+
+func (f *File) readFooter(ctx context.Context) (*footer, error) {
+	parsed, in := &footer{}, &input{file: f, ctx: ctx}
+	return parsed, in.guard(func() error {
+		reader, err := in.open()
+		if err != nil {
+			return err
+		}
+		parsed.metadata = reader.MetaData()
+		if parsed.metadata.IsSetEncryptionAlgorithm() {
+			return sqlerr.Unsupported("encrypted Parquet files are not supported")
+		} else if parsed.manifest, err = pqarrow.NewSchemaManifest(parsed.metadata.Schema, parsed.metadata.KeyValueMetadata(), &arrowOptions); err != nil {
+			return err
+		}
+		// Hudi keeps a Bloom filter of some hundred kilobytes there.
+		parsed.metadata.FileMetaData.KeyValueMetadata = nil
+		for i := range parsed.manifest.Fields {
+			parsed.Fields = append(parsed.Fields, Simplify(&parsed.manifest.Fields[i]))
+		}
+		return parsed.divide(f.Identity.Size)
+	})
+}
+
+// divide cuts the row groups into chunks, the same way whichever columns are read.
+func (f *footer) divide(fileSize int64) error {
+	for at := range f.metadata.NumRowGroups() {
+		group := f.metadata.RowGroup(at)
+		rows, size := int(group.NumRows()), int64(1)
+		if rows < 0 || rows > maxFileRows-f.Rows || group.NumColumns() != f.metadata.NumColumns() {
+			return fmt.Errorf("row group %d is inconsistent", at)
+		}
+		for leaf := range group.NumColumns() {
+			column, err := group.ColumnChunk(leaf)
+			if err != nil {
+				return err
+			} else if column.TotalCompressedSize() > fileSize || column.NumValues() < int64(rows) {
+				return fmt.Errorf("a column of row group %d is inconsistent", at)
+			}
+			const usualWidth = 4
+			size += max(column.TotalUncompressedSize(), usualWidth*column.NumValues())
+		}
+		step := min(max(int(float64(rows)*chunkBytes/float64(size)), minChunkRows), maxChunkRows)
+		for first := 0; first < rows; first += step {
+			f.Chunks = append(f.Chunks, Chunk{Group: at, First: f.Rows + first, Rows: min(step, rows-first)})
+		}
+		f.Rows += rows
+	}
+	if int64(f.Rows) != f.metadata.GetNumRows() {
+		return errors.New("its row groups do not add up to its rows")
+	}
+	return nil
+}
+
+var arrowOptions = pqarrow.ArrowReadProperties{BatchSize: maxChunkRows}
+
+// input is a file as the library wants it. One goroutine may use it at a time.
+type input struct {
+	file *File
+	ctx  context.Context //nolint:containedctx // io.ReaderAt takes none
+	// failure is the store's own, which the library would pass on as mere text.
+	failure error
+}
+
+func (in *input) ReadAt(into []byte, offset int64) (int, error) {
+	f := in.file
+	if f.lake == nil {
+		return bytes.NewReader(f.contents).ReadAt(into, offset)
+	}
+	object, err := store.OpenSized(in.ctx, f.lake, f.Identity.Key, f.Identity.Size)
+	if err == nil {
+		defer object.Close()
+		var parts [][]byte
+		room := func(size int) []byte { return slices.Grow(into[:0:len(into)], size)[:size] }
+		if parts, err = object.ReadInto(in.ctx, room, store.Extent{Offset: offset, Size: int64(len(into))}); err == nil {
+			return copy(into, parts[0]), nil
+		}
+	}
+	in.failure = err
+	return 0, err
+}
+
+func (in *input) open(options ...file.ReadOption) (*file.Reader, error) {
+	properties := parquet.NewReaderProperties(memory.DefaultAllocator)
+	properties.BufferedStreamEnabled, properties.BufferSize = true, 1<<20
+	return file.NewParquetReader(io.NewSectionReader(in, 0, in.file.Identity.Size), append(options, file.WithReadProps(properties))...)
+}
+
+// guard reports the library's failures, and its panics, as damage to the file.
+func (in *input) guard(work func() error) error {
+	err := sqlerr.Guard(work)
+	switch _, isOfStore := errors.AsType[*fs.PathError](in.failure); {
+	case err == nil:
+		return nil
+	case isOfStore:
+		return in.failure
+	case in.failure != nil:
+		err = in.failure
+	case sqlerr.Is(err, sqlerr.InternalError):
+		err = sqlerr.Corrupt("it cannot be read as Parquet: %v", err)
+	}
+	return fmt.Errorf("file %q: %w", in.file.Identity.Key, err)
+}
