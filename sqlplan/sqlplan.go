@@ -84,6 +84,11 @@ func (s Statement) IsReadingCursor() bool {
 	return query != nil && len(query.GetLockingClause()) == 0
 }
 
+// WrapsQuery reports whether the statement is a query, or declares or explains one.
+func (s Statement) WrapsQuery() bool {
+	return s.IsQuery() || s.tree.GetDeclareCursorStmt() != nil || s.tree.GetExplainStmt().GetQuery().GetSelectStmt() != nil
+}
+
 // Prepared returns the statement inside a PREPARE.
 func (s Statement) Prepared() Statement { return Statement{tree: s.tree.GetPrepareStmt().GetQuery()} }
 

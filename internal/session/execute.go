@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -99,10 +100,15 @@ func (s *Session) admitWrite() error {
 // start takes the statement's snapshot of each table, and plans again if one has changed its columns.
 func (s *Session) start(ctx context.Context, p *Prepared, params []pgtypes.Value) (*execute.Run, error) {
 	const attempts = 3
-	s.transaction.StartStatement()
+	if s.transaction.StartStatement(); p.literals != nil {
+		params = p.literals
+	}
 	run := s.newRun(ctx, params)
 	for range attempts {
 		fits, err := s.openSources(ctx, p.bound, run)
+		if report, isReport := errors.AsType[*sqlerr.Error](err); isReport && p.literals != nil {
+			report.Position = 0 // which may count in the template
+		}
 		if run.Queries = p.bound.queries; fits || err != nil {
 			s.showActivity(&run.Env.Env, p)
 			return run, err

@@ -19,6 +19,8 @@ import (
 type Statement struct {
 	parsed sqlplan.Statement
 	latest atomic.Pointer[boundPlan]
+	// lifted is nil unless the statement shares the plan of a template.
+	lifted *lifting
 }
 
 // boundPlan is a plan with its pushdown decided.
@@ -45,6 +47,13 @@ func newParseCache() *parseCache {
 
 // Parse splits text into statements.
 func (s *Session) Parse(text string) ([]*Statement, error) {
+	if statements := s.parseLifted(text); statements != nil {
+		return statements, nil
+	}
+	return s.parseAsWritten(text)
+}
+
+func (s *Session) parseAsWritten(text string) ([]*Statement, error) {
 	if statements, ok := s.manager.parses.GetIfPresent(text); ok {
 		return statements, nil
 	}
@@ -75,6 +84,8 @@ type Prepared struct {
 	bound     *boundPlan
 	stored    time.Time
 	fromSQL   bool
+	// literals holds the parameters of a template's plan, of which the client knows nothing. A plan of the text itself ignores them.
+	literals []pgtypes.Value
 }
 
 // IsEmpty reports whether the text held no statement.
@@ -99,6 +110,9 @@ func (s *Session) Admit(p *Prepared) error {
 
 // Prepare plans one of the statements of some text, or none. paramOIDs holds 0 for a type to infer.
 func (s *Session) Prepare(ctx context.Context, text string, statement *Statement, paramOIDs []uint32) (*Prepared, error) {
+	if statement != nil && statement.lifted != nil {
+		return s.prepareLifted(ctx, text, statement.lifted, paramOIDs)
+	}
 	p := &Prepared{Text: text, statement: statement}
 	for _, oid := range paramOIDs {
 		t, known := pgtypes.ByOID(oid)
@@ -148,7 +162,9 @@ func (s *Session) bind(ctx context.Context, p *Prepared, declared []pgtypes.Type
 // rebind plans a statement again after a table changed. The client still expects the result that was described.
 func (s *Session) rebind(ctx context.Context, p *Prepared) error {
 	stale := p.bound
-	if err := s.bind(ctx, p, p.Params); err != nil {
+	if err := s.unlift(p); err != nil {
+		return err
+	} else if err := s.bind(ctx, p, p.Params); err != nil {
 		return err
 	} else if !plan.SameOutput(p.bound.Output, p.Output) {
 		p.bound = stale
