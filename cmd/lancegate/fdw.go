@@ -51,7 +51,7 @@ func fdwCommand() *cobra.Command {
 	flags.StringVar(&setup.Server, "name", "lake", "name of the foreign server")
 	flags.StringVar(&setup.Schema, "schema", "public", "schema of the lake to attach")
 	flags.StringVar(&setup.Into, "into", "", "local schema for its tables; search relations go into that name with _search (default --name)")
-	flags.StringVar(&setup.User, "user", "", "user name for the gateway (default each role's own)")
+	flags.StringVar(&setup.User, "user", "", "user name for the gateway (default PostgreSQL's system user)")
 	flags.StringVar(&setup.Password, "password", "", "the gateway's password, which the SQL then holds; safer as LANCEGATE_PASSWORD")
 	flags.StringVar(&setup.SSLMode, "sslmode", "", "libpq's sslmode for connections to the gateway")
 	flags.StringArrayVar(&setup.Roles, "role", nil, "a further local role that may read and write the lake; repeatable")

@@ -85,6 +85,7 @@ func (half vectorKind) parse(text string, _ *Env) (Value, error) {
 	}
 	elements := make([]float32, 0, n)
 	for at := 0; len(elements) < n; {
+		elements, at = appendWholeElements(elements, body, at)
 		elements, at = appendPlainElements(elements, body, at)
 		element, _, _ := strings.Cut(body[at:], ",")
 		if at += len(element) + 1; element == "" || element[0] <= ' ' || element[len(element)-1] <= ' ' {

@@ -30,6 +30,8 @@ var fractions = func() (all [maxFraction + 1]struct {
 	return all
 }()
 
+func word(text []byte) uint64 { return binary.LittleEndian.Uint64(text) }
+
 // bytesBeforeComma returns 8 if a word has none.
 func bytesBeforeComma(word uint64) int {
 	word ^= ',' * everyByte
@@ -48,7 +50,7 @@ func joinDigits(word uint64) int64 {
 // returns where it stopped: at any other spelling, near either end, or where the rounding is in doubt.
 // No branch depends on a sign or on the length of a usual number, which makes it several times faster than strconv.
 func appendPlainElements(elements []float32, body string, at int) (_ []float32, end int) {
-	text, word := unsafe.Slice(unsafe.StringData(body), len(body)), binary.LittleEndian.Uint64
+	text := unsafe.Slice(unsafe.StringData(body), len(body))
 	for at >= plainWindow && at+plainWindow <= len(text) {
 		ahead := (*[plainWindow]byte)(text[at:])
 		length := bytesBeforeComma(word(ahead[:]))
@@ -79,6 +81,21 @@ func appendPlainElements(elements []float32, body string, at int) (_ []float32, 
 			break
 		}
 		elements, at = append(elements, math.Float32frombits(math.Float32bits(float32(product))|uint32(negative)<<31)), at+length+1
+	}
+	return elements, at
+}
+
+// appendWholeElements is appendPlainElements for numbers of up to seven digits and nothing else, such as pixels and counts.
+func appendWholeElements(elements []float32, body string, at int) (_ []float32, end int) {
+	text := unsafe.Slice(unsafe.StringData(body), len(body))
+	for at+8 <= len(text) {
+		head := word(text[at:])
+		length := bytesBeforeComma(head)
+		digits := (head ^ '0'*everyByte) << (64 - 8*uint(length))
+		if length == 0 || length == 8 || notDigits(digits) != 0 {
+			break
+		}
+		elements, at = append(elements, float32(joinDigits(digits))), at+length+1
 	}
 	return elements, at
 }
