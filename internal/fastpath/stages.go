@@ -39,7 +39,12 @@ func (p *projection) Next(ctx context.Context) (_ []pgtypes.Value, err error) {
 	for i, output := range p.outputs {
 		if i < p.deferred && output.Kind == expr.Column {
 			continue
-		} else if p.row[i], err = p.frame.Eval(output); err != nil {
+		} else if output.Kind == expr.Column {
+			p.row[i], err = p.frame.Readers[output.Index](p.frame.Row)
+		} else {
+			p.row[i], err = p.frame.Eval(output)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

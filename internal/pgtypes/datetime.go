@@ -2,8 +2,10 @@ package pgtypes
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"math"
+	"math/bits"
 	"time"
 
 	"lancegate/internal/pgtypes/calendar"
@@ -119,7 +121,9 @@ func appendClock(dst []byte, micros uint64) []byte {
 	dst = append(appendPadded(dst, seconds/3600, 2), ':')
 	dst = appendPadded(append(appendPadded(dst, seconds/60%60, 2), ':'), seconds%60, 2)
 	if fraction := micros % MicrosPerSecond; fraction != 0 {
-		dst = bytes.TrimRight(appendPadded(append(dst, '.'), int64(fraction), 6), "0")
+		digits := spreadDigits(100 * fraction)
+		dst = binary.LittleEndian.AppendUint64(append(dst, '.'), digits|'0'*everyByte)
+		dst = dst[:len(dst)-bits.LeadingZeros64(digits)/8]
 	}
 	return dst
 }
@@ -129,8 +133,10 @@ func appendOffset(dst []byte, seconds int64) []byte {
 	if seconds < 0 {
 		sign, seconds = '-', -seconds
 	}
-	dst = appendClock(append(dst, sign), uint64(seconds)*MicrosPerSecond)
-	return bytes.TrimSuffix(bytes.TrimSuffix(dst, []byte(":00")), []byte(":00"))
+	if dst = append(dst, sign); seconds%3600 == 0 {
+		return appendPadded(dst, seconds/3600, 2)
+	}
+	return bytes.TrimSuffix(appendClock(dst, uint64(seconds)*MicrosPerSecond), []byte(":00"))
 }
 
 // fitFraction rounds to mod decimal digits of a second, half away from the binary forms' epoch as PostgreSQL does.

@@ -216,7 +216,12 @@ func floatCodec(typeName string, bits int) codec {
 			}
 			return FloatValue(f), nil
 		},
-		format: func(dst []byte, v Value, _ *Env) []byte { return appendFloat(dst, v.Float(), bits) },
+		format: func(dst []byte, v Value, _ *Env) []byte {
+			if bits == 32 {
+				return appendFloat32(dst, float32(v.Float()))
+			}
+			return appendFloat(dst, v.Float(), bits)
+		},
 		receive: func(data []byte) (Value, error) {
 			n, err := receiveInteger(typeName, data, bits/8)
 			if bits == 32 {

@@ -206,7 +206,7 @@ func receiveNumeric(data []byte) (Value, error) {
 
 var numericCodec = codec{
 	parse:   parseNumeric,
-	format:  func(dst []byte, v Value, _ *Env) []byte { return v.Numeric().Append(dst, 'f') },
+	format:  formatNumeric,
 	receive: receiveNumeric,
 	send:    sendNumeric,
 	compare: compareNumerics,

@@ -38,6 +38,22 @@ func SmallCoefficient(d *apd.Decimal, scale int32) (n int64, ok bool) {
 	return n, overflow == 0 && magnitude <= math.MaxInt64
 }
 
+func formatNumeric(dst []byte, v Value, _ *Env) []byte {
+	d := v.Numeric()
+	scale := int(-d.Exponent)
+	if d.Form != apd.Finite || !d.Coeff.IsUint64() || scale < 1 || scale >= len(smallPowersOfTen) {
+		return d.Append(dst, 'f')
+	} else if d.Negative {
+		dst = append(dst, '-')
+	}
+	n, unit := d.Coeff.Uint64(), smallPowersOfTen[scale]
+	dst = strconv.AppendUint(dst, n/unit, 10)
+	point := len(dst)
+	dst = strconv.AppendUint(dst, unit+n%unit, 10)
+	dst[point] = '.' // over the 1 that keeps the fraction's zeros
+	return dst
+}
+
 // SmallPair returns two numerics' coefficients at the larger scale, if both fit.
 func SmallPair(a, b *apd.Decimal) (x, y int64, scale int32, ok bool) {
 	scale = -min(a.Exponent, b.Exponent)

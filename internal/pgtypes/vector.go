@@ -151,7 +151,7 @@ func vectorCodec(half vectorKind) codec {
 				if i > 0 {
 					dst = append(dst, ',')
 				}
-				dst = appendFloat(dst, float64(x), 32)
+				dst = appendFloat32(dst, x)
 			}
 			return append(dst, ']')
 		},

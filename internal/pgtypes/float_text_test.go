@@ -1,0 +1,35 @@
+package pgtypes
+
+import (
+	"flag"
+	"math"
+	"testing"
+)
+
+var floatStride = flag.Uint("float-stride", 401, "the distance between the float32s that are printed; 1 tries all")
+
+func checkFloatText(t *testing.T, x float32, got, want []byte) {
+	if got, want = appendFloat32(got, x), appendFloat(want, float64(x), 32); string(got) != string(want) {
+		t.Helper()
+		t.Fatalf("%#x is written as %s, not %s", math.Float32bits(x), got, want)
+	}
+}
+
+func TestFloat32TextIsThatOfStrconv(t *testing.T) {
+	got, want := make([]byte, 1, 64), make([]byte, 1, 64)
+	for raw := math.Float32bits(0.00009); raw < math.Float32bits(1.1e6); raw += uint32(*floatStride) {
+		checkFloatText(t, math.Float32frombits(raw|raw<<31), got, want)
+	}
+	for n := range 5000 {
+		checkFloatText(t, float32(n)/1024, got, want)
+		checkFloatText(t, float32(n)/1000, got, want)
+		checkFloatText(t, 300000+float32(n)/32, got, want)
+	}
+}
+
+func FuzzFloat32Text(f *testing.F) {
+	for _, x := range []float64{0, math.Copysign(0, -1), 1e-4, 1e6, 999999.94, -0.5, 1e-45, math.Inf(-1), math.NaN()} {
+		f.Add(float32(x))
+	}
+	f.Fuzz(func(t *testing.T, x float32) { checkFloatText(t, x, nil, nil) })
+}
