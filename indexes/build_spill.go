@@ -111,6 +111,7 @@ func (s *spill) load(ctx context.Context, number int) (*group, error) {
 		if err != nil {
 			return fmt.Errorf("reading a temporary file: %w", err)
 		}
+		s.scratch.Discard(pieces[i])
 		for field, column := range batch.Columns() {
 			g.parts[field][i] = column
 		}

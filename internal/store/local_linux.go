@@ -22,3 +22,7 @@ func stampsFolders(path string) bool {
 func startWriteback(fd uintptr, offset, size int64) {
 	_ = unix.SyncFileRange(int(fd), offset, size, unix.SYNC_FILE_RANGE_WRITE)
 }
+
+func punchHole(fd uintptr, offset, size int64) {
+	_ = unix.Fallocate(int(fd), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, offset, size)
+}

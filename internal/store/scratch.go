@@ -50,5 +50,8 @@ func (s *Scratch) Reader(extent Extent) io.Reader {
 	return io.NewSectionReader(s.file, extent.Offset, extent.Size)
 }
 
+// Discard gives back the space of what one Append added, where the system can. That also spares writing it to disk.
+func (s *Scratch) Discard(extent Extent) { punchHole(s.file.Fd(), extent.Offset, extent.Size) }
+
 // Close gives the space back.
 func (s *Scratch) Close() { _ = s.file.Close() }
