@@ -3,19 +3,19 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -26,7 +26,8 @@ const (
 	k            = 10
 	targetRecall = 0.95
 	// highRecall ends a curve without a filter.
-	highRecall = 0.99
+	highRecall                  = 0.99
+	glanceQueries, glanceRecall = 50, 0.88
 )
 
 // point is one index at one setting, on one workload. Times are in seconds.
@@ -40,6 +41,12 @@ type workload struct {
 	Name, Filter string
 	Regions      []uint32
 	Truth        [][]int64
+}
+
+func (w *workload) first(queries int) *workload {
+	few := *w
+	few.Truth = few.Truth[:min(queries, len(few.Truth))]
+	return &few
 }
 
 // searcher runs a query of a workload. What it returns gives the ids, once the clock has stopped.
@@ -64,15 +71,34 @@ func (w *workload) pass(search searcher, p point) point {
 // measure times the second of two passes.
 func (w *workload) measure(search searcher, p point) point { return w.pass(search, w.pass(search, p)) }
 
-// climb measures ever higher values of a setting until one has enough recall.
-func (w *workload) climb(search searcher, p point, setting string, first, last int, set func(value int)) (points []point) {
-	for value := first; value <= last; value += max(value/6, 1) {
+// ladder is ever costlier values of a setting.
+type ladder struct {
+	setting string
+	values  []float64
+}
+
+var recallLadder = ladder{"lancegate.recall", []float64{0.7, 0.8, 0.85, 0.88, 0.9, 0.92, 0.93, 0.94, 0.95, 0.96, 0.97, 0.98, 0.99, 0.995}}
+
+func graphLadder() ladder {
+	l := ladder{setting: "hnsw.ef_search"}
+	for value := k; value < 1000; value += value / 6 {
+		l.values = append(l.values, float64(value))
+	}
+	l.values = append(l.values, 1000)
+	return l
+}
+
+// climb measures a ladder until a value has enough recall. It passes over those that a few queries show to be far from it.
+func (w *workload) climb(search searcher, p point, l ladder, set func(value float64)) (points []point) {
+	for i, value := range l.values {
 		set(value)
-		p.Setting = setting + " = " + strconv.Itoa(value)
-		if p = w.measure(search, p); p.Recall >= highRecall || p.Recall >= targetRecall && w.Filter != "" {
-			last = 0
+		if p.Setting = fmt.Sprintf("%s = %v", l.setting, value); i < len(l.values)-1 && w.first(glanceQueries).pass(search, p).Recall < glanceRecall {
+			continue
 		}
-		points = append(points, p)
+		p = w.measure(search, p)
+		if points = append(points, p); p.Recall >= highRecall || p.Recall >= targetRecall && w.Filter != "" {
+			break
+		}
 	}
 	return points
 }
@@ -100,8 +126,12 @@ func (c *client) searcher(w *workload) searcher {
 	text := fmt.Sprintf("SELECT id, title FROM items %s ORDER BY %s LIMIT %d", where, c.order, k)
 	statement, err := c.Prepare(c.Context(), text, text)
 	require.NoError(c, err)
+	return c.sender(statement)
+}
+
+func (c *client) sender(statement *pgconn.StatementDescription) searcher {
 	// A context that cannot end spares the client a watcher for each query.
-	ctx, inBinary, hasRegion := context.WithoutCancel(c.Context()), []int16{pgx.BinaryFormatCode}, strings.Contains(where, "$2")
+	ctx, inBinary, hasRegion := context.WithoutCancel(c.Context()), []int16{pgx.BinaryFormatCode}, len(statement.ParamOIDs) > 1
 	return func(w *workload, query int) func() []int64 {
 		params := [][]byte{c.set.encoded[query]}
 		if hasRegion {
@@ -118,14 +148,46 @@ func (c *client) searcher(w *workload) searcher {
 	}
 }
 
-func (c *client) climb(w *workload, p point, setting string, first, last int) []point {
-	return w.climb(c.searcher(w), p, setting, first, last, func(value int) { execute(c.B, c.Conn, fmt.Sprintf("SET %s = %d", setting, value)) })
+func (c *client) climb(w *workload, p point, l ladder) []point {
+	return w.climb(c.searcher(w), p, l, func(value float64) { execute(c.B, c.Conn, fmt.Sprintf("SET %s = %v", l.setting, value)) })
+}
+
+// roundTrip returns the median time of a query that takes a vector's bytes and does nothing.
+func (c *client) roundTrip() float64 {
+	statement, err := c.Prepare(c.Context(), "", "SELECT 1::bigint WHERE $1::bytea IS NULL")
+	require.NoError(c, err)
+	return c.set.workloads[0].measure(c.sender(statement), point{}).Median
+}
+
+// turns is how often the two servers are measured in turn, since the machine's speed drifts.
+const turns = 5
+
+// inTurns measures each server at its best setting, for one client and for 16. The medians of the turns stand.
+func (s *vectorSet) inTurns(b *testing.B, r *report, servers map[string]harness.Server) {
+	b.Helper()
+	w, passes, rates, trips := &s.workloads[0], map[string][]point{}, map[string][]float64{}, map[string][]float64{}
+	for range turns {
+		for system, server := range servers {
+			if best := r.best(system, w.Name); best.Setting != "" {
+				c := s.connect(b, server)
+				execute(b, c.Conn, "SET "+best.Setting)
+				passes[system], trips[system] = append(passes[system], w.measure(c.searcher(w), best)), append(trips[system], c.roundTrip())
+				rates[system] = append(rates[system], s.throughput(b, server, best))
+			}
+		}
+	}
+	for system, measured := range passes {
+		slices.SortFunc(measured, func(x, y point) int { return cmp.Compare(x.Median, y.Median) })
+		slices.Sort(rates[system])
+		slices.Sort(trips[system])
+		r.settled[system] = settled{point: measured[turns/2], throughput: rates[system][turns/2], roundTrip: trips[system][turns/2]}
+	}
 }
 
 // throughput returns the queries a second that 16 clients get together at a point's setting.
 func (s *vectorSet) throughput(b *testing.B, server harness.Server, at point) float64 {
 	b.Helper()
-	const clients, duration = 16, 4 * time.Second
+	const clients, duration = 16, 1500 * time.Millisecond
 	var (
 		group sync.WaitGroup
 		done  atomic.Int64
@@ -135,7 +197,8 @@ func (s *vectorSet) throughput(b *testing.B, server harness.Server, at point) fl
 		c := s.connect(b, server)
 		execute(b, c.Conn, "SET "+at.Setting)
 		searchers[i] = c.searcher(w)
-		w.pass(searchers[i], at)
+		w.first(glanceQueries).pass(searchers[i], at)
+		defer func() { require.NoError(b, c.Close(b.Context())) }()
 	}
 	start := time.Now()
 	for i, search := range searchers {

@@ -15,6 +15,8 @@ K = 10
 TARGET_RECALL = 0.95
 # A curve without a filter goes on to this recall, for the plot.
 HIGH_RECALL = 0.99
+# A setting is passed over if so many queries show less recall than this.
+GLANCE_QUERIES, GLANCE_RECALL = 50, 0.88
 
 Setting = dict[str, int]
 # A client returns the ids that it finds for a vector under a filter, which may be empty.
@@ -62,9 +64,13 @@ def climb(
     client: Client, queries: NDArray[np.float32], workload: Workload, ladder: list[Setting]
 ) -> Iterator[dict[str, Any]]:
     """Measures ever costlier settings until one has enough recall. A first pass warms the caches."""
-    run(client, queries, workload, ladder[len(ladder) // 2])
+    is_warm = False
     for setting in ladder:
-        recall, times = run(client, queries, workload, setting)
+        if setting is not ladder[-1] and run(client, queries[:GLANCE_QUERIES], workload, setting)[0] < GLANCE_RECALL:
+            continue
+        if not is_warm:
+            run(client, queries, workload, setting)
+        is_warm, (recall, times) = True, run(client, queries, workload, setting)
         yield {
             "workload": workload.name,
             "setting": ", ".join(f"{key} = {value}" for key, value in setting.items()),

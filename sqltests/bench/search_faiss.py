@@ -1,4 +1,4 @@
-"""search_faiss.py SET METRIC WORK measures FAISS's HNSW and one BLAS pass over the vectors, and prints a JSON list."""
+"""search_faiss.py SET METRIC WORK BUT measures a BLAS pass and, unless BUT names it, FAISS. It prints a JSON list."""
 
 import json
 import sys
@@ -15,7 +15,7 @@ from search_common import K, Setting, climb, once, workloads
 PASSES = 100
 
 
-def measure(source: Path, metric: str, work: Path) -> Iterator[dict[str, Any]]:
+def measure(source: Path, metric: str, work: Path, without: list[str]) -> Iterator[dict[str, Any]]:
     vectors, queries = np.load(source / "vectors.npy"), np.load(source / "queries.npy")
     unfiltered = workloads(work)[0]
     times = []
@@ -24,6 +24,8 @@ def measure(source: Path, metric: str, work: Path) -> Iterator[dict[str, Any]]:
         vectors @ query
         times.append(time.perf_counter() - start)
     yield {"system": "BLAS", "name": "BLAS", "workload": unfiltered.name, "recall": 1, "median": np.median(times)}
+    if "FAISS" in without:
+        return
 
     if metric == "cosine":
         faiss.normalize_L2(vectors)
@@ -47,4 +49,4 @@ def measure(source: Path, metric: str, work: Path) -> Iterator[dict[str, Any]]:
 
 
 if __name__ == "__main__":
-    print(json.dumps(list(measure(Path(sys.argv[1]), sys.argv[2], Path(sys.argv[3])))))
+    print(json.dumps(list(measure(Path(sys.argv[1]), sys.argv[2], Path(sys.argv[3]), sys.argv[4].split(",")))))

@@ -1,7 +1,7 @@
 """The Lance side of the search benchmark.
 
 search_lance.py prepare SET METRIC WORK ROWS  writes the table, the queries and their true neighbours
-search_lance.py measure SET METRIC WORK       measures LanceDB's indexes, and prints a JSON list
+search_lance.py measure SET METRIC WORK BUT   measures LanceDB's indexes but some, and prints a JSON list
 """
 
 import dataclasses
@@ -109,12 +109,12 @@ def indexed(work: Path, config: Any) -> tuple[Any, float]:
     return table, once(copy / "seconds", lambda: table.create_index("embedding", config=config))
 
 
-def measure(source: Path, metric: str, work: Path) -> Iterator[dict[str, Any]]:
+def measure(source: Path, metric: str, work: Path, without: list[str]) -> Iterator[dict[str, Any]]:
     queries = np.load(source / "queries.npy")
     lists = int(np.sqrt(lancedb.connect(work / "lake").open_table("items").count_rows()))
-    probes = [n for n in (3, 4, 5, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 512) if n < lists] + [lists]
+    probes = sorted({min(round(3 * 1.25**step), lists) for step in range(30)})
     graph = [{"ef": ef} for ef in (10, 15, 20)] + [
-        {"ef": ef, "refine_factor": 2} for ef in (30, 50, 80, 120, 200, 400, 1000)
+        {"ef": round(24 * 1.3**step), "refine_factor": 2} for step in range(16)
     ]
     ladders: list[tuple[Any, list[Setting]]] = [
         (index.HnswSq(distance_type=metric), graph),
@@ -124,6 +124,8 @@ def measure(source: Path, metric: str, work: Path) -> Iterator[dict[str, Any]]:
     if queries.shape[1] % 8:
         ladders.pop()  # Lance has no IVF_RQ for such a dimension
     for config, ladder in ladders:
+        if type(config).__name__ in without:
+            continue
         table, build = indexed(work, config)
         for name, client in clients(table, metric).items():
             # pylance is the faster way in, so only it takes the filters.
@@ -141,4 +143,4 @@ if __name__ == "__main__":
     if sys.argv[1] == "prepare":
         prepare(*arguments, int(sys.argv[5]))
     else:
-        print(json.dumps(list(measure(*arguments))))
+        print(json.dumps(list(measure(*arguments, sys.argv[5].split(",")))))

@@ -47,22 +47,22 @@ func (s *vectorSet) buildPgvector(b *testing.B, gateway harness.Server, c *clien
 }
 
 // measurePgvector tries each filter by an iterative scan of the index, and the narrow ones also by a B-tree and a sort.
-func (s *vectorSet) measurePgvector(b *testing.B, gateway harness.Server, r *report) {
+func (s *vectorSet) measurePgvector(b *testing.B, gateway harness.Server, r *report) harness.Server {
 	b.Helper()
 	server := s.startPostgres(b)
 	c := s.connect(b, server)
 	index := point{System: pgvector, Name: "pgvector HNSW", Build: s.buildPgvector(b, gateway, c)}
-	r.points = append(r.points, c.climb(&s.workloads[0], index, "hnsw.ef_search", k, 1000)...)
-	r.throughput[pgvector] = s.throughput(b, server, r.best(pgvector, s.workloads[0].Name))
+	r.points = append(r.points, c.climb(&s.workloads[0], index, graphLadder())...)
 
 	execute(b, c.Conn, "DROP INDEX IF EXISTS by_bucket")
 	execute(b, c.Conn, "SET hnsw.iterative_scan = relaxed_order; SET hnsw.max_scan_tuples = 1000000; SET enable_seqscan = off")
 	for i := 1; i < len(s.workloads); i++ {
-		r.points = append(r.points, c.climb(&s.workloads[i], index, "hnsw.ef_search", k, 1000)...)
+		r.points = append(r.points, c.climb(&s.workloads[i], index, graphLadder())...)
 	}
 	execute(b, c.Conn, "CREATE INDEX by_bucket ON items (bucket)")
 	c.order = "(" + c.order + ") + 0"
 	for _, w := range s.workloads[2:4] {
 		r.points = append(r.points, w.measure(c.searcher(&w), point{System: btree, Name: btree}))
 	}
+	return server
 }

@@ -27,6 +27,7 @@ import (
 
 var (
 	withPeers = flag.Bool("peers", true, "measure the peers of the search benchmark too; they take most of its time")
+	without   = flag.String("without", "", "leave out some of the peers' indexes: HnswSq, IvfSq, IvfRq or FAISS, with commas between")
 	keptIn    = flag.String("keep", "", "keep the search benchmark's tables and the peers' indexes in this folder, and use those of an earlier run")
 	plotFile  = flag.String("plot", "", "write the search benchmark's plot to this SVG file")
 )
@@ -91,22 +92,22 @@ func (s *vectorSet) createIndex() string {
 	return "CREATE INDEX ON items USING ivf_rq (embedding vector_" + s.metricName() + "_ops) INCLUDE (id, title, bucket, region)"
 }
 
-// measureLancegate leaves the filters at the default recall, which is what has to hold.
+// measureLancegate runs each workload with the default settings, and then climbs.
 func (s *vectorSet) measureLancegate(b *testing.B, r *report) harness.Server {
 	b.Helper()
 	const exactQueries = 100
 	server, _ := startLancegate(b, s.lake, "--cache-size", strconv.Itoa(cacheBytes))
 	c, unfiltered := s.connect(b, server), &s.workloads[0]
-	few := *unfiltered
-	few.Truth = few.Truth[:min(exactQueries, len(few.Truth))]
-	r.points = append(r.points, few.measure(c.searcher(&few), point{System: exactScan, Name: "Lancegate without an index"}))
+	few := unfiltered.first(exactQueries)
+	r.points = append(r.points, few.measure(c.searcher(few), point{System: exactScan, Name: "Lancegate without an index"}))
 
-	index := point{System: ours, Name: "Lancegate", Build: execute(b, c.Conn, s.createIndex()), Setting: "lancegate.recall = DEFAULT"}
+	index := point{System: ours, Name: "Lancegate", Build: execute(b, c.Conn, s.createIndex()), Setting: untuned}
 	for i := range s.workloads {
 		r.points = append(r.points, s.workloads[i].measure(c.searcher(&s.workloads[i]), index))
 	}
-	r.points = append(r.points, c.climb(unfiltered, index, "lancegate.probes", 2, 2000)...)
-	r.throughput[ours] = s.throughput(b, server, r.best(ours, unfiltered.Name))
+	for i := range s.workloads {
+		r.points = append(r.points, c.climb(&s.workloads[i], index, recallLadder)...)
+	}
 	r.points = append(r.points, s.climbWithoutWire(b)...)
 	return server
 }
@@ -120,7 +121,7 @@ func (s *vectorSet) climbWithoutWire(b *testing.B) []point {
 	require.NoError(b, err)
 	choice, err := indexes.Find(b.Context(), snapshot, snapshot.Fields[len(snapshot.Fields)-1], s.metric)
 	require.NoError(b, err)
-	ctx, query := b.Context(), indexes.Query{Recall: 0.97}
+	ctx, query := b.Context(), indexes.Query{}
 	search := func(_ *workload, i int) func() []int64 {
 		top := &knn.TopK{K: k}
 		query.Vector = s.queries[i]
@@ -133,7 +134,7 @@ func (s *vectorSet) climbWithoutWire(b *testing.B) []point {
 			return slices.Clone(columnar.View[int64](ids.Columns[0].Data().Buffers()[1].Bytes())[:ids.Rows])
 		}
 	}
-	return s.workloads[0].climb(search, point{System: wireless, Name: "Lancegate without the wire"}, "probes", 2, 2000, func(n int) { query.Probes = n })
+	return s.workloads[0].climb(search, point{System: wireless, Name: "Lancegate without the wire"}, recallLadder, func(recall float64) { query.Recall = recall })
 }
 
 func (r *report) addPrinted(b *testing.B, output string) {
@@ -153,15 +154,17 @@ func BenchmarkSearch(b *testing.B) {
 	curves := map[string][]point{}
 	for _, s := range vectorSets {
 		b.Run(s.name, func(b *testing.B) {
-			r := &report{throughput: map[string]float64{}}
+			r := &report{settled: map[string]settled{}}
 			if s.prepare(b, 0); *withPeers {
-				r.addPrinted(b, harness.Python(b, "-B", append([]string{"search_lance.py", "measure"}, s.arguments(b)...)...))
-				r.addPrinted(b, runBenchPython(b, append([]string{"search_faiss.py"}, s.arguments(b)...)...))
+				r.addPrinted(b, harness.Python(b, "-B", slices.Concat([]string{"search_lance.py", "measure"}, s.arguments(b), []string{*without})...))
+				r.addPrinted(b, runBenchPython(b, slices.Concat([]string{"search_faiss.py"}, s.arguments(b), []string{*without})...))
 				syscall.Sync()
 			}
-			if gateway := s.measureLancegate(b, r); *withPeers {
-				s.measurePgvector(b, gateway, r)
+			servers := map[string]harness.Server{ours: s.measureLancegate(b, r)}
+			if *withPeers {
+				servers[pgvector] = s.measurePgvector(b, servers[ours], r)
 			}
+			s.inTurns(b, r, servers)
 			r.print(s.workloads)
 			curves[s.name] = r.curves(s.workloads[0].Name)
 		})
@@ -185,7 +188,7 @@ func BenchmarkTenTimesTheRows(b *testing.B) {
 		builder, process := startLancegate(b, s.lake)
 		index := point{System: ours, Build: execute(b, builder.Connect(b), s.createIndex())}
 		server, _ := startLancegate(b, s.lake, "--cache-size", strconv.Itoa(cacheBytes))
-		r := report{points: s.connect(b, server).climb(&s.workloads[0], index, "lancegate.probes", 2, 2000)}
+		r := report{points: s.connect(b, server).climb(&s.workloads[0], index, recallLadder)}
 		best := r.best(ours, s.workloads[0].Name)
 		results = append(results, best)
 		fmt.Printf("| %d | %.1f s | %d MB | `%s` | %.3f | %s |\n", rows, best.Build, peakMemory(b, process)>>20, best.Setting, best.Recall, milliseconds(best.Median))
