@@ -16,6 +16,9 @@ const heldOutQueries = 400
 
 var measuredK = []int{1, 5, 10, 20, 50, 100, 250}
 
+// surveyedRows has room for a query's own row.
+var surveyedRows = slices.Max(measuredK) + 1
+
 // calibration measures how far a search must reach for a query's true neighbours.
 type calibration struct {
 	queries   [][]float32
@@ -27,7 +30,7 @@ type calibration struct {
 func newCalibration(metric knn.Metric, queries [][]float32, addresses []uint64) *calibration {
 	c := &calibration{queries: queries, addresses: addresses, surveys: make(chan *knn.Survey, parallel.Workers())}
 	for len(queries) > 0 && len(c.surveys) < cap(c.surveys) {
-		c.surveys <- knn.NewSurvey(metric, queries, slices.Max(measuredK)+1) // a query also finds its own row
+		c.surveys <- knn.NewSurvey(metric, queries, surveyedRows)
 	}
 	return c
 }
@@ -49,10 +52,11 @@ func (c *calibration) curves(ctx context.Context, model *knn.Model) ([]segment.C
 	}
 	trips := make([]trip, len(c.queries))
 	err := parallel.For(ctx, len(c.queries), func(_, q int) error {
-		for _, other := range surveys[1:] {
-			surveys[0].Nearest(q).Merge(other.Nearest(q))
+		nearest := knn.TopK{K: surveyedRows}
+		for _, survey := range surveys {
+			survey.Nearest(q, &nearest)
 		}
-		neighbours := slices.DeleteFunc(surveys[0].Nearest(q).Sorted(), func(hit knn.Hit) bool { return hit.Row == c.addresses[q] })
+		neighbours := slices.DeleteFunc(nearest.Sorted(), func(hit knn.Hit) bool { return hit.Row == c.addresses[q] })
 		trips[q] = tripOf(model, c.queries[q], neighbours)
 		return nil
 	})

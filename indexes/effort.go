@@ -18,6 +18,8 @@ const (
 	adoptedShare = 0.5
 	// defaultSigmas is the confidence that RaBitQ's authors recommend.
 	defaultSigmas = 1.9
+	// leastSigmas loses about one row in a hundred.
+	leastSigmas = 1.3
 )
 
 // effort is how much of a segment a search plans to read.
@@ -36,12 +38,12 @@ type effort struct {
 
 func effortFor(s *segment.Segment, k int, query *Query) effort {
 	// A row is lost to its bound only if it is near the cutoff, so far fewer are than this tail suggests.
-	sigmas := min(max(math.Sqrt2*math.Erfinv(2*query.Recall-1), defaultSigmas), 6)
+	sigmas := min(max(math.Sqrt2*math.Erfinv(2*query.Recall-1), leastSigmas), 6)
 	switch {
 	case k >= s.Rows, query.Probes == 0 && query.Recall >= 1:
 		return effort{exact: true, lists: s.Lists, usual: s.Lists}
 	case query.Probes > 0:
-		return effort{sigmas: sigmas, lists: min(query.Probes, s.Lists), usual: min(query.Probes, s.Lists)}
+		return effort{sigmas: max(sigmas, defaultSigmas), lists: min(query.Probes, s.Lists), usual: min(query.Probes, s.Lists)}
 	}
 	share := boundShare
 	if !s.IsOurs() {

@@ -207,7 +207,9 @@ func TestSurveyFindsTrueNeighbours(t *testing.T) {
 			for i, vector := range vectors[20:] {
 				nearest.Offer(&scorer, vector, uint64(i), 0)
 			}
-			require.Equal(t, Rows(nearest.Sorted()), Rows(survey.Nearest(q).Sorted()))
+			found := TopK{K: 5}
+			survey.Nearest(q, &found)
+			require.Equal(t, Rows(nearest.Sorted()), Rows(found.Sorted()))
 		}
 	}
 }

@@ -52,6 +52,9 @@ func (p *panels) each(s *scratch, metric Metric, vectors [][]float32, visit func
 		}
 		kernel.Products(s.products, s.tile, p.data)
 		for row := range rows {
+			if next := first + kernel.TileRows + row; next < len(vectors) {
+				kernel.Prefetch(vectors[next])
+			}
 			visit(first+row, s.tile[row*dimension:][:dimension], s.products[row*stride:][:p.n])
 		}
 	}

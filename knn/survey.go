@@ -12,9 +12,12 @@ import (
 type Survey struct {
 	metric  Metric
 	queries *panels
-	nearest []TopK
-	cutoffs []float32
-	scratch scratch
+	k       int
+	// nearest holds each query's best so far, by their negated scores, as places in described.
+	nearest   []queue
+	described []Hit
+	cutoffs   []float32
+	scratch   scratch
 }
 
 // NewSurvey looks for the k nearest vectors to each of some Regular queries, of which there is at least one.
@@ -26,7 +29,7 @@ func NewSurvey(metric Metric, queries [][]float32, k int) *Survey {
 	}
 	return &Survey{
 		metric: metric, queries: newPanels(placed, meanOf(L2, placed)),
-		nearest: slices.Repeat([]TopK{{K: k}}, len(queries)), cutoffs: slices.Repeat([]float32{float32(math.Inf(1))}, len(queries)),
+		k: k, nearest: make([]queue, len(queries)), cutoffs: slices.Repeat([]float32{float32(math.Inf(1))}, len(queries)),
 	}
 }
 
@@ -38,16 +41,35 @@ func (s *Survey) Add(vectors [][]float32, describe func(i int) Hit) {
 		if s.metric == InnerProduct {
 			own = -kernel.Dot(offset, s.queries.origin)
 		}
+		place := len(s.described)
 		for q, cutoff := range s.cutoffs[:len(products)] {
 			if score := own - products[q]; score < cutoff {
-				hit := describe(i)
-				hit.Distance = float64(score)
-				s.nearest[q].Push(hit)
-				s.cutoffs[q] = float32(s.nearest[q].Cutoff())
+				if place == len(s.described) {
+					s.described = append(s.described, describe(i))
+				}
+				s.keep(q, entry(-score, uint32(place)))
 			}
 		}
 	})
 }
 
-// Nearest returns what has been found for one query.
-func (s *Survey) Nearest(query int) *TopK { return &s.nearest[query] }
+func (s *Survey) keep(query int, better uint64) {
+	best := &s.nearest[query]
+	if len(*best) < s.k {
+		best.push(better)
+	} else {
+		best.sink(0, better)
+	}
+	if len(*best) == s.k {
+		s.cutoffs[query] = -keyOf((*best)[0])
+	}
+}
+
+// Nearest offers what has been found for one query to top.
+func (s *Survey) Nearest(query int, top *TopK) {
+	for _, kept := range s.nearest[query] {
+		hit := s.described[uint32(kept)]
+		hit.Distance = float64(-keyOf(kept))
+		top.Push(hit)
+	}
+}
