@@ -68,11 +68,8 @@ func IndexDefinition(names pgtypes.Names, table *tabledef.Table, index *tabledef
 	if len(parts) > keys {
 		definition += " INCLUDE " + bracketed(parts[keys:])
 	}
-	if index.Declared == nil {
-		return definition
-	}
 	var options []string
-	for _, option := range index.Declared.Options {
+	for _, option := range index.Options {
 		name, setting, _ := strings.Cut(option, "=")
 		if Identifier(setting) != setting {
 			setting = quoteLiteral(setting)
@@ -82,7 +79,7 @@ func IndexDefinition(names pgtypes.Names, table *tabledef.Table, index *tabledef
 	if options != nil {
 		definition += " WITH " + bracketed(options)
 	}
-	if index.Declared.Where.Text != "" {
+	if index.Declared != nil && index.Declared.Where.Text != "" {
 		definition += " WHERE " + index.Declared.Where.Spell(brief, ColumnNames(table, index.Declared.Columns))
 	}
 	return definition

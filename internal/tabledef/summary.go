@@ -19,6 +19,8 @@ type Index struct {
 	Class         string
 	Keys, Include []int
 	Bytes         int64
+	// Options holds the items of WITH, each as name=value.
+	Options []string
 	// Key is set for the index that the catalog shows for a key. It has no files.
 	Key *Key
 	// Declared is set for an ordinary index, which may have none either. Among its Keys, -1 stands for an expression.

@@ -120,8 +120,8 @@ func fillClasses(q *query) error {
 				"relchecks": choose(r.index == nil, len(summary.Checks), 0),
 			})
 		}
-		if r.index != nil && r.index.Declared != nil {
-			class["reloptions"] = nullUnless(r.index.Declared.Options != nil, r.index.Declared.Options)
+		if r.index != nil {
+			class["reloptions"] = nullUnless(r.index.Options != nil, r.index.Options)
 		}
 		q.add(class.with(row{
 			"relowner": roleOID, "relisshared": r.shared, "relispopulated": true, "relhastriggers": r.kind == tableKind && linked[r.name],

@@ -33,7 +33,7 @@ func summarise(location Location, definition *tabledef.Table, outline table.Outl
 		}
 		keys := len(columns) - declared.Included
 		summary.Indexes = append(summary.Indexes, tabledef.Index{
-			Name: declared.Name, Method: declared.Method, Keys: columns[:keys], Include: columns[keys:], Declared: &definition.Declared[i],
+			Name: declared.Name, Method: declared.Method, Keys: columns[:keys], Include: columns[keys:], Options: declared.Options, Declared: &definition.Declared[i],
 		})
 	}
 	summary.Counters, _ = countersOf(definition, committed) // a write reports a failure
@@ -72,6 +72,9 @@ func describeIndex(definition *tabledef.Table, fields []*file.Field, entry *tabl
 		if key := expr.TypeOf(definition.Columns[index.Keys[0]]); key.IsVector() {
 			suffix := map[knn.Metric]string{knn.L2: "_l2_ops", knn.Cosine: "_cosine_ops", knn.InnerProduct: "_ip_ops"}[metric]
 			index.Method, index.Class = tabledef.VectorIndex, key.Info().Name+suffix
+		}
+		if len(entry.Covering) == 0 {
+			index.Options = []string{"flag_free=on"}
 		}
 	}
 	return index
