@@ -13,9 +13,9 @@ import (
 // walk probes a segment's lists in order, a batch at a time: it scans their codes, and then scores the candidates.
 type walk struct {
 	*searcher
-	model    *knn.Model
-	probe    *knn.Probe
-	plan     plan
+	model *knn.Model
+	probe *knn.Probe
+	plan  plan
 
 	census
 	// filteredReach is the latest reach that the filter's selectivity asked for.

@@ -151,7 +151,11 @@ func runBenchPython(b *testing.B, args ...string) string {
 
 func BenchmarkSearch(b *testing.B) {
 	b.Setenv("LANCE_CPU_THREADS", strconv.Itoa(runtime.NumCPU())) // by default it leaves two cores to I/O
-	curves := map[string][]point{}
+	// Under -keep, the plot also shows the sets of earlier runs.
+	curves := *keptIn
+	if curves == "" {
+		curves = b.TempDir()
+	}
 	for _, s := range vectorSets {
 		b.Run(s.name, func(b *testing.B) {
 			r := &report{settled: map[string]settled{}}
@@ -166,15 +170,13 @@ func BenchmarkSearch(b *testing.B) {
 			}
 			s.inTurns(b, r, servers)
 			r.print(s.workloads)
-			curves[s.name] = r.curves(s.workloads[0].Name)
+			encoded, err := json.Marshal(r.curves(s.workloads[0].Name))
+			require.NoError(b, err)
+			require.NoError(b, os.WriteFile(filepath.Join(curves, s.name+".json"), encoded, 0o600))
 		})
 	}
 	if *plotFile != "" {
-		encoded, err := json.Marshal(curves)
-		require.NoError(b, err)
-		points := filepath.Join(b.TempDir(), "points.json")
-		require.NoError(b, os.WriteFile(points, encoded, 0o600))
-		runBenchPython(b, "search_plot.py", points, *plotFile)
+		runBenchPython(b, "search_plot.py", curves, *plotFile)
 	}
 }
 
