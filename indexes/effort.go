@@ -56,6 +56,9 @@ func effortFor(s *segment.Segment, k int, query *Query) effort {
 	}
 	e.reach, e.stretch = reach, float64(k)/measured
 	e.usual = min(max(int(math.Ceil(lists*e.stretch)), (e.rows*s.Lists+s.Rows-1)/s.Rows), s.Lists)
+	if reach == 0 {
+		e.lists = e.usual
+	}
 	return e
 }
 
@@ -66,7 +69,7 @@ func readCurves(curves []segment.Curve, k, recall float64) (reach float32, lists
 		if i+1 < len(curves) && float64(curves[i+1].K) <= k {
 			continue
 		}
-		steps := min(len(curve.Recall), len(curve.Reach), len(curve.Probes))
+		steps := min(len(curve.Recall), len(curve.Probes))
 		step := slices.IndexFunc(curve.Recall[:steps], func(reached float32) bool { return float64(reached) >= recall })
 		if step < 0 || curve.K < 1 {
 			continue // one for more rows may have measured more finely
@@ -75,7 +78,9 @@ func readCurves(curves []segment.Curve, k, recall float64) (reach float32, lists
 		if measured > 0 && float64(curve.K) > k {
 			share = math.Log(k/measured) / math.Log(float64(curve.K)/measured)
 		}
-		reach, lists = reach+float32(share)*(curve.Reach[step]-reach), lists+share*(float64(curve.Probes[step])-lists)
+		if lists += share * (float64(curve.Probes[step]) - lists); step < len(curve.Reach) {
+			reach += float32(share) * (curve.Reach[step] - reach)
+		}
 		if measured = min(float64(curve.K), k); measured == k {
 			break
 		}

@@ -22,6 +22,11 @@ func TestCurvesAreReadBetweenAndBeyondTheirK(t *testing.T) {
 	}
 }
 
+func TestACurveWithoutReachGivesANumberOfLists(t *testing.T) {
+	s := &segment.Segment{Lists: 100, Facts: segment.Facts{Rows: 100_000, Curves: []segment.Curve{{K: 10, Probes: []int{3, 7}, Recall: []float32{0.9, 0.99}}}}}
+	require.Equal(t, 7, effortFor(s, 10, &Query{Recall: 0.97}).lists)
+}
+
 func TestOnlyAFilterThatGoesWithPositionIsSkewed(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	isSkewed := func(shares ...float64) bool {

@@ -93,7 +93,7 @@ func (w *walk) hasEnough(next knn.Stop) bool {
 	among := float64(w.top.K) * max(float64(w.seen), w.frontRarity*float64(w.usable)) / float64(passing)
 	reach, _, measured := readCurves(w.RecallCurves(), among, w.plan.recall)
 	w.filteredReach = reach
-	return measured == among && next.Reach > reach
+	return measured == among && reach > 0 && next.Reach > reach
 }
 
 func (w *walk) add(ctx context.Context, stop knn.Stop) error {

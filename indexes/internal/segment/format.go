@@ -90,7 +90,7 @@ type Fragment struct {
 }
 
 // Curve says what share of a query's K nearest rows lies, at least, in the lists within each of some reaches.
-// See knn.Stop. Probes holds the mean number of those lists.
+// See knn.Stop. Probes holds the mean number of those lists. A curve without Reach is for just so many lists.
 type Curve struct {
 	K      int       `json:"k"`
 	Reach  []float32 `json:"reach"`
