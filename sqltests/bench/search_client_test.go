@@ -75,9 +75,11 @@ func (w *workload) measure(search searcher, p point) point { return w.pass(searc
 type ladder struct {
 	setting string
 	values  []float64
+	// slowest, if positive, is the median at which a climb is given up.
+	slowest float64
 }
 
-var recallLadder = ladder{"lancegate.recall", []float64{0.7, 0.8, 0.85, 0.88, 0.9, 0.92, 0.93, 0.94, 0.95, 0.96, 0.97, 0.98, 0.99, 0.995}}
+var recallLadder = ladder{setting: "lancegate.recall", values: []float64{0.7, 0.8, 0.85, 0.88, 0.9, 0.92, 0.93, 0.94, 0.95, 0.96, 0.97, 0.98, 0.99, 0.995}}
 
 func graphLadder() ladder {
 	l := ladder{setting: "hnsw.ef_search"}
@@ -92,7 +94,10 @@ func graphLadder() ladder {
 func (w *workload) climb(search searcher, p point, l ladder, set func(value float64)) (points []point) {
 	for i, value := range l.values {
 		set(value)
-		if p.Setting = fmt.Sprintf("%s = %v", l.setting, value); i < len(l.values)-1 && w.first(glanceQueries).pass(search, p).Recall < glanceRecall {
+		p.Setting = fmt.Sprintf("%s = %v", l.setting, value)
+		if glance := w.first(glanceQueries).pass(search, p); l.slowest > 0 && glance.Median > l.slowest && w.first(glanceQueries).pass(search, p).Median > l.slowest {
+			break
+		} else if glance.Recall < glanceRecall && i < len(l.values)-1 {
 			continue
 		}
 		p = w.measure(search, p)

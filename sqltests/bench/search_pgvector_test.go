@@ -57,7 +57,10 @@ func (s *vectorSet) measurePgvector(b *testing.B, gateway harness.Server, r *rep
 	execute(b, c.Conn, "DROP INDEX IF EXISTS by_bucket")
 	execute(b, c.Conn, "SET hnsw.iterative_scan = relaxed_order; SET hnsw.max_scan_tuples = 1000000; SET enable_seqscan = off")
 	for i := 1; i < len(s.workloads); i++ {
-		r.points = append(r.points, c.climb(&s.workloads[i], index, graphLadder())...)
+		// Under a narrow filter its ladder takes up to an hour, and only the faster peer counts.
+		l := graphLadder()
+		l.slowest = 2 * r.best(lanceDB, s.workloads[i].Name).Median
+		r.points = append(r.points, c.climb(&s.workloads[i], index, l)...)
 	}
 	execute(b, c.Conn, "CREATE INDEX by_bucket ON items (bucket)")
 	c.order = "(" + c.order + ") + 0"
