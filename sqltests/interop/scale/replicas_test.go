@@ -46,6 +46,7 @@ func (c *cluster) await(what string, holds func() bool) {
 
 // replicas has each of three gateways take writes, and index the rows of all, at the same time.
 func replicas(t *testing.T) {
+	t.Parallel()
 	const rounds, batch = 4, 1100
 	c := newCluster(t, 8)
 	c.lake.run(createNear)

@@ -13,12 +13,15 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
@@ -37,18 +40,18 @@ func TestScale(t *testing.T) {
 	program = filepath.Join(t.TempDir(), "lancegate")
 	harness.Run(t, exec.CommandContext(t.Context(), "go", "build", "-o", program, "lancegate/cmd/lancegate"))
 	objects, postgres = harness.StartSeaweedFS(t), harness.StartPostgres(t, "fsync=off")
-	// These two set variables of the process.
+	// The first sets a variable of the process. The others run in parallel.
 	t.Run("pylance", pylance)
 	t.Run("without pgvector", withoutPgvector)
-	for name, test := range map[string]func(*testing.T){
-		"equal answers": equalAnswers, "one version": oneVersion, "shares": shares, "warm": warm, "at once": atOnce,
-		"dead shard": deadShard, "set up again": setUpAgain, "replicas": replicas, "spark": spark,
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(t)
-		})
-	}
+	t.Run("spark", spark)
+	t.Run("equal answers", equalAnswers)
+	t.Run("one version", oneVersion)
+	t.Run("shares", shares)
+	t.Run("warm", warm)
+	t.Run("at once", atOnce)
+	t.Run("dead shard", deadShard)
+	t.Run("set up again", setUpAgain)
+	t.Run("replicas", replicas)
 }
 
 // client is a connection to a gateway or to PostgreSQL.
@@ -94,7 +97,7 @@ func startGateway(t *testing.T, lake string, flags ...string) *gateway {
 	t.Helper()
 	target, err := url.Parse(objects.Endpoint)
 	require.NoError(t, err)
-	g, forward, address := &gateway{}, httputil.NewSingleHostReverseProxy(target), harness.FreeAddress(t)
+	g, forward := &gateway{}, httputil.NewSingleHostReverseProxy(target)
 	forward.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if before := g.before.Load(); before != nil {
@@ -109,9 +112,29 @@ func startGateway(t *testing.T, lake string, flags ...string) *gateway {
 		forward.ServeHTTP(w, r)
 	}))
 	t.Cleanup(proxy.Close)
-	g.process = exec.CommandContext(t.Context(), program, append([]string{"serve", lake, "--listen", address, "--s3-endpoint", proxy.URL}, flags...)...)
-	g.Server = harness.StartProcess(t, g.process, address)
+	g.process = exec.CommandContext(t.Context(), program, append([]string{"serve", lake, "--listen", "127.0.0.1:0", "--s3-endpoint", proxy.URL}, flags...)...)
+	g.Address = start(t, g.process)
 	return g
+}
+
+var listening = regexp.MustCompile(`listening address=(\S+) `)
+
+// start returns the address that a gateway has taken. One that was chosen for it could go to a test beside this one.
+func start(t *testing.T, process *exec.Cmd) string {
+	t.Helper()
+	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	require.NoError(t, err)
+	process.Stderr = log
+	require.NoError(t, process.Start())
+	require.NoError(t, log.Close())
+	said := func() string { text, _ := os.ReadFile(log.Name()); return string(text) }
+	t.Cleanup(func() {
+		if _ = process.Wait(); t.Failed() {
+			t.Log("a gateway said:", said())
+		}
+	})
+	require.Eventually(t, func() bool { return listening.MatchString(said()) }, time.Minute, 10*time.Millisecond, "the gateway did not start")
+	return listening.FindStringSubmatch(said())[1]
 }
 
 // bytesRead counts a byte once, however often it was asked for.

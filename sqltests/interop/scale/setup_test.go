@@ -9,6 +9,7 @@ import (
 )
 
 func setUpAgain(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 8, "--s3-delay=0")
 	c.add(300)
 	c.lake.run(`CREATE TABLE "It's" (k int, _distance text, "a ""v""" halfvec(1)); INSERT INTO "It's" SELECT i, 'far', ARRAY[i] FROM generate_series(1, 9) i`)
@@ -36,10 +37,10 @@ func setUpAgain(t *testing.T) {
 
 // withoutPgvector also has odd names, and roles that are no superusers and so must give a password.
 func withoutPgvector(t *testing.T) {
+	t.Parallel()
 	const password, name = `it's \ secret`, `My "Lake's"`
 	c := newCluster(t, 8)
 	c.add(300)
-	t.Setenv("PGPASSWORD", password)
 	c.restart("--password", password)
 	owner, reader := c.database+"_owner", c.database+"_reader"
 	c.local.run("DROP EXTENSION vector; CREATE EXTENSION postgres_fdw; CREATE ROLE " + owner + " LOGIN; CREATE ROLE " + reader + " LOGIN;" +

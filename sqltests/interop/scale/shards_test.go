@@ -41,6 +41,7 @@ func (c *cluster) requireEqualAnswers() {
 }
 
 func equalAnswers(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 48, "--s3-delay=0")
 	c.attach(exactly)
 	require.Empty(t, c.local.query(topTen, c.vector(0)))
@@ -72,6 +73,7 @@ func equalAnswers(t *testing.T) {
 
 // oneVersion has a writer give all rows a new shelf in each commit, while the gateways differ in how late they notice.
 func oneVersion(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 8, "--s3-delay=1h")
 	c.gateways[0] = startGateway(t, c.location, "--background-indexing=false", "--s3-delay=0")
 	c.add(600)
@@ -124,6 +126,7 @@ func oneVersion(t *testing.T) {
 
 // shares counts the bytes that SeaweedFS sends to each gateway, for a table of one fragment and then of one segment.
 func shares(t *testing.T) {
+	t.Parallel()
 	const rows, dimension = 12000, 512
 	c := newCluster(t, dimension)
 	c.add(rows)
@@ -146,6 +149,7 @@ func shares(t *testing.T) {
 
 // warm requires that gateways which have what a search needs ask the store nothing.
 func warm(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 8)
 	c.add(2000)
 	c.lake.run(createNear)
@@ -162,6 +166,7 @@ func warm(t *testing.T) {
 
 // atOnce holds each gateway's first read of vectors back until all three have asked.
 func atOnce(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 256, "--s3-delay=0")
 	c.add(3000)
 	c.attach()
@@ -199,6 +204,7 @@ func atOnce(t *testing.T) {
 }
 
 func deadShard(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 8, "--s3-delay=0")
 	c.add(600)
 	c.attach()

@@ -46,6 +46,7 @@ exit 0
 `
 
 func spark(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 48, "--s3-delay=0")
 	for range 12 {
 		c.add(400)
