@@ -99,9 +99,11 @@ func appendInfinity(dst []byte, v Value) []byte {
 	return append(dst, "infinity"...)
 }
 
+func appendPair(dst []byte, n int64) []byte { return append(dst, '0'+byte(n)/10, '0'+byte(n)%10) }
+
 func appendPadded(dst []byte, n int64, digits int) []byte {
 	if digits == 2 && n < 100 {
-		return append(dst, byte('0'+n/10), byte('0'+n%10))
+		return appendPair(dst, n)
 	}
 	return fmt.Appendf(dst, "%0*d", digits, n)
 }
@@ -112,14 +114,14 @@ func appendDate(dst []byte, days int64) (_ []byte, era string) {
 	if year <= 0 {
 		year, era = 1-year, " BC"
 	}
-	dst = appendPadded(appendPadded(dst, year/100, 2), year%100, 2)
-	return appendPadded(append(appendPadded(append(dst, '-'), month, 2), '-'), day, 2), era
+	dst = appendPair(appendPadded(dst, year/100, 2), year%100)
+	return appendPair(append(appendPair(append(dst, '-'), month), '-'), day), era
 }
 
 func appendClock(dst []byte, micros uint64) []byte {
 	seconds := int64(micros / MicrosPerSecond)
 	dst = append(appendPadded(dst, seconds/3600, 2), ':')
-	dst = appendPadded(append(appendPadded(dst, seconds/60%60, 2), ':'), seconds%60, 2)
+	dst = appendPair(append(appendPair(dst, seconds/60%60), ':'), seconds%60)
 	if fraction := micros % MicrosPerSecond; fraction != 0 {
 		digits := spreadDigits(100 * fraction)
 		dst = binary.LittleEndian.AppendUint64(append(dst, '.'), digits|'0'*everyByte)

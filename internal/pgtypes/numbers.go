@@ -110,8 +110,6 @@ func appendInteger(dst []byte, n int64, size int) []byte {
 	return dst
 }
 
-func formatInteger(dst []byte, v Value, _ *Env) []byte { return strconv.AppendInt(dst, v.Int, 10) }
-
 func integerCodec(typeName string, size int) codec {
 	return codec{
 		parse: func(text string, _ *Env) (Value, error) {

@@ -47,9 +47,9 @@ func formatNumeric(dst []byte, v Value, _ *Env) []byte {
 		dst = append(dst, '-')
 	}
 	n, unit := d.Coeff.Uint64(), smallPowersOfTen[scale]
-	dst = strconv.AppendUint(dst, n/unit, 10)
+	dst = formatInteger(dst, Value{Int: int64(n / unit)}, nil)
 	point := len(dst)
-	dst = strconv.AppendUint(dst, unit+n%unit, 10)
+	dst = formatInteger(dst, Value{Int: int64(unit + n%unit)}, nil)
 	dst[point] = '.' // over the 1 that keeps the fraction's zeros
 	return dst
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -36,14 +37,21 @@ func vectorText(vector []float32) string {
 	return "[" + strings.Join(elements, ",") + "]"
 }
 
-// foreignSearcher prepares a statement that takes a vector's text, if anything, and gives ids first.
-func foreignSearcher(b *testing.B, local *pgx.Conn, query string, texts [][]byte) searcher {
+// foreignSearcher runs a query that takes a vector's text, if anything, and gives ids first. Unless it is prepared,
+// PostgreSQL plans it each time, and spells the vector out in what it sends.
+func foreignSearcher(b *testing.B, local *pgx.Conn, query string, isPrepared bool, texts [][]byte) searcher {
 	b.Helper()
 	statement, err := local.Prepare(b.Context(), query, query)
 	require.NoError(b, err)
+	execute(b, local, "SET plan_cache_mode = "+map[bool]string{true: "force_generic_plan", false: "auto"}[isPrepared])
 	ctx := context.WithoutCancel(b.Context())
 	return func(_ *workload, i int) func() []int64 {
-		result := local.PgConn().ExecStatement(ctx, statement, texts[i:][:len(statement.ParamOIDs)], nil, nil).Read()
+		var result *pgconn.Result
+		if params := texts[i:][:len(statement.ParamOIDs)]; isPrepared {
+			result = local.PgConn().ExecStatement(ctx, statement, params, nil, nil).Read()
+		} else {
+			result = local.PgConn().ExecParams(ctx, query, params, nil, nil, nil).Read()
+		}
 		return func() (ids []int64) {
 			require.NoError(b, result.Err)
 			for _, row := range result.Rows {
@@ -73,33 +81,25 @@ func BenchmarkForeignSearch(b *testing.B) {
 			for _, query := range s.queries {
 				texts = append(texts, []byte(vectorText(query)))
 			}
-			// Under a custom plan the vector reaches the gateway in the statement's text, and under a generic one as a parameter.
-			ways := []struct{ name, plan, query string }{
-				{"a trivial query", "custom", trivial},
-				{"the search relation", "custom", search},
-				{"the search relation, under a generic plan", "generic", search},
-				{"ORDER BY and LIMIT", "custom", "SELECT id, title FROM lake.items ORDER BY embedding " + s.operator() + " $1 LIMIT 10"},
-			}
-			medians, recalls := make([][]float64, len(ways)), make([]float64, len(ways))
-			for range passes {
-				for i, way := range ways {
-					execute(b, local, "SET plan_cache_mode = force_"+way.plan+"_plan")
-					// Spaces make each pass's vectors new to the gateway's cache of statements.
-					for j := range texts {
-						texts[j] = append(texts[j], ' ')
+			queries := []string{trivial, search, "SELECT id, title FROM lake.items ORDER BY embedding " + s.operator() + " $1 LIMIT 10"}
+			fmt.Printf("\n| On %s | Trivial query | Search relation | More by | Recall@10 | ORDER BY and LIMIT |\n|---|---|---|---|---|---|\n", s.name)
+			for _, isPrepared := range []bool{false, true} {
+				medians, recalls := make([][]float64, len(queries)), make([]float64, len(queries))
+				for range passes {
+					// A space makes each pass's vectors new to any cache.
+					for i := range texts {
+						texts[i] = append(texts[i], ' ')
 					}
-					measured := s.workloads[0].pass(foreignSearcher(b, local, way.query, texts), point{})
-					medians[i], recalls[i] = append(medians[i], measured.Median), measured.Recall
+					for i, query := range queries {
+						measured := s.workloads[0].pass(foreignSearcher(b, local, query, isPrepared, texts), point{})
+						medians[i], recalls[i] = append(medians[i], measured.Median), measured.Recall
+					}
 				}
-			}
-			fmt.Printf("\n| Through postgres_fdw, on %s | Recall@10 | Median | Over the trivial query |\n|---|---|---|---|\n", s.name)
-			for i, way := range ways {
-				extra := middle(medians[i]) - middle(medians[0])
-				fmt.Printf("| %s | %.3f | %s | %s |\n", way.name, recalls[i], milliseconds(middle(medians[i])), milliseconds(extra))
-				if way.query == search {
-					assert.GreaterOrEqual(b, recalls[i], targetRecall, way.name)
-					assert.LessOrEqual(b, extra, foreignSearchLimit, way.name)
-				}
+				way, extra := map[bool]string{true: "prepared", false: "planned each time"}[isPrepared], middle(medians[1])-middle(medians[0])
+				fmt.Printf("| %s | %s | %s | %s | %.3f | %s |\n",
+					way, milliseconds(middle(medians[0])), milliseconds(middle(medians[1])), milliseconds(extra), recalls[1], milliseconds(middle(medians[2])))
+				assert.GreaterOrEqual(b, recalls[1], targetRecall, way)
+				assert.LessOrEqual(b, extra, foreignSearchLimit, way)
 			}
 		})
 	}
@@ -120,7 +120,7 @@ var foreignTables = []struct{ name, columns, rows string }{
 
 // BenchmarkForeignScan reads every column of a table through one PostgreSQL, from a gateway and from another PostgreSQL.
 func BenchmarkForeignScan(b *testing.B) {
-	const runs = 5
+	const runs = 7
 	gateway, _ := startLancegate(b, b.TempDir())
 	peer, local := harness.StartPostgres(b, "shared_buffers=1GB", "jit=off"), harness.StartPostgres(b, "jit=off").Connect(b)
 	theirs, ours := peer.Connect(b), gateway.Connect(b)

@@ -3,7 +3,10 @@ package pgtypes
 import (
 	"flag"
 	"math"
+	"strconv"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 )
 
 var floatStride = flag.Uint("float-stride", 401, "the distance between the float32s that are printed; 1 tries all")
@@ -24,6 +27,14 @@ func TestFloat32TextIsThatOfStrconv(t *testing.T) {
 		checkFloatText(t, float32(n)/1024, got, want)
 		checkFloatText(t, float32(n)/1000, got, want)
 		checkFloatText(t, 300000+float32(n)/32, got, want)
+	}
+}
+
+func TestIntegerTextIsThatOfStrconv(t *testing.T) {
+	for n := int64(-3); n < 1e10; n += max(n/1000, 1) {
+		for _, n := range []int64{n, int64(math.Pow10(int(n % 11))), int64(math.Pow10(int(n%11))) - 1} {
+			require.Equal(t, "x"+strconv.FormatInt(n, 10), string(formatInteger([]byte("x"), Value{Int: n}, nil)))
+		}
 	}
 }
 

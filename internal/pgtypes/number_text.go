@@ -79,3 +79,13 @@ func appendFloat32(dst []byte, x float32) []byte {
 	dst = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(append(dst, '.'), first|'0'*everyByte), second|'0'*everyByte)
 	return dst[:len(dst)-zeros]
 }
+
+// formatInteger spares strconv's copy for numbers of up to 8 digits.
+func formatInteger(dst []byte, v Value, _ *Env) []byte {
+	if v.Int <= 0 || v.Int >= 1e8 {
+		return strconv.AppendInt(dst, v.Int, 10)
+	}
+	digits := spreadDigits(uint64(v.Int))
+	zeros := bits.TrailingZeros64(digits) / 8
+	return binary.LittleEndian.AppendUint64(dst, (digits|'0'*everyByte)>>(8*zeros))[:len(dst)+8-zeros]
+}
