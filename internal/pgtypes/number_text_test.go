@@ -11,7 +11,7 @@ import (
 
 var floatStride = flag.Uint("float-stride", 401, "the distance between the float32s that are printed; 1 tries all")
 
-func checkFloatText(t *testing.T, x float32, got, want []byte) {
+func checkFloatText(t *testing.T, x float32, got, want []byte) { //nolint:thelper // marking it on every call would take longer than the check
 	if got, want = appendFloat32(got, x), appendFloat(want, float64(x), 32); string(got) != string(want) {
 		t.Helper()
 		t.Fatalf("%#x is written as %s, not %s", math.Float32bits(x), got, want)

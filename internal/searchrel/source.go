@@ -13,6 +13,7 @@ import (
 	"lancegate/internal/expr"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
+	"lancegate/internal/sqlerr"
 	"lancegate/internal/tabledef"
 	"lancegate/pushdown"
 )
@@ -51,11 +52,7 @@ func (s *Source) Plan(ctx context.Context, request *pushdown.Request) (pushdown.
 	}
 	args := s.arguments(request.Filter)
 	if refusal := s.check(args); refusal != nil {
-		return pushdown.Access{
-			Method: pushdown.SeqScan, TableRows: 1, ExaminedRows: hopelessRows,
-			Details: func() [][2]string { return [][2]string{{"Refused", refusal.Message}} },
-			Open:    func(context.Context) (pushdown.Stream, error) { return nil, refusal },
-		}, nil
+		return refusing(refusal), nil //nolint:nilerr // Open gives it
 	}
 	s, err := s.asOf(ctx, request.Env, args.given[plan.SearchAsOf])
 	if err != nil {
@@ -77,6 +74,14 @@ func (s *Source) Plan(ctx context.Context, request *pushdown.Request) (pushdown.
 		return found, nil
 	}
 	return access, err
+}
+
+func refusing(refusal *sqlerr.Error) pushdown.Access {
+	return pushdown.Access{
+		Method: pushdown.SeqScan, TableRows: 1, ExaminedRows: hopelessRows,
+		Details: func() [][2]string { return [][2]string{{"Refused", refusal.Message}} },
+		Open:    func(context.Context) (pushdown.Stream, error) { return nil, refusal },
+	}
 }
 
 // stream puts the arguments beside the rows that the search has found.

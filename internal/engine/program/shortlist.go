@@ -121,8 +121,14 @@ func (p *printer) chooseShortlist(s *plan.Select, key plan.SortKey) (reason stri
 		}
 		list.rows, list.isGuess, p.program.Expects = max(list.rows, leastWanted)*p.Shortlist, true, limit
 	}
-	p.shortlists[table], p.program.Searches = list, p.program.Searches || p.nesting == 1 && !search.IsRough && p.hasIndex(table, search)
+	p.useShortlist(table, list, search)
 	return ""
+}
+
+func (p *printer) useShortlist(table *plan.Table, list *shortlist, search *pushdown.Search) {
+	if p.shortlists[table] = list; p.nesting == 1 && !search.IsRough {
+		p.program.Searches = p.hasIndex(table, search)
+	}
 }
 
 // wanted returns a query's limit and offset, or a limit of 0 unless both are known and small.

@@ -176,13 +176,12 @@ func newShop(t *testing.T, postgres harness.Server) *pair {
 	return p
 }
 
-// requireSame runs statements on the foreign tables and on their mirror, and returns the output.
-func (p *pair) requireSame(statements string) string {
+// requireSame runs statements on the foreign tables and on their mirror.
+func (p *pair) requireSame(statements string) {
 	p.t.Helper()
 	want := p.local.run("SET search_path = mirror, public; " + statements)
 	require.NotEmpty(p.t, want, statements)
 	require.Equal(p.t, want, p.local.run("SET search_path = lake, public; "+statements), statements)
-	return want
 }
 
 var parameter = regexp.MustCompile(`\$\d+::([\w.]+(?: with time zone)?(?:\(\d+\))?(?:\[\])?)`)
