@@ -37,6 +37,24 @@ func TestVersionsPruneFragmentsAndCombineWithACoveredSearch(t *testing.T) {
 	assert.Contains(t, c.words("EXPLAIN ANALYZE SELECT id FROM changes('t', 3)"), "Fragments: read=1 skipped=2")
 }
 
+func TestThePollingJobOfTheManual(t *testing.T) {
+	manual, err := os.ReadFile(harness.Root("docs", "history.md"))
+	require.NoError(t, err)
+	_, job, _ := strings.Cut(string(manual), "```sql\n")
+	job, _, _ = strings.Cut(job, "```")
+	for _, format := range []string{"lance", "hudi"} {
+		c := hudiClient{t, harness.StartGateway(t, t.TempDir()).Connect(t)}
+		for _, statements := range []string{
+			"CREATE TABLE trips (id int, fare int) USING " + format + "; CREATE TABLE copied (id int, fare int); CREATE TABLE watermark AS SELECT NULL::text AS cursor",
+			job, "INSERT INTO trips VALUES (1)", "INSERT INTO trips VALUES (2)", job, job, "INSERT INTO trips VALUES (3)", job,
+		} {
+			_, err := c.connection.Exec(t.Context(), statements)
+			require.NoError(t, err, statements)
+		}
+		assert.Equal(t, "1 2 3", c.words("SELECT id FROM copied ORDER BY id"), format)
+	}
+}
+
 func TestHudiTimesFollowTheZoneOfTheWriter(t *testing.T) {
 	inEachVersion(t, func(c hudiClient, table *huditest.Table) {
 		insert(table, 10, row(10, 1, 0, ""))

@@ -122,10 +122,23 @@ func (c *counter) Write(data []byte) (int, error) {
 	return c.Writer.Write(data)
 }
 
+// markPartition writes the file by which Hudi's readers know a partition's folder.
+func (c *Change) markPartition(ctx context.Context, partition string) error {
+	at := c.described
+	key := at.keyOf(partition, ".hoodie_partition_metadata")
+	_, err := at.Lake.Stat(ctx, key)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = at.Lake.PutIfAbsent(ctx, key, properties{"commitTime": c.instant, "partitionDepth": strconv.Itoa(len(at.config.names(partitionKey)))}.encode())
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return err
+}
+
 func (c *Change) writeFile(ctx context.Context, number int, batches []columnar.Batch) error {
 	at, f := c.described, &c.files[number]
-	marker := properties{"commitTime": c.instant, "partitionDepth": strconv.Itoa(len(at.config.names(partitionKey)))}
-	if err := at.Lake.PutIfAbsent(ctx, at.keyOf(f.Partition, ".hoodie_partition_metadata"), marker.encode()); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := c.markPartition(ctx, f.Partition); err != nil {
 		return err
 	}
 	upload, err := at.Lake.Create(ctx, at.keyOf(f.Partition, f.base.name))

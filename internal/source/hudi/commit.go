@@ -106,7 +106,7 @@ func (c *Change) takeInstant(ctx context.Context) error {
 		c.instant = "" // which may be another's
 		return err
 	}
-	return now.Lake.Put(ctx, c.instantKey(inflightSuffix), nil)
+	return now.Lake.Replace(ctx, c.instantKey(inflightSuffix), nil) // the requested file is what must outlast a crash
 }
 
 func (c *Change) dropInstant(ctx context.Context) (err error) {

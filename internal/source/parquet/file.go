@@ -92,14 +92,14 @@ func Position(fields []arrow.Field, name string) int {
 func (f *File) readFooter(ctx context.Context) (*footer, error) {
 	parsed, in := &footer{}, &input{file: f, ctx: ctx}
 	return parsed, in.guard(func() error {
-		reader, err := in.open()
+		reader, err := in.open(memory.DefaultAllocator)
 		if err != nil {
 			return err
 		}
 		parsed.metadata = reader.MetaData()
 		if parsed.metadata.IsSetEncryptionAlgorithm() {
 			return sqlerr.Unsupported("encrypted Parquet files are not supported")
-		} else if parsed.manifest, err = pqarrow.NewSchemaManifest(parsed.metadata.Schema, parsed.metadata.KeyValueMetadata(), &arrowOptions); err != nil {
+		} else if parsed.manifest, err = pqarrow.NewSchemaManifest(parsed.metadata.Schema, parsed.metadata.KeyValueMetadata(), &pqarrow.ArrowReadProperties{}); err != nil {
 			return err
 		}
 		// Hudi keeps a Bloom filter of some hundred kilobytes there.
@@ -123,7 +123,7 @@ func (f *footer) divide(fileSize int64) error {
 			column, err := group.ColumnChunk(leaf)
 			if err != nil {
 				return err
-			} else if column.TotalCompressedSize() > fileSize || column.NumValues() < int64(rows) {
+			} else if column.TotalCompressedSize() > fileSize || column.TotalCompressedSize() < 0 || column.NumValues() < int64(rows) {
 				return fmt.Errorf("a column of row group %d is inconsistent", at)
 			}
 			const usualWidth = 4
@@ -140,8 +140,6 @@ func (f *footer) divide(fileSize int64) error {
 	}
 	return nil
 }
-
-var arrowOptions = pqarrow.ArrowReadProperties{BatchSize: maxChunkRows}
 
 // input is a file as the library wants it. One goroutine may use it at a time.
 type input struct {
@@ -169,9 +167,11 @@ func (in *input) ReadAt(into []byte, offset int64) (int, error) {
 	return 0, err
 }
 
-func (in *input) open(options ...file.ReadOption) (*file.Reader, error) {
-	properties := parquet.NewReaderProperties(memory.DefaultAllocator)
-	properties.BufferedStreamEnabled, properties.BufferSize = true, 1<<20
+func (in *input) open(allocator memory.Allocator, options ...file.ReadOption) (*file.Reader, error) {
+	// A column of a small file is read whole, and any other a piece at a time.
+	const smallFile, piece = 4 << 20, 1 << 20
+	properties := parquet.NewReaderProperties(allocator)
+	properties.BufferedStreamEnabled, properties.BufferSize = in.file.Identity.Size > smallFile, piece
 	return file.NewParquetReader(io.NewSectionReader(in, 0, in.file.Identity.Size), append(options, file.WithReadProps(properties))...)
 }
 

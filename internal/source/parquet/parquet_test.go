@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -24,7 +25,7 @@ func encode(tb testing.TB, groupRows int64, column arrow.Array) []byte {
 	tb.Helper()
 	var data bytes.Buffer
 	table := array.NewTableFromSlice(arrow.NewSchema([]arrow.Field{{Name: "a", Type: column.DataType(), Nullable: true}}, nil), [][]arrow.Array{{column}})
-	require.NoError(tb, pqarrow.WriteTable(table, &data, groupRows, parquet.NewWriterProperties(), pqarrow.DefaultWriterProps()))
+	require.NoError(tb, pqarrow.WriteTable(table, &data, groupRows, parquet.NewWriterProperties(parquet.WithDataPageSize(20_000)), pqarrow.DefaultWriterProps()))
 	return data.Bytes()
 }
 
@@ -54,6 +55,29 @@ func TestChunksCanBeReadInAnyOrder(t *testing.T) {
 	assert.Equal(t, []int64{-5, 9*maxChunkRows - 5}, []int64{bounds.Min.Int, bounds.Max.Int})
 	assert.True(t, bounds.NoNulls)
 	assert.Nil(t, f.Bounds(0, 0, pgtypes.Text).Min, "numbers do not order as their texts do")
+}
+
+func TestFlatColumnsComeBack(t *testing.T) {
+	for seed := range uint64(12) {
+		random, nulls := rand.New(rand.NewPCG(seed, 0)), []float64{0, 0.3, 1}[seed%3]
+		builder := array.NewBuilder(memory.DefaultAllocator, []arrow.DataType{arrow.BinaryTypes.String, arrow.PrimitiveTypes.Float64}[seed%2])
+		for range maxChunkRows + 9000 {
+			if random.Float64() < nulls {
+				builder.AppendNull()
+			} else {
+				require.NoError(t, builder.AppendValueFromString(strconv.FormatUint(random.Uint64N(1<<(5*seed+1)), 10)))
+			}
+		}
+		want := builder.NewArray()
+		f, err := Parse(t.Context(), "f", encode(t, 1<<20, want))
+		require.NoError(t, err)
+		reader := f.NewReader()
+		for at, chunk := range f.Chunks {
+			got, err := reader.Read(t.Context(), at, 0)
+			require.NoError(t, err)
+			require.True(t, array.SliceEqual(want, int64(chunk.First), int64(chunk.First+chunk.Rows), got, 0, int64(got.Len())), "seed %d", seed)
+		}
+	}
 }
 
 func TestConform(t *testing.T) {
@@ -103,11 +127,12 @@ func readDamaged(t *testing.T, data []byte) {
 }
 
 func TestDamageIsReported(t *testing.T) {
-	whole := sample(t)
-	for at := range whole {
-		damaged := slices.Clone(whole)
-		damaged[at] ^= 0x55
-		readDamaged(t, damaged)
+	for _, whole := range [][]byte{sample(t), encode(t, 9, fromJSON(t, arrow.BinaryTypes.String, `["a", null, "b"]`))} {
+		for at := range whole {
+			damaged := slices.Clone(whole)
+			damaged[at] ^= 0x55
+			readDamaged(t, damaged)
+		}
 	}
 }
 

@@ -84,11 +84,17 @@ func (r *Reader) Read(ctx context.Context, chunk, field int) (column arrow.Array
 
 func (d *decoder) start(ctx context.Context, at place) (ColumnReader, error) {
 	f := d.input.file
-	opened, err := d.input.open(file.WithMetadata(f.metadata))
+	opened, err := d.input.open(recycler{}, file.WithMetadata(f.metadata))
 	if err != nil {
 		return nil, err
 	}
-	arrays, err := pqarrow.NewFileReader(opened, arrowOptions, memory.DefaultAllocator)
+	if flat, err := openFlat(opened.RowGroup(at.group), &f.manifest.Fields[at.field], f.Fields[at.field].Type); flat != nil || err != nil {
+		return flat, err
+	} else if opened, err = d.input.open(memory.DefaultAllocator, file.WithMetadata(f.metadata)); err != nil {
+		return nil, err
+	}
+	// The library reserves room for a whole batch at once.
+	arrays, err := pqarrow.NewFileReader(opened, pqarrow.ArrowReadProperties{BatchSize: int64(f.Chunks[d.next].Rows)}, memory.DefaultAllocator)
 	if err != nil {
 		return nil, err
 	}

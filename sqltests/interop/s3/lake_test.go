@@ -22,7 +22,7 @@ import (
 )
 
 func sqlCases(t *testing.T) {
-	for _, file := range strings.Fields(`gateway/lake gateway/explain gateway/upkeep postgres/copy postgres/stored postgres/transactions
+	for _, file := range strings.Fields(`gateway/hudi gateway/history gateway/lake gateway/explain gateway/upkeep postgres/copy postgres/stored postgres/transactions
 		postgres/savepoints postgres/vectors postgres/catalog_tools postgres/queries/joins postgres/queries/searches
 		postgres/changes/insert postgres/changes/update postgres/changes/merge
 		postgres/definitions/columns postgres/definitions/renames postgres/definitions/views`) {
