@@ -83,9 +83,10 @@ func (f *Fragment) readStamps(ctx context.Context, field *file.Field, rows file.
 				}
 			}
 			value := int64(run.Updated)
-			if field == CreatedVersion {
+			switch field {
+			case CreatedVersion:
 				value = int64(run.Created)
-			} else if field == UpdatedTime {
+			case UpdatedTime:
 				if value = written.UnixMicro(); written.IsZero() {
 					validity.SetNull(len(values))
 				}

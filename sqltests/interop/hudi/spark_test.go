@@ -21,10 +21,10 @@ import (
 
 var keep = flag.Bool("keep-tables", false, "replace the archive of Spark's tables that the other tests read")
 
-func spark(t *testing.T, script, hudiVersion string, args ...string) string {
+func spark(t *testing.T, script, hudiVersion string, args ...string) {
 	t.Helper()
 	args = append([]string{"-B", script, harness.Peer(t, "hudi/hudi-spark3.5-bundle_2.12-"+hudiVersion+".jar")}, args...)
-	return harness.Run(t, exec.CommandContext(t.Context(), harness.Peer(t, "hudi-spark/bin/python"), args...))
+	harness.Run(t, exec.CommandContext(t.Context(), harness.Peer(t, "hudi-spark/bin/python"), args...))
 }
 
 func TestSparkMakesTables(t *testing.T) {
