@@ -117,4 +117,8 @@ func TestHudiWritesBesideOthers(t *testing.T) {
 	assert.DirExists(t, filepath.Join(lake, "u/.hoodie"))
 	c.words("DROP TABLE u")
 	assert.NoDirExists(t, filepath.Join(lake, "u"))
+	for _, statement := range []string{"BEGIN", "CREATE TABLE u USING hudi AS SELECT 1 AS id", "SELECT id FROM u", "ROLLBACK"} {
+		c.words(statement)
+	}
+	assert.NoDirExists(t, filepath.Join(lake, "u"))
 }
