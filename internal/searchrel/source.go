@@ -52,7 +52,7 @@ func (s *Source) Plan(ctx context.Context, request *pushdown.Request) (pushdown.
 	}
 	args := s.arguments(request.Filter)
 	if refusal := s.check(args); refusal != nil {
-		return refusing(refusal), nil //nolint:nilerr // Open gives it
+		return refusing(refusal), nil
 	}
 	s, err := s.asOf(ctx, request.Env, args.given[plan.SearchAsOf])
 	if err != nil {
