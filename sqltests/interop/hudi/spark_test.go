@@ -67,7 +67,7 @@ func TestSparkReadsAndTakesOverOurTables(t *testing.T) {
 	spark(t, "take_over.py", "1.2.0", lake)
 	rows, err := huditest.Rows(t, connection, "SELECT id, n, v::text FROM t_all ORDER BY id")
 	require.NoError(t, err)
-	assert.Equal(t, []string{`[1,9,"[1,2]"]`, "[2,null,null]"}, rows)
+	assert.Equal(t, []string{`[1,9,"{1,2}"]`, "[2,null,null]"}, rows, "Spark's schema has an array where ours had a vector")
 	_, err = connection.Exec(t.Context(), "INSERT INTO t_all (id) VALUES (3)")
 	assert.ErrorContains(t, err, "another engine has committed")
 }

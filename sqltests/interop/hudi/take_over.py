@@ -23,7 +23,7 @@ update = (
     spark.read.format("hudi")
     .load(f"{lake}/t_all")
     .where("id = 1")
-    .selectExpr("id", "9 AS n", "price", "day", "v", "tags", "city")
+    .selectExpr("id", "9 AS n", "price", "day", "v", "array('b') AS tags", "city")
 )
 options = {
     "hoodie.write.table.version": "8",
