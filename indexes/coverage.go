@@ -42,6 +42,23 @@ func (c *coverage) address(id uint64) (uint64, bool) {
 	return c.runs[at].address + id - c.runs[at].id, true
 }
 
+// eachCounted reads all of the segment's ids, past the cache, and visits the rows whose entries count.
+func (c *coverage) eachCounted(ctx context.Context, visit func(row int, address uint64)) error {
+	const idsPerRead = 256 << 10
+	for start := 0; start < c.Rows; start += idsPerRead {
+		ids, err := c.IDsOver(ctx, file.Range{Start: start, End: min(start+idsPerRead, c.Rows)})
+		if err != nil {
+			return err
+		}
+		for i, id := range ids {
+			if address, counts := c.address(id); counts {
+				visit(start+i, address)
+			}
+		}
+	}
+	return nil
+}
+
 // sealed returns the coverage ready for searches. Its segment and runs must not change after that.
 func (c *coverage) sealed() *coverage {
 	if c.stale = nil; !c.intact {

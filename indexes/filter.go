@@ -211,7 +211,6 @@ func (s *searcher) maskedRows(span file.Range, capacity int) []int32 {
 
 // places gives, by fragment and offset, each table row's place in the segment. It counts from 1, and 0 is none.
 func (s *searcher) places(ctx context.Context) (map[uint32][]uint32, error) {
-	const idsPerRead = 256 << 10
 	snapshot := s.index.snapshot
 	key := store.CacheKey{Object: snapshot.Identity, Kind: "places " + s.index.share.label() + s.index.Name, Part: [3]int{int(s.ref >> refRowBits), int(s.Metric)}}
 	return store.Cached(snapshot.Table.Cache, key, func() (map[uint32][]uint32, int, error) {
@@ -222,17 +221,7 @@ func (s *searcher) places(ctx context.Context) (map[uint32][]uint32, error) {
 				size += 4 * len(places[id])
 			}
 		}
-		for start := 0; start < s.Rows; start += idsPerRead {
-			ids, err := s.IDsOver(ctx, file.Range{Start: start, End: min(start+idsPerRead, s.Rows)})
-			if err != nil {
-				return nil, 0, err
-			}
-			for i, id := range ids {
-				if address, counts := s.address(id); counts {
-					places[uint32(address>>32)][uint32(address)] = uint32(start + i + 1)
-				}
-			}
-		}
-		return places, size, nil
+		err := s.eachCounted(ctx, func(row int, address uint64) { places[uint32(address>>32)][uint32(address)] = uint32(row + 1) })
+		return places, size, err
 	})
 }

@@ -163,20 +163,11 @@ func (s *Share) Among(ctx context.Context, ranges []Rows) (*roaring64.Bitmap, er
 
 // members reads the row ids of the shard's own lists.
 func (s *Share) members(ctx context.Context) (*roaring64.Bitmap, error) {
-	const idsPerRead = 256 << 10
 	return store.Cached(s.snapshot.Table.Cache, store.CacheKey{Object: s.snapshot.Identity, Kind: s.name + "members"}, func() (*roaring64.Bitmap, int, error) {
 		members := s.known.Clone()
 		for _, c := range s.sliced {
-			for start := 0; start < c.Rows; start += idsPerRead {
-				ids, err := c.IDsOver(ctx, file.Range{Start: start, End: min(start+idsPerRead, c.Rows)})
-				if err != nil {
-					return nil, 0, failure(s.lead.Name, err)
-				}
-				for _, id := range ids {
-					if address, counts := c.address(id); counts {
-						members.Add(address)
-					}
-				}
+			if err := c.eachCounted(ctx, func(_ int, address uint64) { members.Add(address) }); err != nil {
+				return nil, 0, failure(s.lead.Name, err)
 			}
 		}
 		return members, int(members.GetSizeInBytes()), nil
