@@ -46,12 +46,7 @@ func (h *hudiTables) find(name tabledef.Name) *hudiTable {
 
 // pin takes nil to let a name go.
 func (h *hudiTables) pin(name tabledef.Name, source *hudi.Source) {
-	pinned := map[tabledef.Name]*hudi.Source{}
-	maps.Copy(pinned, h.pinned)
-	if pinned[name] = source; source == nil {
-		delete(pinned, name)
-	}
-	h.pinned = pinned
+	h.pinned = withPin(h.pinned, name, source)
 }
 
 // committedHudi returns a table without the transaction's changes, or nil.

@@ -164,12 +164,17 @@ func (t *Transaction) committed(ctx context.Context, name tabledef.Name) (*lance
 
 // pin takes nil to let a name go.
 func (t *Transaction) pin(name tabledef.Name, source *lance.Source) {
-	pinned := map[tabledef.Name]*lance.Source{}
-	maps.Copy(pinned, t.pinned)
+	t.pinned = withPin(t.pinned, name, source)
+}
+
+// withPin returns a changed copy, which lacks the name if the source is nil.
+func withPin[S any](old map[tabledef.Name]*S, name tabledef.Name, source *S) map[tabledef.Name]*S {
+	pinned := map[tabledef.Name]*S{}
+	maps.Copy(pinned, old)
 	if pinned[name] = source; source == nil {
 		delete(pinned, name)
 	}
-	t.pinned = pinned
+	return pinned
 }
 
 // movePin lets the version that the transaction has seen follow a rename.
