@@ -1,5 +1,11 @@
 package tabledef
 
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
 // Entry is a table as a definition file or a metastore knows it: where its files are, and how to read them.
 type Entry struct {
 	Name string
@@ -48,4 +54,33 @@ type DataType struct {
 	// Element is that of an array, or a map's value.
 	Key, Element *DataType
 	Fields       []Field
+}
+
+// EscapePartition spells a column's name or a value as Hive does in the name of a folder.
+func EscapePartition(text string) string {
+	var escaped strings.Builder
+	for _, c := range []byte(text) {
+		if c < ' ' || strings.IndexByte("\"#%'*/:=?\\\x7f{[]^", c) >= 0 {
+			fmt.Fprintf(&escaped, "%%%02X", c)
+		} else {
+			escaped.WriteByte(c)
+		}
+	}
+	return escaped.String()
+}
+
+// UnescapePartition undoes EscapePartition, and the percent-encoding of other writers. A % that starts no escape stands for itself.
+func UnescapePartition(text string) string {
+	var plain strings.Builder
+	for i := 0; i < len(text); i++ {
+		if text[i] == '%' && i+2 < len(text) {
+			if c, err := strconv.ParseUint(text[i+1:i+3], 16, 8); err == nil {
+				plain.WriteByte(byte(c))
+				i += 2
+				continue
+			}
+		}
+		plain.WriteByte(text[i])
+	}
+	return plain.String()
 }

@@ -29,8 +29,11 @@ type Index struct {
 
 // The access methods.
 const (
-	LanceFormat = "lance"
-	HudiFormat  = "hudi"
+	LanceFormat   = "lance"
+	HudiFormat    = "hudi"
+	ParquetFormat = "parquet"
+	DeltaFormat   = "delta"
+	IcebergFormat = "iceberg"
 	// VectorIndex is the method of the indexes that Lancegate builds and searches.
 	VectorIndex = "ivf_rq"
 	// KeyIndex is the method that PostgreSQL's clients expect of a key.
