@@ -14,13 +14,14 @@ import (
 // mayImport holds the packages of this module that each folder may import, apart from its own and
 // the two that serve all. It is the table in docs/architecture.md.
 var mayImport = map[string]string{
-	"cmd/lancegate":           "pgwire internal/session internal/engine internal/catalog internal/store internal/demo internal/console internal/load internal/fdw",
+	"cmd/lancegate":           "pgwire internal/session internal/engine internal/catalog internal/store internal/demo internal/console internal/load internal/fdw metastore_sync",
 	"pgwire":                  "internal/session internal/pgtypes internal/plan",
 	"sqlplan":                 "internal/plan internal/expr internal/pgtypes internal/tabledef knn",
 	"pushdown":                "internal/plan internal/expr internal/pgtypes internal/tabledef internal/columnar knn",
 	"indexes":                 "lancefmt knn internal/store internal/columnar",
 	"knn":                     "",
 	"lancefmt":                "internal/store internal/columnar",
+	"metastore_sync":          "internal/tabledef",
 	"internal/session":        "internal/estimate sqlplan pushdown internal/searchrel internal/indexer internal/locks internal/execute internal/engine internal/fastpath internal/write internal/catalog internal/copyformat internal/plan internal/expr internal/pgtypes internal/tabledef",
 	"internal/fastpath":       "internal/estimate pushdown internal/explain internal/plan internal/expr internal/pgtypes",
 	"internal/execute":        "internal/engine internal/fastpath internal/explain internal/plan internal/expr internal/pgtypes",
@@ -56,8 +57,8 @@ var mayImport = map[string]string{
 // onlyIn holds the outside packages that stay behind one door.
 var onlyIn = map[string]string{
 	"os":                               "cmd/lancegate internal/store internal/engine internal/load internal/damagetest",
-	"net":                              "cmd/lancegate pgwire internal/store",
-	"github.com/aws":                   "internal/store",
+	"net":                              "cmd/lancegate pgwire internal/store metastore_sync/hms",
+	"github.com/aws":                   "internal/store metastore_sync/glue",
 	"github.com/pganalyze/pg_query_go": "sqlplan",
 	"github.com/duckdb":                "internal/engine",
 }
