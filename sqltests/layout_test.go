@@ -35,7 +35,7 @@ var mayImport = map[string]string{
 	"internal/catalog":        "pushdown internal/history internal/source internal/store internal/plan internal/expr internal/pgtypes internal/tabledef internal/columnar",
 	"internal/source/lance":   "pushdown indexes lancefmt knn internal/history internal/source/prune internal/plan internal/store internal/expr internal/pgtypes internal/tabledef internal/columnar",
 	"internal/source/hudi":    "pushdown lancefmt internal/source/parquet internal/source/prune internal/store internal/expr internal/pgtypes internal/tabledef internal/columnar",
-	"internal/source/parquet": "internal/source/prune internal/store internal/pgtypes internal/columnar",
+	"internal/source/parquet": "internal/source/prune internal/store internal/pgtypes internal/tabledef internal/columnar",
 	"internal/source/prune":   "internal/expr internal/pgtypes",
 	"internal/history":        "pushdown internal/plan internal/expr internal/pgtypes internal/tabledef internal/columnar",
 	"internal/plan":           "internal/expr internal/pgtypes internal/tabledef knn",
@@ -52,7 +52,15 @@ var mayImport = map[string]string{
 	"internal/sqlerr":         "",
 	"internal/demo":           "",
 	"internal/damagetest":     "lancefmt internal/store internal/columnar",
+
+	"internal/source/fileset":    filesetImports + " pushdown internal/expr",
+	"internal/source/parquetdir": filesetImports,
+	"internal/source/delta":      filesetImports,
+	"internal/source/iceberg":    filesetImports,
 }
+
+// filesetImports is for the formats whose tables are a list of Parquet files.
+const filesetImports = "internal/source/fileset internal/source/parquet internal/source/prune internal/store internal/pgtypes internal/tabledef internal/columnar"
 
 // onlyIn holds the outside packages that stay behind one door.
 var onlyIn = map[string]string{
@@ -60,6 +68,7 @@ var onlyIn = map[string]string{
 	"net":                              "cmd/lancegate pgwire internal/store metastore_sync/hms",
 	"github.com/aws":                   "internal/store metastore_sync/glue",
 	"github.com/pganalyze/pg_query_go": "sqlplan",
+	"github.com/apache/iceberg-go":     "internal/source/iceberg",
 	"github.com/duckdb":                "internal/engine",
 }
 

@@ -2,7 +2,9 @@ package parquet
 
 import (
 	"encoding/binary"
+	"math"
 	"math/big"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet"
@@ -13,7 +15,7 @@ import (
 )
 
 // Bounds returns what the statistics say of a field in a row group, as values of the type that the table gives it.
-// Floats have no bounds, because writers leave NaN out of them.
+// Floats have no upper bound, because writers leave out NaN, which PostgreSQL takes for the greatest.
 func (f *File) Bounds(group, field int, t pgtypes.Type) (bounds prune.Bounds) {
 	node := &f.manifest.Fields[field]
 	if !node.IsLeaf() || arrow.IsNested(node.Field.Type.ID()) {
@@ -34,6 +36,13 @@ func (f *File) Bounds(group, field int, t pgtypes.Type) (bounds prune.Bounds) {
 		}
 		if stored := f.Fields[field].Type; stats.HasMinMax() {
 			bounds.Min, bounds.Max = boundOf(stats.EncodeMin(), column.Type(), stored, t), boundOf(stats.EncodeMax(), column.Type(), stored, t)
+			if arrow.IsFloating(stored.ID()) {
+				bounds.Min = leastFloat(stats.EncodeMin(), stored, t)
+			} else if stamp, isStamp := stored.(*arrow.TimestampType); isStamp && stamp.Unit == arrow.Nanosecond && bounds.Max != nil && bounds.Max.Int < 0 {
+				bounds.Max.Int++ // a cast to microseconds rounds towards zero
+			} else if f.isJulian && (isStamp || stored.ID() == arrow.DATE32) && (bounds.Min == nil || !f.isSure(bounds.Min.Int, stored)) {
+				bounds.Min, bounds.Max = nil, nil
+			}
 		}
 		return nil
 	})
@@ -66,8 +75,12 @@ func boundOf(plain []byte, physical parquet.Type, stored arrow.DataType, t pgtyp
 			return &day
 		}
 	case *arrow.TimestampType:
-		if stored.Unit == arrow.Microsecond && (t.Is(pgtypes.Timestamp) || t.Is(pgtypes.Timestamptz)) {
-			return &pgtypes.Value{Int: number}
+		if t.Is(pgtypes.Timestamp) || t.Is(pgtypes.Timestamptz) {
+			return microsOf(number, stored.Unit)
+		}
+	case *arrow.BooleanType:
+		if t.Is(pgtypes.Bool) {
+			return new(pgtypes.BoolValue(plain[0]&1 != 0))
 		}
 	case *arrow.Decimal128Type:
 		if unscaled := big.NewInt(number); t.Is(pgtypes.Numeric) {
@@ -78,6 +91,28 @@ func boundOf(plain []byte, physical parquet.Type, stored arrow.DataType, t pgtyp
 		}
 	}
 	return nil
+}
+
+func microsOf(number int64, unit arrow.TimeUnit) *pgtypes.Value {
+	if unit == arrow.Nanosecond {
+		return &pgtypes.Value{Int: pgtypes.FloorDiv(number, 1000)}
+	} else if factor := int64(unit.Multiplier() / time.Microsecond); number*factor/factor == number {
+		return &pgtypes.Value{Int: number * factor}
+	}
+	return nil
+}
+
+func leastFloat(plain []byte, stored arrow.DataType, t pgtypes.Type) *pgtypes.Value {
+	least := math.NaN()
+	if stored.ID() == arrow.FLOAT32 && (t.Is(pgtypes.Float4) || t.Is(pgtypes.Float8)) {
+		least = float64(math.Float32frombits(binary.LittleEndian.Uint32(plain)))
+	} else if stored.ID() == arrow.FLOAT64 && t.Is(pgtypes.Float8) {
+		least = math.Float64frombits(binary.LittleEndian.Uint64(plain))
+	}
+	if math.IsNaN(least) {
+		return nil
+	}
+	return new(pgtypes.FloatValue(least))
 }
 
 // Unscaled reads the digits of a decimal as Parquet and Avro store them: big-endian, in two's complement.

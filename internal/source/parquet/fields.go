@@ -1,15 +1,32 @@
 package parquet
 
 import (
+	"strconv"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 )
+
+const fieldIDKey = "PARQUET:field_id"
+
+// NoID stands for the id of a field that has none.
+const NoID = -1
+
+// FieldID returns the number by which a table format knows a field of a file, or NoID.
+func FieldID(field arrow.Field) int {
+	text, _ := field.Metadata.GetValue(fieldIDKey)
+	if id, err := strconv.Atoi(text); err == nil && id >= 0 {
+		return id
+	}
+	return NoID
+}
 
 // Simplify has the library read a field in a plain layout, and returns what the result is then to be seen as.
 func Simplify(node *pqarrow.SchemaField) arrow.Field {
 	field := *node.Field
 	if extension, ok := field.Type.(arrow.ExtensionType); ok {
-		field.Type, field.Metadata = extension.StorageType(), arrow.MetadataFrom(map[string]string{"ARROW:extension:name": extension.ExtensionName()})
+		kept := map[string]string{"ARROW:extension:name": extension.ExtensionName(), fieldIDKey: strconv.Itoa(FieldID(field))}
+		field.Type, field.Metadata = extension.StorageType(), arrow.MetadataFrom(kept)
 	}
 	if dictionary, ok := field.Type.(*arrow.DictionaryType); ok {
 		field.Type = dictionary.ValueType

@@ -39,6 +39,8 @@ type File struct {
 	lake     store.Store
 	// contents is nil unless the file is in memory.
 	contents []byte
+	// isPinned makes a read fail once another object has taken the key.
+	isPinned bool
 }
 
 type footer struct {
@@ -49,6 +51,7 @@ type footer struct {
 
 	metadata *metadata.FileMetaData
 	manifest *pqarrow.SchemaManifest
+	calendar
 }
 
 // Chunk is a run of rows within one row group.
@@ -63,6 +66,16 @@ func Open(ctx context.Context, lake store.Store, cache *store.Cache, key string)
 	if f.Identity, err = lake.Stat(store.AllowStale(ctx), key); err != nil {
 		return nil, err
 	}
+	return f, f.load(ctx, cache)
+}
+
+// OpenExactly is Open for the object with an identity, and for no later one under its key.
+func OpenExactly(ctx context.Context, lake store.Store, cache *store.Cache, identity store.Identity) (*File, error) {
+	f := &File{lake: lake, Identity: identity, isPinned: true}
+	return f, f.load(ctx, cache)
+}
+
+func (f *File) load(ctx context.Context, cache *store.Cache) (err error) {
 	f.footer, err = store.Cached(cache, store.CacheKey{Object: f.Identity, Kind: "parquet footer"}, func() (*footer, int, error) {
 		parsed, err := f.readFooter(ctx)
 		if err != nil {
@@ -71,7 +84,14 @@ func Open(ctx context.Context, lake store.Store, cache *store.Cache, key string)
 		const bytesPerColumnChunk = 1024
 		return parsed, bytesPerColumnChunk * parsed.metadata.NumColumns() * (1 + parsed.metadata.NumRowGroups()), nil
 	})
-	return f, err
+	return err
+}
+
+func (f *File) object(ctx context.Context) (store.Object, error) {
+	if f.isPinned {
+		return store.Reopen(ctx, f.lake, f.Identity)
+	}
+	return store.OpenSized(ctx, f.lake, f.Identity.Key, f.Identity.Size)
 }
 
 // Parse is Open for a file in memory. The name is for errors.
@@ -102,9 +122,11 @@ func (f *File) readFooter(ctx context.Context) (*footer, error) {
 		} else if parsed.manifest, err = pqarrow.NewSchemaManifest(parsed.metadata.Schema, parsed.metadata.KeyValueMetadata(), &pqarrow.ArrowReadProperties{}); err != nil {
 			return err
 		}
+		parsed.calendar = calendarOf(parsed.metadata.KeyValueMetadata())
 		// Hudi keeps a Bloom filter of some hundred kilobytes there.
 		parsed.metadata.FileMetaData.KeyValueMetadata = nil
 		for i := range parsed.manifest.Fields {
+			parsed.retypeInt96(&parsed.manifest.Fields[i])
 			parsed.Fields = append(parsed.Fields, Simplify(&parsed.manifest.Fields[i]))
 		}
 		return parsed.divide(f.Identity.Size)
@@ -154,7 +176,7 @@ func (in *input) ReadAt(into []byte, offset int64) (int, error) {
 	if f.lake == nil {
 		return bytes.NewReader(f.contents).ReadAt(into, offset)
 	}
-	object, err := store.OpenSized(in.ctx, f.lake, f.Identity.Key, f.Identity.Size)
+	object, err := f.object(in.ctx)
 	if err == nil {
 		defer object.Close()
 		var parts [][]byte

@@ -72,6 +72,8 @@ func flatReader(chunk file.ColumnChunkReader, kind arrow.DataType) ColumnReader 
 		return flatNumbers(chunk, kind)
 	case *file.Int64ColumnChunkReader:
 		return flatNumbers(chunk, kind)
+	case *file.Int96ColumnChunkReader:
+		return flatInt96(chunk, kind)
 	case *file.Float32ColumnChunkReader:
 		return flatNumbers(chunk, kind)
 	case *file.Float64ColumnChunkReader:

@@ -79,7 +79,8 @@ func (r *Reader) Read(ctx context.Context, chunk, field int) (column arrow.Array
 	} else if d.next == len(chunks) || chunks[d.next].Group != at.group {
 		d.read = nil
 	}
-	return d.recent[len(d.recent)-(d.next-chunk)], nil
+	column = d.recent[len(d.recent)-(d.next-chunk)]
+	return column, d.input.guard(func() error { return r.file.checkCalendar(field, column) })
 }
 
 func (d *decoder) start(ctx context.Context, at place) (ColumnReader, error) {
@@ -99,7 +100,8 @@ func (d *decoder) start(ctx context.Context, at place) (ColumnReader, error) {
 		return nil, err
 	}
 	arrays.Manifest = f.manifest
-	return OpenColumn(ctx, arrays, at.group, at.field, f.Fields[at.field].Type)
+	read, err := OpenColumn(ctx, arrays, at.group, at.field, f.Fields[at.field].Type)
+	return f.mendInt96(read, opened.RowGroup(at.group), &f.manifest.Fields[at.field]), err
 }
 
 var errFewerRows = errors.New("it has fewer rows than the file says")

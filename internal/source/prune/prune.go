@@ -15,6 +15,23 @@ type Bounds struct {
 	Min, Max *pgtypes.Value
 	// NoNulls and OnlyNulls are set where that is certain.
 	NoNulls, OnlyNulls bool
+	// Lacks, unless nil, is true only for values that no row has.
+	Lacks func(v pgtypes.Value) bool
+}
+
+// And returns what two bounds of the same rows say together.
+func (b Bounds) And(other Bounds, t pgtypes.Type) Bounds {
+	if other.Min != nil && (b.Min == nil || t.Info().Comparator()(*other.Min, *b.Min) > 0) {
+		b.Min = other.Min
+	}
+	if other.Max != nil && (b.Max == nil || t.Info().Comparator()(*other.Max, *b.Max) < 0) {
+		b.Max = other.Max
+	}
+	if b.Lacks == nil {
+		b.Lacks = other.Lacks
+	}
+	b.NoNulls, b.OnlyNulls = b.NoNulls || other.NoNulls, b.OnlyNulls || other.OnlyNulls
+	return b
 }
 
 // Exactly returns the bounds of a column that has one value throughout.
@@ -131,6 +148,7 @@ func (j *judge) of(n *expr.Node) Bounds {
 		return Bounds{}
 	}
 	bounds := j.of(n.Args[0])
+	bounds.Lacks = nil
 	for _, end := range []**pgtypes.Value{&bounds.Min, &bounds.Max} {
 		if *end != nil {
 			cast, err := (&expr.Frame{Env: j.env}).Eval(n.Function.Apply(expr.Constant(n.Args[0].Type, **end)))
@@ -151,5 +169,5 @@ func (b Bounds) reach(t pgtypes.Type, constant pgtypes.Value, keep [3]bool) bool
 	if b.Max != nil {
 		high = compare(*b.Max, constant)
 	}
-	return !b.OnlyNulls && (keep[0] && low < 0 || keep[1] && low <= 0 && high >= 0 || keep[2] && high > 0)
+	return !b.OnlyNulls && (keep[0] && low < 0 || keep[2] && high > 0 || keep[1] && low <= 0 && high >= 0 && (b.Lacks == nil || !b.Lacks(constant)))
 }
