@@ -72,7 +72,7 @@ func Find(ctx context.Context, snapshot *table.Snapshot, key *file.Field, metric
 				names = append(names, entry.Name)
 			}
 		}
-		if store.Prefetches(snapshot.Table.Lake) {
+		if store.Prefetches(snapshot.Table.Lake, snapshot.Table.Folder) {
 			openAhead(ctx, snapshot, key)
 		}
 		// Ours come first. One that holds most of the rows leaves no need to read an official one.
@@ -114,7 +114,7 @@ func assemble(ctx context.Context, snapshot *table.Snapshot, name string, key *f
 	if !isFixed {
 		return nil, "is not on a vector column", nil
 	}
-	index := &Index{Name: name, snapshot: snapshot, key: key, dimension: int(vector.Len()), isRemote: store.Prefetches(snapshot.Table.Lake)}
+	index := &Index{Name: name, snapshot: snapshot, key: key, dimension: int(vector.Len()), isRemote: store.Prefetches(snapshot.Table.Lake, snapshot.Table.Folder)}
 	claimed, reason := map[uint32]bool{}, ""
 	for _, entry := range snapshot.Indexes {
 		if entry.Name != name {

@@ -34,7 +34,7 @@ func (s *S3) Folders() Folders { return nil }
 
 // Lock is Folders.Lock for any store.
 func Lock(ctx context.Context, s Store, folder string, exclusive bool) (unlock func(), err error) {
-	if folders := s.Folders(); folders != nil {
+	if folders := route(s, folder).Folders(); folders != nil {
 		return folders.Lock(ctx, folder, exclusive)
 	}
 	return func() {}, nil
@@ -42,7 +42,7 @@ func Lock(ctx context.Context, s Store, folder string, exclusive bool) (unlock f
 
 // Settle is Folders.Settle for any store.
 func Settle(ctx context.Context, s Store, folder string) error {
-	if folders := s.Folders(); folders != nil {
+	if folders := route(s, folder).Folders(); folders != nil {
 		return folders.Settle(ctx, folder)
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -21,8 +22,11 @@ type Local struct {
 	// Sync makes a file's bytes or a folder's names durable. A test may replace it, to learn what a crash would leave.
 	Sync func(*os.File) error
 
-	root     string
-	listings *otter.Cache[string, listing]
+	// mount starts every key of a root other than the lake.
+	root, mount string
+	listings    *otter.Cache[string, listing]
+	surveys     *otter.Cache[string, survey]
+	watcher     func() *watcher
 }
 
 // listing is a folder's entries as they stood while the folder had this identity.
@@ -49,15 +53,20 @@ func OpenLocal(folder string) (*Local, error) {
 	return &Local{Sync: (*os.File).Sync, root: root, listings: otter.Must(&otter.Options[string, listing]{
 		MaximumWeight: maxListedEntries,
 		Weigher:       func(_ string, l listing) uint32 { return uint32(len(l.entries) + 1) },
+	}), watcher: sync.OnceValue(newWatcher), surveys: otter.Must(&otter.Options[string, survey]{
+		MaximumWeight: maxListedEntries,
+		Weigher:       func(_ string, s survey) uint32 { return uint32(len(s.files) + 1) },
 	})}, nil
 }
 
 func (l *Local) path(key string) (string, error) {
-	if key == "" {
+	if key == l.mount {
 		return l.root, nil
 	}
 	if err := checkKey(key); err != nil {
 		return "", err
+	} else if l.mount != "" {
+		return l.locationOf(key), nil
 	}
 	return l.root + "/" + key, nil
 }
@@ -113,7 +122,7 @@ func (l *Local) List(ctx context.Context, folder string) ([]Entry, error) {
 	if known, ok := l.listings.GetIfPresent(folder); ok && known.folder == identity {
 		return known.entries, nil
 	}
-	path := filepath.Join(l.root, folder)
+	path := l.locationOf(folder)
 	reusable := settled(identity) && stampsFolders(path)
 	found, err := os.ReadDir(path)
 	if err != nil {
@@ -182,8 +191,8 @@ func (l *Local) KeyOf(location string) (string, bool) {
 		roots = append(roots, resolved)
 	}
 	for _, root := range roots {
-		if key, err := filepath.Rel(root, location); err == nil && key != "." && filepath.IsLocal(key) {
-			return filepath.ToSlash(key), true
+		if key, err := filepath.Rel(root, location); err == nil && (key != "." || l.mount != "") && filepath.IsLocal(key) {
+			return filepath.ToSlash(filepath.Join(l.mount, key)), true
 		}
 	}
 	return "", false

@@ -12,15 +12,15 @@ const prefetchesAtOnce = 256
 // OpenSized is Open for an object that is never replaced, and whose size is known unless it is 0.
 // An object store is then asked nothing until the first read.
 func OpenSized(ctx context.Context, s Store, key string, size int64) (Object, error) {
-	if remote, ok := s.(*S3); ok && size > 0 {
+	if remote, ok := route(s, key).(*S3); ok && size > 0 {
 		return &s3Object{lake: remote, identity: Identity{Key: key, Size: size}}, checkKey(key)
 	}
 	return s.Open(AllowStale(ctx), key)
 }
 
-// Prefetches reports whether Prefetch does anything for a store's objects.
-func Prefetches(s Store) bool {
-	remote, ok := s.(*S3)
+// Prefetches reports whether Prefetch does anything for the objects in a folder.
+func Prefetches(s Store, folder string) bool {
+	remote, ok := route(s, folder).(*S3)
 	return ok && remote.memory != nil
 }
 

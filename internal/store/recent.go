@@ -18,6 +18,9 @@ func AllowStale(ctx context.Context) context.Context {
 	return context.WithValue(ctx, staleKey{}, true)
 }
 
+// AllowsStale reports whether a context comes from AllowStale.
+func AllowsStale(ctx context.Context) bool { return ctx.Value(staleKey{}) != nil }
+
 // Fresh undoes AllowStale.
 func Fresh(ctx context.Context) context.Context { return context.WithValue(ctx, staleKey{}, nil) }
 
@@ -36,6 +39,12 @@ type question struct {
 	entries int
 }
 
+// The other questions, in place of a number of entries.
+const (
+	surveyed = -1 - iota
+	dereferenced
+)
+
 // answer is dated from before its request, so that it never hides a change that overtook it.
 type answer struct {
 	value   any
@@ -49,7 +58,8 @@ func newRecent(delay time.Duration) *recent {
 		Weigher: func(_ question, a answer) uint32 {
 			const entriesPerAnswer = 8 // an answer takes about as much memory as this many entries
 			entries, _ := a.value.([]Entry)
-			return uint32(len(entries) + entriesPerAnswer)
+			files, _ := a.value.([]Identity)
+			return uint32(len(entries) + 2*len(files) + entriesPerAnswer)
 		},
 	})}
 }
@@ -65,14 +75,21 @@ func (r *recent) changed(key string) {
 	}
 }
 
+// known returns an answer that the context allows to be reused.
+func (r *recent) known(ctx context.Context, q question) (answer, bool) {
+	if !AllowsStale(ctx) {
+		return answer{}, false
+	}
+	known, found := r.answers.GetIfPresent(q)
+	return known, found && known.changes == r.counter(q.key).Load() && time.Since(known.asked) < r.delay
+}
+
 // recall returns a remembered answer if the context allows it, and otherwise asks. Failures are not remembered.
 func recall[T any](ctx context.Context, r *recent, q question, ask func() (T, error)) (T, error) {
-	now := answer{asked: time.Now(), changes: r.counter(q.key).Load()}
-	if ctx.Value(staleKey{}) != nil {
-		if known, found := r.answers.GetIfPresent(q); found && known.changes == now.changes && now.asked.Sub(known.asked) < r.delay {
-			return known.value.(T), nil
-		}
+	if known, found := r.known(ctx, q); found {
+		return known.value.(T), nil
 	}
+	now := answer{asked: time.Now(), changes: r.counter(q.key).Load()}
 	value, err := ask()
 	if now.value = value; err == nil && r.delay > 0 {
 		r.answers.Compute(q, func(known answer, found bool) (answer, otter.ComputeOp) {

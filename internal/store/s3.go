@@ -45,9 +45,9 @@ type S3Options struct {
 type S3 struct {
 	client           *s3.Client
 	endpoint, region string
-	// prefix is empty or ends in a slash.
-	bucket, prefix string
-	attempts       int
+	// prefix is empty or ends in a slash. So is mount, which starts every key of a root other than the lake.
+	bucket, prefix, mount string
+	attempts              int
 
 	recent     *recent
 	memory     *Cache
@@ -61,7 +61,7 @@ var bucketName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 func splitLocation(location string) (bucket, key string, ok bool) {
 	scheme, rest, _ := strings.Cut(location, "://")
 	bucket, key, _ = strings.Cut(strings.TrimRight(rest, "/"), "/")
-	return bucket, key, (scheme == "s3" || scheme == "s3a") && bucketName.MatchString(bucket) && checkKey(key) == nil
+	return bucket, key, (scheme == "s3" || scheme == "s3a" || scheme == "s3n") && bucketName.MatchString(bucket) && checkKey(key) == nil
 }
 
 // OpenS3 returns the lake at s3://bucket/prefix, once it has been able to list it. The prefix may be empty of objects.
@@ -109,14 +109,19 @@ func (s *S3) connect(ctx context.Context, endpoint string) error {
 			o.Credentials = discreetCredentials{o.Credentials}
 		}
 	})
-	if s.endpoint == "" {
-		return nil
-	}
-	if uri, err := url.Parse(s.endpoint); err != nil || uri.Scheme != "http" && uri.Scheme != "https" || uri.Host == "" || uri.User != nil || uri.RawQuery != "" {
+	if s.endpoint != "" && !isEndpoint(s.endpoint) {
 		return errors.New("the S3 endpoint must be a URL such as https://host:9000, with no user, password or query")
 	}
 	return nil
 }
+
+func isEndpoint(text string) bool {
+	uri, err := url.Parse(text)
+	return err == nil && (uri.Scheme == "http" || uri.Scheme == "https") && uri.Host != "" && uri.User == nil && uri.RawQuery == ""
+}
+
+// name returns what the bucket calls a key.
+func (s *S3) name(key string) string { return s.prefix + strings.TrimPrefix(key, s.mount) }
 
 func asFolder(key string) string {
 	if key == "" {
@@ -128,8 +133,8 @@ func asFolder(key string) string {
 // KeyOf implements Store.
 func (s *S3) KeyOf(location string) (string, bool) {
 	bucket, name, ok := splitLocation(location)
-	if key, inside := strings.CutPrefix(name, s.prefix); ok && inside && bucket == s.bucket && key != "" {
-		return key, true
+	if key, inside := strings.CutPrefix(asFolder(name), s.prefix); ok && inside && bucket == s.bucket && s.mount+key != "" {
+		return strings.TrimSuffix(s.mount+key, "/"), true
 	}
 	return "", false
 }
@@ -143,7 +148,7 @@ func (s *S3) Stat(ctx context.Context, key string) (Identity, error) {
 	}
 	return recall(ctx, s.recent, question{key: key}, func() (identity Identity, err error) {
 		err = s.retry(ctx, func() error {
-			reply, err := s.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &s.bucket, Key: new(s.prefix + key)})
+			reply, err := s.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &s.bucket, Key: new(s.name(key))})
 			if err == nil {
 				identity = Identity{Key: key, Size: aws.ToInt64(reply.ContentLength), Revision: revision(reply.ETag, reply.LastModified)}
 			}

@@ -126,7 +126,7 @@ func (s *S3) describe(operation, key string, err error) error {
 	r := refusalOf(err)
 	report := func(code sqlerr.Code, format string, args ...any) *sqlerr.Error {
 		failure := sqlerr.New(code, format, args...)
-		failure.Message = operation + " s3://" + s.bucket + "/" + s.prefix + key + ": " + failure.Message
+		failure.Message = operation + " s3://" + s.bucket + "/" + s.name(key) + ": " + failure.Message
 		return failure
 	}
 	switch {

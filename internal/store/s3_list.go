@@ -61,7 +61,7 @@ func (s *S3) Inventory(ctx context.Context, folder string) (all []Item, _ error)
 
 // walk gives visit each page of the items below a folder, until it returns false.
 func (s *S3) walk(ctx context.Context, folder string, delimiter *string, pageSize int, visit func(items []Item) bool) error {
-	prefix := s.prefix + asFolder(folder)
+	prefix := s.name(asFolder(folder))
 	// XML cannot carry every character of a key, so the names are asked for in URL encoding.
 	request := s3.ListObjectsV2Input{
 		Bucket: &s.bucket, Prefix: &prefix, Delimiter: delimiter, MaxKeys: new(int32(pageSize)), EncodingType: types.EncodingTypeUrl,
@@ -72,7 +72,9 @@ func (s *S3) walk(ctx context.Context, folder string, delimiter *string, pageSiz
 			page, err = s.client.ListObjectsV2(ctx, &request)
 			return err
 		})
-		if err != nil {
+		if err != nil && request.ContinuationToken == nil && s.isUnknownRef(ctx, folder, err) {
+			return nil
+		} else if err != nil {
 			return s.explain(ctx, "list", folder, err)
 		}
 		items, ok := itemsIn(page, prefix)
@@ -91,7 +93,9 @@ func (s *S3) walk(ctx context.Context, folder string, delimiter *string, pageSiz
 func itemsIn(page *s3.ListObjectsV2Output, prefix string) (items []Item, ok bool) {
 	now := time.Now()
 	for _, object := range page.Contents {
-		items = append(items, Item{Path: aws.ToString(object.Key), Size: aws.ToInt64(object.Size), Modified: *cmp.Or(object.LastModified, &now)})
+		items = append(items, Item{
+			Path: aws.ToString(object.Key), Size: aws.ToInt64(object.Size), Modified: *cmp.Or(object.LastModified, &now), revision: revision(object.ETag, object.LastModified),
+		})
 	}
 	for _, folder := range page.CommonPrefixes {
 		items = append(items, Item{Path: aws.ToString(folder.Prefix)})

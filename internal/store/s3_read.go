@@ -122,7 +122,7 @@ func (o *s3Object) fetch(ctx context.Context, next, last int, places wanted) err
 	err := s.retry(ctx, func() error {
 		start, end := int64(next)*blockBytes, min(int64(last+1)*blockBytes, o.identity.Size)
 		span := fmt.Sprintf("%d-%d", start, end-1)
-		reply, err := s.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &s.bucket, Key: new(s.prefix + o.identity.Key), Range: new("bytes=" + span)})
+		reply, err := s.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &s.bucket, Key: new(s.name(o.identity.Key)), Range: new("bytes=" + span)})
 		if refusalOf(err).status == http.StatusRequestedRangeNotSatisfiable {
 			return errReplaced
 		} else if err != nil {
@@ -170,7 +170,7 @@ func (o *s3Object) memoryKey(block int) CacheKey {
 func (o *s3Object) diskName(block int) blockName {
 	s := o.lake
 	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %d %d %d %d",
-		s.endpoint, s.bucket, s.prefix+o.identity.Key, o.identity.Size, o.identity.Revision, blockBytes, block))
+		s.endpoint, s.bucket, s.name(o.identity.Key), o.identity.Size, o.identity.Revision, blockBytes, block))
 }
 
 func (o *s3Object) cached(block int) ([]byte, bool) {

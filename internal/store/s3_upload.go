@@ -52,7 +52,7 @@ func (s *S3) Create(ctx context.Context, key string) (Upload, error) {
 	return u, nil
 }
 
-func (u *s3Upload) name() *string { return new(u.lake.prefix + u.key) }
+func (u *s3Upload) name() *string { return new(u.lake.name(u.key)) }
 
 func (u *s3Upload) request(send func() error) error {
 	return u.lake.explain(u.ctx, "write", u.key, u.lake.retry(u.ctx, send))

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -35,7 +36,7 @@ func (s *S3) checkWrite(ctx context.Context, key string) error {
 	check.mutex.Lock()
 	defer check.mutex.Unlock()
 	if !check.known {
-		honoured, err := s.honoursConditions(ctx)
+		honoured, err := s.honoursConditions(ctx, key)
 		if err != nil {
 			return s.explain(ctx, "write", key, err)
 		}
@@ -48,8 +49,11 @@ func (s *S3) checkWrite(ctx context.Context, key string) error {
 	return nil
 }
 
-func (s *S3) honoursConditions(ctx context.Context) (bool, error) {
+func (s *S3) honoursConditions(ctx context.Context, beside string) (bool, error) {
 	key := ".probe-" + rand.Text()
+	if first, _, isInside := strings.Cut(s.name(beside), "/"); isInside && s.prefix == "" {
+		key = s.mount + first + "/" + key // the root of a lakeFS repository holds only refs
+	}
 	put := func() error { return s.put(ctx, key, []byte("?"), new("*")) }
 	err := s.retry(ctx, put)
 	if err == nil || refusalOf(err).status == http.StatusPreconditionFailed {
@@ -72,7 +76,7 @@ func contentMD5(data []byte) *string {
 func (s *S3) put(ctx context.Context, key string, data []byte, ifNoneMatch *string) error {
 	defer s.recent.changed(key)
 	_, err := s.client.PutObject(ctx, &s3.PutObjectInput{
-		Bucket: &s.bucket, Key: new(s.prefix + key), Body: bytes.NewReader(data), ContentMD5: contentMD5(data), IfNoneMatch: ifNoneMatch,
+		Bucket: &s.bucket, Key: new(s.name(key)), Body: bytes.NewReader(data), ContentMD5: contentMD5(data), IfNoneMatch: ifNoneMatch,
 	})
 	return err
 }
@@ -115,7 +119,7 @@ func (s *S3) PutIfAbsent(ctx context.Context, key string, data []byte) error {
 
 // holds compares an object with data in a single request.
 func (s *S3) holds(ctx context.Context, key string, data []byte) (bool, error) {
-	reply, err := s.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &s.bucket, Key: new(s.prefix + key)})
+	reply, err := s.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &s.bucket, Key: new(s.name(key))})
 	if err != nil {
 		return false, err
 	}
@@ -147,7 +151,7 @@ func (s *S3) Remove(ctx context.Context, key string) error {
 func (s *S3) remove(ctx context.Context, key string) error {
 	defer s.recent.changed(key)
 	return s.explain(ctx, "remove", key, s.retry(ctx, func() error {
-		_, err := s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.bucket, Key: new(s.prefix + key)})
+		_, err := s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.bucket, Key: new(s.name(key))})
 		if refusalOf(err).code == "NoSuchKey" {
 			return nil
 		}

@@ -55,6 +55,7 @@ type Item struct {
 	Path     string
 	Size     int64
 	Modified time.Time
+	revision [2]int64
 }
 
 // Identity tells an object from any other that has had the same key. Caches key on it.
@@ -98,7 +99,7 @@ func checkKey(key string) error {
 
 // ListFirst is List for a caller that needs only the first entries. It gives at least so many, or all.
 func ListFirst(ctx context.Context, s Store, folder string, atLeast int) ([]Entry, error) {
-	if remote, ok := s.(*S3); ok {
+	if remote, ok := route(s, folder).(*S3); ok {
 		return remote.listFirst(ctx, folder, atLeast)
 	}
 	return s.List(ctx, folder)
@@ -111,7 +112,7 @@ type Remover func(keys ...string) error
 // vanish at once notes what it holds, has retire remove the objects that lead readers to the others,
 // and then removes the rest of what it noted.
 func Dismantle(ctx context.Context, s Store, folder string, retire func(Remover) error) error {
-	if remote, ok := s.(*S3); ok {
+	if remote, ok := route(s, folder).(*S3); ok {
 		return remote.dismantle(ctx, folder, retire)
 	}
 	return s.RemoveTree(ctx, folder)

@@ -47,7 +47,7 @@ func byKey(a, b Identity) int { return strings.Compare(a.Key, b.Key) }
 
 // Reopen opens the object with an identity. It fails, or its reads do, if another has taken the key.
 func Reopen(ctx context.Context, s Store, identity Identity) (Object, error) {
-	if remote, ok := s.(*S3); ok {
+	if remote, ok := route(s, identity.Key).(*S3); ok {
 		return &s3Object{lake: remote, identity: identity}, checkKey(identity.Key)
 	}
 	object, err := s.Open(AllowStale(ctx), identity.Key)

@@ -34,7 +34,7 @@ func (s *Segment) Prepare(ctx context.Context, fields []*file.Field) error {
 
 // prefetchCentroids takes our index.idx whole, since it holds little else.
 func (s *Segment) prefetchCentroids(ctx context.Context) error {
-	if s.adoption != nil || !store.Prefetches(s.table.Lake) {
+	if s.adoption != nil || !store.Prefetches(s.table.Lake, s.table.Folder) {
 		return nil
 	}
 	object, err := store.OpenSized(ctx, s.table.Lake, s.entry.Folder+"/"+IndexFile, s.entry.SizeOf(IndexFile))

@@ -73,7 +73,7 @@ const requestsAtOnce = 32
 
 // Each runs jobs that mostly wait for the store, and stops at the first error.
 func (p Place) Each(ctx context.Context, n int, job func(i int) error) error {
-	if p.Lake.Folders() != nil || n <= 1 {
+	if !store.IsRemote(p.Lake, p.Folder) || n <= 1 {
 		return parallel.For(ctx, n, func(_, i int) error { return job(i) })
 	}
 	group, going := errgroup.WithContext(ctx)
@@ -93,7 +93,7 @@ var randomID = regexp.MustCompile(`[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{
 func (p Place) Identify(ctx context.Context, file store.Identity) (store.Identity, error) {
 	if file.Revision != [2]int64{} {
 		return file, nil
-	} else if p.Lake.Folders() == nil && !randomID.MatchString(file.Key) {
+	} else if store.IsRemote(p.Lake, file.Key) && !randomID.MatchString(file.Key) {
 		file.Size = 0
 	}
 	object, err := store.OpenSized(ctx, p.Lake, file.Key, file.Size)
