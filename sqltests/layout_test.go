@@ -14,7 +14,7 @@ import (
 // mayImport holds the packages of this module that each folder may import, apart from its own and
 // the two that serve all. It is the table in docs/architecture.md.
 var mayImport = map[string]string{
-	"cmd/lancegate":           "pgwire internal/session internal/engine internal/catalog internal/store internal/demo internal/console internal/load internal/fdw metastore_sync",
+	"cmd/lancegate":           "internal/tabledef pgwire internal/session internal/engine internal/catalog internal/store internal/demo internal/console internal/load internal/fdw metastore_sync",
 	"pgwire":                  "internal/session internal/pgtypes internal/plan",
 	"sqlplan":                 "internal/plan internal/expr internal/pgtypes internal/tabledef knn",
 	"pushdown":                "internal/plan internal/expr internal/pgtypes internal/tabledef internal/columnar knn",

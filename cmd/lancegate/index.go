@@ -32,6 +32,7 @@ func indexCommand() *cobra.Command {
 // indexStep makes a command run a step in a session on the lake of its first argument, and print the line that it returns.
 func indexStep(command *cobra.Command, limits *resources, step func(s *session.Session, args []string) (string, error)) *cobra.Command {
 	limits.s3.define(command.Flags())
+	limits.catalog.define(command.Flags())
 	command.RunE = func(command *cobra.Command, args []string) error {
 		streams := console.Streams{Out: command.OutOrStdout(), Err: command.ErrOrStderr()}
 		return withConsole(command.Context(), args[0], *limits, streams, func(c *console.Console) error {

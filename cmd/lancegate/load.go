@@ -65,6 +65,7 @@ func loadCommand() *cobra.Command {
 	flags.IntVar(&footer, "footer", -1, "number of `rows` at the end to leave out; with -1, a row of totals is an error")
 	flags.StringVar(&options.TempFolder, "temp-dir", "", "folder for copies of pipes and of compressed Parquet files (default the system's)")
 	limits.s3.define(command.Flags())
+	limits.catalog.define(command.Flags())
 	return command
 }
 

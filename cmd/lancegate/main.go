@@ -35,7 +35,7 @@ func rootCommand() *cobra.Command {
 		SilenceErrors:     true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return applyEnvironment(command.Flags()) },
 	}
-	root.AddCommand(serveCommand(), sqlCommand(), loadCommand(), indexCommand(), fdwCommand(), demoCommand())
+	root.AddCommand(serveCommand(), sqlCommand(), loadCommand(), indexCommand(), tablesCommand(), fdwCommand(), demoCommand())
 	return root
 }
 

@@ -13,7 +13,6 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"lancegate/internal/catalog"
 	"lancegate/internal/engine"
 	"lancegate/internal/session"
 	"lancegate/pgwire"
@@ -23,6 +22,7 @@ import (
 type resources struct {
 	cacheSize, queryMemory, tempFolder string
 	s3                                 s3Flags
+	catalog                            catalogFlags
 }
 
 var defaultResources = resources{cacheSize: "2GiB", queryMemory: "2GiB", s3: defaultS3Flags}
@@ -81,6 +81,7 @@ func serveCommand() *cobra.Command {
 	command.Flags().StringVar(&limits.queryMemory, "query-memory", defaultResources.queryMemory, "memory that all joins, groupings and sorts share before they spill to disk")
 	command.Flags().StringVar(&limits.tempFolder, "temp-dir", "", "folder in which large queries and index builds spill (default the system's)")
 	limits.s3.define(command.Flags())
+	limits.catalog.define(command.Flags())
 	return command
 }
 
@@ -103,11 +104,11 @@ func openLake(ctx context.Context, location string, limits resources) (*session.
 	} else if err := options.Check(); err != nil {
 		return nil, err
 	}
-	lake, cache, err := openStore(ctx, location, cacheBytes, limits.s3)
+	names, err := openCatalog(ctx, location, cacheBytes, limits)
 	if err != nil {
-		return nil, fmt.Errorf("cannot open the lake: %w", err)
+		return nil, err
 	}
-	return session.NewManager(catalog.New(lake, cache), options), nil
+	return session.NewManager(names, options), nil
 }
 
 func loadTLS(certificate, key string) (*tls.Config, error) {

@@ -58,6 +58,7 @@ func sqlCommand() *cobra.Command {
 	command.Flags().StringVar(&limits.queryMemory, "query-memory", limits.queryMemory, "memory that joins, groupings and sorts share before they spill to disk")
 	command.Flags().StringVar(&limits.tempFolder, "temp-dir", "", "folder in which large queries and index builds spill (default the system's)")
 	limits.s3.define(command.Flags())
+	limits.catalog.define(command.Flags())
 	return command
 }
 

@@ -42,24 +42,26 @@ func makeLake(location string) error {
 	return os.MkdirAll(location, 0o777)
 }
 
+func (f s3Flags) options(cacheBytes int64) (store.S3Options, error) {
+	folderBytes, err := parseSize("s3-cache-size", f.cacheFolderSize)
+	if err == nil && f.delay < 0 {
+		err = errors.New("--s3-delay cannot be negative")
+	}
+	return store.S3Options{Endpoint: f.endpoint, Delay: f.delay, MemoryBytes: cacheBytes / blockShare, CacheFolder: f.cacheFolder, CacheFolderBytes: folderBytes}, err
+}
+
 // openStore returns a lake's storage, and the cache for what is decoded from it.
 func openStore(ctx context.Context, location string, cacheBytes int64, flags s3Flags) (store.Store, *store.Cache, error) {
-	folderBytes, err := parseSize("s3-cache-size", flags.cacheFolderSize)
+	options, err := flags.options(cacheBytes)
 	if err != nil {
 		return nil, nil, err
-	} else if flags.delay < 0 {
-		return nil, nil, errors.New("--s3-delay cannot be negative")
-	}
-	if isFolder(location) {
+	} else if isFolder(location) {
 		lake, err := store.OpenLocal(location)
 		return lake, store.NewCache(cacheBytes), err
 	}
-	blockBytes := cacheBytes / blockShare
-	lake, err := store.OpenS3(ctx, location, store.S3Options{
-		Endpoint: flags.endpoint, Delay: flags.delay, MemoryBytes: blockBytes, CacheFolder: flags.cacheFolder, CacheFolderBytes: folderBytes,
-	})
+	lake, err := store.OpenS3(ctx, location, options)
 	if report, ok := errors.AsType[*sqlerr.Error](err); ok {
 		err = fmt.Errorf("%w. %s", err, report.Hint)
 	}
-	return lake, store.NewCache(cacheBytes - blockBytes), err
+	return lake, store.NewCache(cacheBytes - options.MemoryBytes), err
 }

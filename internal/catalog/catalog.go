@@ -1,5 +1,6 @@
 // Package catalog resolves names to tables and views. A lake's root is schema public, and each folder in it
-// that is not a table is a schema. The lake's record adds what folders cannot say. Every statement asks the lake anew.
+// that is not a table is a schema. The lake's record adds what folders cannot say, and definition files and a metastore
+// declare further tables. Every statement asks the lake anew.
 package catalog
 
 import (
@@ -7,6 +8,9 @@ import (
 	"crypto/rand"
 	"strings"
 	"sync/atomic"
+	"time"
+
+	"github.com/maypok86/otter/v2"
 
 	"lancegate/internal/catalog/record"
 	"lancegate/internal/catalog/system"
@@ -30,11 +34,36 @@ type Catalog struct {
 	root   string
 	log    record.Log
 	latest atomic.Pointer[State]
+	// definitions holds those that were last read, by the prefix of their schema.
+	definitions *otter.Cache[string, *definitions]
+	// external and refs may be nil.
+	external *external
+	refs     *store.LakeFS
+}
+
+// Options holds what a catalog knows besides its lake.
+type Options struct {
+	// Metastore may be nil. Queries reuse its answers for MetastoreDelay.
+	Metastore      Metastore
+	MetastoreDelay time.Duration
+	// LakeFS is nil unless the lake is a repository whose refs are to be pinned.
+	LakeFS *store.LakeFS
 }
 
 // New returns the catalog of a lake. The cache may be nil.
-func New(lake store.Store, cache *store.Cache) *Catalog {
-	return &Catalog{lake: lake, cache: cache, root: system.Public, log: record.Log{Lake: lake}}
+func New(lake store.Store, cache *store.Cache) *Catalog { return NewWith(lake, cache, Options{}) }
+
+// NewWith is New with some options.
+func NewWith(lake store.Store, cache *store.Cache, options Options) *Catalog {
+	c := &Catalog{lake: lake, cache: cache, root: system.Public, log: record.Log{Lake: lake}, refs: options.LakeFS}
+	c.definitions = otter.Must(&otter.Options[string, *definitions]{
+		MaximumWeight: keptDefinitions,
+		Weigher:       func(_ string, d *definitions) uint32 { return uint32(len(d.files)) },
+	})
+	if options.Metastore != nil {
+		c.external = newExternal(options.Metastore, options.MetastoreDelay)
+	}
+	return c
 }
 
 // Temporary returns an empty catalog of one schema, for a session's own tables, and a function that deletes it.
@@ -73,19 +102,28 @@ func isFolderName(name string) bool {
 func (c *Catalog) schemaFolder(schema string) (prefix string, ok bool) {
 	if schema == c.root {
 		return "", true
+	} else if c.isLive(schema) {
+		schema = strings.TrimSuffix(schema, liveSuffix)
 	}
-	isReserved := system.IsSchema(schema) || schema == system.Temporary || schema == record.Root
+	isReserved := system.IsSchema(schema) || schema == system.Temporary || schema == record.Root || schema == tabledef.DefinitionsFolder
 	return schema + "/", !isReserved && isFolderName(schema) && !strings.HasSuffix(schema, lanceSuffix)
 }
 
 // ownFolders returns where a table is unless the record says otherwise: in NAME.lance, or in a folder of just its name.
 func (c *Catalog) ownFolders(name tabledef.Name) []string {
 	prefix, ok := c.schemaFolder(name.Schema)
-	if !ok || !isFolderName(name.Table) {
+	if !ok {
 		return nil
 	}
-	folder := prefix + name.Table + lanceSuffix
-	if strings.HasSuffix(name.Table, lanceSuffix) {
+	return foldersIn(prefix, name.Table)
+}
+
+func foldersIn(prefix, table string) []string {
+	if !isFolderName(table) {
+		return nil
+	}
+	folder := prefix + table + lanceSuffix
+	if strings.HasSuffix(table, lanceSuffix) {
 		return []string{folder} // the other is the folder of the table without the suffix
 	}
 	return []string{folder, strings.TrimSuffix(folder, lanceSuffix)}
@@ -101,7 +139,7 @@ func (c *Catalog) spareFolder(name tabledef.Name) string {
 func IsSpare(location lance.Location) bool { return strings.Contains(location.Table.Folder, spareMark) }
 
 func (c *Catalog) at(name tabledef.Name, folder string) Place {
-	return Place{lance.At(name, c.lake, c.cache, folder)}
+	return Place{Location: lance.At(name, c.lake, c.cache, folder)}
 }
 
 // splitCursor takes "table@cursor" apart. The cursor is empty for any other name.

@@ -6,10 +6,10 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"time"
 
 	"lancegate/internal/catalog/record"
-	"lancegate/internal/source/lance"
 	"lancegate/internal/sqlerr"
 	"lancegate/internal/store"
 	"lancegate/internal/tabledef"
@@ -30,10 +30,26 @@ type Draft struct {
 	base, state *State
 	// isFresh is set if base was read in this statement.
 	isFresh bool
+	// pins is nil unless the lake is a lakeFS repository.
+	pins *pins
+	// isListing is set if a statement may look up very many names.
+	isListing bool
 }
 
 // Draft returns one without edits.
-func (c *Catalog) Draft() Draft { return Draft{catalog: c} }
+func (c *Catalog) Draft() Draft {
+	if c.refs != nil {
+		return Draft{catalog: c, pins: &pins{}}
+	}
+	return Draft{catalog: c}
+}
+
+// ForListing returns a copy that reads the record again, and then asks for each schema's definitions only once.
+func (d *Draft) ForListing() Draft {
+	copied := *d
+	copied.isFresh, copied.isListing = false, true
+	return copied
+}
 
 // IsEmpty reports whether there are no edits.
 func (d *Draft) IsEmpty() bool { return len(d.edits) == 0 }
@@ -45,13 +61,44 @@ func (d *Draft) Refresh() { d.isFresh = false }
 func (d *Draft) State(ctx context.Context) (*State, error) {
 	if d.isFresh {
 		return d.state, nil
+	} else if d.pins == nil && !d.isListing && store.AllowsStale(ctx) {
+		return d.read(ctx, nil)
 	}
+	return d.read(ctx, d.newSight())
+}
+
+// stateFor is State before a lookup in a schema. An object store is asked for the schema's definitions beside the record, and not after it.
+func (d *Draft) stateFor(ctx context.Context, schema string) (*State, error) {
+	if d.isFresh || d.pins != nil || d.catalog.lake.Folders() != nil {
+		return d.State(ctx)
+	}
+	prefix, ok := d.catalog.schemaFolder(schema)
+	if !ok || !store.SurveyAsks(ctx, d.catalog.lake, prefix+tabledef.DefinitionsFolder) {
+		return d.State(ctx)
+	}
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	seen := d.newSight()
+	asking.Go(func() {
+		_ = sqlerr.Guard(func() error { // the lookup asks again, and reports a failure
+			_, err := seen.definitionsIn(ctx, d.catalog, prefix)
+			return err
+		})
+	})
+	return d.read(ctx, seen)
+}
+
+func (d *Draft) newSight() *sight { return &sight{started: time.Now(), pins: d.pins} }
+
+func (d *Draft) read(ctx context.Context, seen *sight) (*State, error) {
 	base, err := d.catalog.committed(ctx)
 	if err == nil && base != d.base {
 		var state *State
-		if state, err = d.replay(ctx, base); err == nil {
+		if state, err = d.replay(ctx, base.seenWith(seen)); err == nil {
 			d.base, d.state = base, state
 		}
+	} else if err == nil {
+		d.state = d.state.seenWith(seen)
 	}
 	d.isFresh = err == nil
 	return d.state, err
@@ -88,19 +135,19 @@ func (d *Draft) Apply(ctx context.Context, edit Edit) error {
 }
 
 // Open returns a view, or else what State.Open does. It looks again if folders may have moved meanwhile.
-func (d *Draft) Open(ctx context.Context, name tabledef.Name) (*lance.Source, *tabledef.View, error) {
+func (d *Draft) Open(ctx context.Context, name tabledef.Name) (Table, *tabledef.View, error) {
 	for {
-		state, err := d.State(ctx)
+		state, err := d.stateFor(ctx, name.Schema)
 		if err != nil {
-			return nil, nil, err
+			return Table{}, nil, err
 		} else if view := state.Views[name]; view != nil {
-			return nil, view, nil
+			return Table{}, view, nil
 		}
-		source, err := state.Open(ctx, name)
-		if d.catalog.lake.Folders() == nil || source != nil && len(state.Folders) == 0 {
-			return source, nil, err
+		table, err := state.Open(ctx, name)
+		if d.catalog.lake.Folders() == nil || table.Exists() && len(state.Folders) == 0 {
+			return table, nil, err
 		} else if now, _ := d.catalog.committed(ctx); now == nil || now.version == state.version {
-			return source, nil, err
+			return table, nil, err
 		}
 		d.Refresh()
 	}
@@ -112,8 +159,11 @@ func (d *Draft) Check(ctx context.Context) error {
 		return nil
 	}
 	d.base, d.isFresh = nil, false
-	_, err := d.State(ctx)
-	return err
+	state, err := d.State(ctx)
+	if err != nil || d.pins == nil || state.Equal(d.base.Record) {
+		return err
+	}
+	return d.catalog.checkRecordable(ctx)
 }
 
 // Commit publishes all edits at once. It follows Check, and then the commits of the transaction's new tables.
@@ -129,7 +179,7 @@ func (d *Draft) Commit(ctx context.Context, untidy func(error)) error {
 	defer unlock()
 	var dropped []string
 	if err := d.catalog.update(ctx, func(base *State) (*State, error) {
-		state, err := d.replay(ctx, base)
+		state, err := d.replay(ctx, base.seenWith(d.state.sight))
 		if err != nil {
 			return nil, err
 		} else if location, ok := state.onlyDrop(base); ok {

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -34,12 +35,20 @@ func (s *State) checkNew(ctx context.Context, name tabledef.Name) error {
 	return err
 }
 
+// checkNewTable is checkNew for a relation that needs a folder.
+func (s *State) checkNewTable(ctx context.Context, name tabledef.Name) error {
+	if err := s.checkNew(ctx, name); err != nil {
+		return err
+	}
+	return s.checkWritable(ctx, name.Schema)
+}
+
 // CreateTable returns where a new table goes. If the transaction has dropped one of the same name, the
 // new one may take its place as its next version, so that readers never see a gap.
 func (d *Draft) CreateTable(ctx context.Context, name tabledef.Name) (location lance.Location, replacing *lance.Source, _ error) {
 	state, err := d.State(ctx)
 	if err == nil {
-		err = state.checkNew(ctx, name)
+		err = state.checkNewTable(ctx, name)
 	}
 	if err != nil {
 		return location, nil, err
@@ -77,20 +86,29 @@ func (d *Draft) takeFolder(ctx context.Context, name tabledef.Name, folder strin
 	})
 }
 
+// The changes that take a name from a table.
+const dropping, renaming = "drop", "rename"
+
 // identify returns a function that finds an existing table again in a later state, unless its name has come to mean another.
-func (d *Draft) identify(ctx context.Context, name tabledef.Name) (func(context.Context, *State) (string, error), error) {
+func (d *Draft) identify(ctx context.Context, name tabledef.Name, verb string) (func(context.Context, *State) (string, error), error) {
 	state, err := d.State(ctx)
 	if err != nil {
 		return nil, err
 	}
 	seen, _, err := state.Locate(ctx, name)
+	if err == nil {
+		err = state.checkOwned(ctx, seen, verb)
+	}
 	seal := ""
-	if err == nil && !state.planned[seen.Table.Folder] {
+	if err == nil && verb == dropping && seen.Format != "" && !isWritten(seen.Format) {
+		err = sqlerr.Unsupported("DROP is not supported on %s table %q", Title(seen.Format), name.Table).
+			WithHint("Lancegate deletes only Lance and Hudi tables. This one exists for as long as folder %q does.", seen.Table.Folder)
+	} else if err == nil && !state.planned[seen.Table.Folder] {
 		seal, err = seen.Seal(ctx)
 	}
 	return func(ctx context.Context, s *State) (string, error) {
 		location, exists, err := s.Locate(ctx, name)
-		if exists && !s.planned[location.Table.Folder] {
+		if exists = exists && location.declared == nil && location.Fixed == nil; exists && !s.planned[location.Table.Folder] {
 			exists, err = location.HasSeal(ctx, seal)
 		}
 		if !exists && err == nil {
@@ -102,7 +120,7 @@ func (d *Draft) identify(ctx context.Context, name tabledef.Name) (func(context.
 
 // DropTable removes a table that exists. Its files go once the draft is committed.
 func (d *Draft) DropTable(ctx context.Context, name tabledef.Name) error {
-	find, err := d.identify(ctx, name)
+	find, err := d.identify(ctx, name, dropping)
 	if err != nil {
 		return err
 	}
@@ -117,13 +135,13 @@ func (d *Draft) DropTable(ctx context.Context, name tabledef.Name) error {
 		if s.catalog.lake.Folders() == nil {
 			s.declare(name.Schema) // whose folder may vanish with the table
 		}
-		return err
+		return cmp.Or(err, s.keepSchema(ctx, name.Schema))
 	})
 }
 
 // RenameTable gives a table that exists another name, which may be in another schema.
 func (d *Draft) RenameTable(ctx context.Context, from, to tabledef.Name) error {
-	find, err := d.identify(ctx, from)
+	find, err := d.identify(ctx, from, renaming)
 	if err != nil {
 		return err
 	}
@@ -132,10 +150,10 @@ func (d *Draft) RenameTable(ctx context.Context, from, to tabledef.Name) error {
 		if err != nil {
 			return err
 		}
-		err = s.checkNew(ctx, to)
+		err = s.checkNewTable(ctx, to)
 		s.place(from)
 		s.place(to, folder)
 		s.renameInLinks(from, to)
-		return err
+		return cmp.Or(err, s.keepSchema(ctx, from.Schema))
 	})
 }

@@ -2,11 +2,12 @@ package catalog
 
 import (
 	"context"
-	"fmt"
 	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"lancegate/internal/catalog/record"
-	"lancegate/internal/source/lance"
 	"lancegate/internal/tabledef"
 )
 
@@ -20,6 +21,29 @@ type State struct {
 	claimed map[string]bool
 	// planned says, of each folder in which the transaction makes a table, whether its edits so far leave one there.
 	planned map[string]bool
+	// sight is nil where asking again costs less than remembering.
+	sight *sight
+}
+
+// sight is what one statement has seen besides the record. It may be shared.
+type sight struct {
+	started time.Time
+	// pins is the transaction's, and nil unless the lake is a lakeFS repository.
+	pins *pins
+	// definitions holds a *definitions for each prefix.
+	definitions sync.Map
+	// hasWaited is set once the statement has waited for an outage of the metastore to end.
+	hasWaited atomic.Bool
+}
+
+// seenWith returns the same names for a statement.
+func (s *State) seenWith(seen *sight) *State {
+	if s.sight == seen {
+		return s
+	}
+	copied := *s
+	copied.sight = seen
+	return &copied
 }
 
 func newState(c *Catalog, version *record.Version, contents record.Record) *State {
@@ -34,6 +58,7 @@ func newState(c *Catalog, version *record.Version, contents record.Record) *Stat
 
 func (s *State) clone() *State {
 	copied := newState(s.catalog, s.version, s.Clone())
+	copied.sight = s.sight
 	for folder, holds := range s.planned {
 		copied.planned[folder] = holds
 	}
@@ -55,21 +80,6 @@ func (s *State) place(name tabledef.Name, folders ...string) {
 	}
 }
 
-// folders returns where a table may be, in the order in which to look.
-func (s *State) folders(ctx context.Context, name tabledef.Name) ([]string, error) {
-	if placed := s.Folders[name]; placed != nil || s.Views[name] != nil {
-		return placed, nil
-	}
-	var failure error
-	return slices.DeleteFunc(s.catalog.ownFolders(name), func(folder string) bool {
-		dropped, err := s.isDropped(ctx, folder)
-		if err != nil {
-			failure = err
-		}
-		return dropped || s.claimed[folder]
-	}), failure
-}
-
 // isDropped no longer holds once another writer has committed to the folder, so that a drop which
 // was cut short hides and deletes nothing but what it was meant for.
 func (s *State) isDropped(ctx context.Context, folder string) (bool, error) {
@@ -79,43 +89,4 @@ func (s *State) isDropped(ctx context.Context, folder string) (bool, error) {
 	}
 	seal, err := s.catalog.at(dropped.Name, folder).Seal(ctx)
 	return seal == dropped.Version, err
-}
-
-// Locate finds a table without opening it, so that a damaged one can still be dropped.
-func (s *State) Locate(ctx context.Context, name tabledef.Name) (location Place, exists bool, _ error) {
-	folders, err := s.folders(ctx, name)
-	for i := 0; i < len(folders) && !exists && err == nil; i++ {
-		location = s.catalog.at(name, folders[i])
-		holds, isPlanned := s.planned[folders[i]]
-		if exists = holds; !isPlanned {
-			exists, err = location.Exists(ctx)
-		}
-	}
-	return location, exists, err
-}
-
-// Exists reports whether there is a view or a table, readable or not.
-func (s *State) Exists(ctx context.Context, name tabledef.Name) (bool, error) {
-	_, exists, err := s.Locate(ctx, name)
-	return exists || s.Views[name] != nil, err
-}
-
-// Open returns the newest committed version of a table, or nil. "table@cursor" names an earlier version.
-func (s *State) Open(ctx context.Context, name tabledef.Name) (*lance.Source, error) {
-	source, err := s.open(ctx, name, "")
-	if table, cursor := splitCursor(name); source == nil && err == nil && cursor != "" {
-		source, err = s.open(ctx, table, cursor)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("table %q: %w", name.Table, err)
-	}
-	return source, nil
-}
-
-func (s *State) open(ctx context.Context, name tabledef.Name, cursor string) (source *lance.Source, _ error) {
-	folders, err := s.folders(ctx, name)
-	for i := 0; i < len(folders) && source == nil && err == nil; i++ {
-		source, err = s.catalog.at(name, folders[i]).Open(ctx, cursor)
-	}
-	return source, err
 }

@@ -35,7 +35,7 @@ func (c *Catalog) Tidy(ctx context.Context) error {
 }
 
 func (c *Catalog) removeDoomed(ctx context.Context, state *State) error {
-	listed, err := state.List(ctx)
+	listed, err := state.ListOwn(ctx)
 	failures := []error{err}
 	for schema := range listed.Schemas {
 		prefix, _ := c.schemaFolder(schema)
@@ -158,7 +158,7 @@ func (s *State) announceMoves(ctx context.Context, stuck map[tabledef.Name]bool)
 // settleFolders notes the one folder in which each placed table is, and returns those that could move to their own.
 func (s *State) settleFolders(ctx context.Context) (movable []tabledef.Name, _ error) {
 	for _, name := range slices.SortedFunc(maps.Keys(s.Folders), tabledef.Name.Compare) {
-		location, exists, err := s.Locate(ctx, name)
+		location, exists, err := s.locate(ctx, name, inLake)
 		if err != nil {
 			return nil, err
 		} else if !exists {

@@ -37,6 +37,8 @@ func (d *Draft) PutView(ctx context.Context, name tabledef.Name, view *tabledef.
 func (s *State) checkUsed(ctx context.Context, name tabledef.Name) error {
 	if system.IsSchema(name.Schema) || s.catalog.root == system.Temporary && name.Schema != system.Temporary {
 		return nil
+	} else if strings.Contains(name.Schema, "/") {
+		return sqlerr.Unsupported("a view of branch %q, whose name holds a slash, is not supported", name.Schema)
 	}
 	exists, err := s.Exists(ctx, name)
 	if table, cursor := splitCursor(name); !exists && err == nil && cursor != "" {

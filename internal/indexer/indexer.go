@@ -107,7 +107,7 @@ func (x *Indexer) list(ctx context.Context) {
 		if err != nil {
 			return err
 		}
-		listed, err := names.List(ctx)
+		listed, err := names.ListOwn(ctx)
 		tables = listed.Tables
 		return err
 	})
@@ -146,7 +146,7 @@ func (x *Indexer) catchUp(ctx context.Context, table tabledef.Name, delay time.D
 	names, err := x.names(ctx)
 	var source *lance.Source
 	if err == nil {
-		source, err = names.Open(ctx, table)
+		source, err = names.OpenWritable(ctx, table)
 	}
 	if source == nil || !source.HasVectorIndex() {
 		return err

@@ -90,10 +90,9 @@ func (t *Transaction) CreateView(ctx context.Context, command *plan.CreateView, 
 // unpin lets go of the version that a name has meant so far.
 func (t *Transaction) unpin(name tabledef.Name) {
 	if t.Repeatable {
-		was, wasHudi := t.pinned[name], t.hudi.pinned[name]
-		t.pin(name, nil)
-		t.hudi.pin(name, nil)
-		t.unpins = append(t.unpins, func() { t.pin(name, was); t.hudi.pin(name, wasHudi) })
+		was := t.pinned[name]
+		t.pin(name, catalog.Table{})
+		t.unpins = append(t.unpins, func() { t.pin(name, was) })
 	}
 }
 

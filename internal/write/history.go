@@ -22,8 +22,8 @@ func (t *Transaction) Historic(ctx context.Context, source pushdown.Source, rela
 			return nil, err
 		}
 	} else if touched := t.hudi.find(name); touched != nil {
-		base, err := t.committedHudi(ctx, name)
-		if table, isVersioned = base, base != nil && !touched.change.IsNew(); err != nil {
+		base, _, err := t.committed(ctx, name)
+		if table, isVersioned = base.Other, base.Other != nil && !touched.change.IsNew(); err != nil {
 			return nil, err
 		}
 	}

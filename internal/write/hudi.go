@@ -1,6 +1,7 @@
 package write
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -20,8 +21,6 @@ import (
 
 // hudiTables is a transaction's Hudi tables. They have no keys or references, and rows are only added.
 type hudiTables struct {
-	// pinned is shared with views, so it is replaced and never changed.
-	pinned  map[tabledef.Name]*hudi.Source
 	touched []*hudiTable
 	// changes also holds those of dropped tables.
 	changes []*hudi.Change
@@ -44,68 +43,27 @@ func (h *hudiTables) find(name tabledef.Name) *hudiTable {
 	return nil
 }
 
-// pin takes nil to let a name go.
-func (h *hudiTables) pin(name tabledef.Name, source *hudi.Source) {
-	h.pinned = withPin(h.pinned, name, source)
-}
-
-// committedHudi returns a table without the transaction's changes, or nil.
-func (t *Transaction) committedHudi(ctx context.Context, name tabledef.Name) (*hudi.Source, error) {
-	if source := t.hudi.pinned[name]; source != nil || name.Schema == system.Temporary {
-		return source, nil
-	}
-	state, err := t.state(ctx, name.Schema)
-	if state == nil {
-		return nil, err
-	}
-	source, err := state.OpenHudi(ctx, name)
-	if source != nil && t.Repeatable {
-		t.hudi.pin(name, source)
-	}
-	return source, err
-}
-
-// openHudi returns a table with the transaction's own rows, or nil.
-func (t *Transaction) openHudi(ctx context.Context, name tabledef.Name) (_ pushdown.Source, err error) {
-	var source *hudi.Source
-	table := t.hudi.find(name)
-	if table == nil || !table.change.IsNew() {
-		if source, err = t.committedHudi(ctx, name); source == nil {
+// previewHudi returns a table with the transaction's own rows.
+func (t *Transaction) previewHudi(ctx context.Context, table *hudiTable) (_ pushdown.Source, err error) {
+	var base *hudi.Source
+	if !table.change.IsNew() {
+		if base, err = t.committedHudi(ctx, table.change.Definition().Name); err != nil {
 			return nil, err
-		} else if table == nil {
-			return source, nil
 		}
 	}
 	if err := table.flush(ctx); err != nil {
 		return nil, err
 	}
-	return table.change.Preview(ctx, source)
+	return table.change.Preview(ctx, base)
 }
 
-func (t *Transaction) hudiDefinition(ctx context.Context, name tabledef.Name) (*tabledef.Table, error) {
-	if table := t.hudi.find(name); table != nil {
-		return table.change.Definition(), nil
+// committedHudi returns a table that can be written, without the transaction's changes.
+func (t *Transaction) committedHudi(ctx context.Context, name tabledef.Name) (*hudi.Source, error) {
+	table, _, err := t.committed(ctx, name)
+	if source, isHudi := table.Other.(*hudi.Source); isHudi || err != nil {
+		return source, cmp.Or(err, table.Fixed)
 	}
-	source, err := t.committedHudi(ctx, name)
-	if source == nil {
-		return nil, err
-	}
-	return source.Definition(), nil
-}
-
-func errHudiWrite(name tabledef.Name) error {
-	return sqlerr.Unsupported("this statement is not supported on Hudi table %q", name.Table).
-		WithHint("A Hudi table that Lancegate has made takes INSERT, COPY and ALTER TABLE ... SET (meta_fields = ...). Any can be renamed or dropped.")
-}
-
-// errNotLance is the error for a name that no Lance table has, in a statement that needs one.
-func (t *Transaction) errNotLance(ctx context.Context, name tabledef.Name) error {
-	if definition, err := t.hudiDefinition(ctx, name); err != nil {
-		return err
-	} else if definition != nil {
-		return errHudiWrite(name)
-	}
-	return errNoRelation(name)
+	return nil, errNoRelation(name)
 }
 
 func (t *Transaction) touchHudi(change *hudi.Change) *hudiTable {
@@ -121,8 +79,6 @@ func (t *Transaction) editHudi(ctx context.Context, name tabledef.Name) (*hudiTa
 	source, err := t.committedHudi(ctx, name)
 	if err != nil {
 		return nil, err
-	} else if source == nil {
-		return nil, errNoRelation(name)
 	}
 	change, err := source.Edit(ctx)
 	if err != nil {
@@ -149,6 +105,8 @@ func (t *Transaction) createHudi(ctx context.Context, name tabledef.Name, comman
 func (t *Transaction) setOptions(ctx context.Context, name tabledef.Name, options map[string]string) error {
 	if definition, err := t.Definition(ctx, name); err != nil {
 		return err
+	} else if isReadOnly(definition) {
+		return errNotTaken(definition)
 	} else if definition.Format != tabledef.HudiFormat {
 		return sqlerr.Unsupported("table option %q is not supported", slices.Min(slices.Collect(maps.Keys(options))))
 	}
@@ -184,7 +142,7 @@ func (t *Transaction) insertHudi(ctx context.Context, into *tabledef.Table, colu
 func (t *Transaction) modifyHudi(ctx context.Context, command *plan.Modify) (*Modifier, error) {
 	into, action := command.Target.Definition, command.Actions[0]
 	if command.Target.Addressed || command.OnConflict != nil || len(command.Actions) > 1 {
-		return nil, errHudiWrite(into.Name)
+		return nil, errNotTaken(into)
 	} else if read := expr.Columns(nil, action.Returning...); read != nil && read[0] < len(into.Columns) && into.Columns[read[0]].IsComputed {
 		return nil, sqlerr.Unsupported("Hudi's meta columns in RETURNING are not supported").WithHint("Name the other columns.")
 	}
@@ -271,7 +229,7 @@ func (h *hudiTables) savepoint(ctx context.Context) (point hudiSavepoint, _ erro
 	return point, nil
 }
 
-// rollbackTo takes the zero savepoint for the start of the transaction. It keeps the states that were first seen since.
+// rollbackTo takes the zero savepoint for the start of the transaction.
 func (h *hudiTables) rollbackTo(ctx context.Context, point hudiSavepoint) (failures []error) {
 	for i, table := range point.touched {
 		table.rows, failures = nil, append(failures, table.change.Rewind(context.WithoutCancel(ctx), point.marks[i]))

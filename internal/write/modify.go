@@ -22,8 +22,8 @@ const pendingRows = 8192
 // Addressed returns a table with the column of plan.WithAddress.
 func Addressed(source pushdown.Source) (pushdown.Source, error) {
 	table, ok := source.(*lance.Source)
-	if source.Definition().Format == tabledef.HudiFormat {
-		return nil, errHudiWrite(source.Definition().Name)
+	if isOtherFormat(source.Definition()) {
+		return nil, errNotTaken(source.Definition())
 	} else if !ok {
 		return nil, errSystemCatalog(source.Definition().Name)
 	}
@@ -55,6 +55,8 @@ type pendingAction struct {
 func (t *Transaction) Modify(ctx context.Context, command *plan.Modify, source pushdown.Source) (_ *Modifier, err error) {
 	if command.Target.Definition.Format == tabledef.HudiFormat {
 		return t.modifyHudi(ctx, command)
+	} else if isReadOnly(command.Target.Definition) {
+		return nil, errNotTaken(command.Target.Definition)
 	}
 	m, definition := &Modifier{transaction: t, command: command, actions: make([]pendingAction, len(command.Actions))}, command.Target.Definition
 	if addressed, ok := lance.Unstamped(source).(*lance.Addressed); ok {

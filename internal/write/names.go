@@ -110,40 +110,37 @@ func (t *Transaction) Definition(ctx context.Context, name tabledef.Name) (*tabl
 func (t *Transaction) definition(ctx context.Context, name tabledef.Name) (*tabledef.Table, error) {
 	if table := t.find(name); table != nil {
 		return table.change.Definition, nil
+	} else if table := t.hudi.find(name); table != nil {
+		return table.change.Definition(), nil
 	} else if source := system.Open(name); source != nil {
 		return source.Definition(), nil
 	}
-	switch source, view, err := t.committed(ctx, name); {
-	case view != nil:
+	table, view, err := t.committed(ctx, name)
+	if view != nil {
 		return view.Definition(name), nil
-	case source != nil:
-		return source.Definition(), nil
-	case err != nil:
+	} else if !table.Exists() {
 		return nil, err
-	default:
-		return t.hudiDefinition(ctx, name)
 	}
+	return table.Source().Definition(), nil
 }
 
 func (t *Transaction) open(ctx context.Context, name tabledef.Name) (pushdown.Source, error) {
-	var (
-		source *lance.Source
-		view   *tabledef.View
-		err    error
-	)
 	if table := t.find(name); table != nil {
-		source, err = t.preview(ctx, table)
+		source, err := t.preview(ctx, table)
+		if source == nil || err != nil {
+			return nil, err
+		}
+		return source, nil
+	} else if table := t.hudi.find(name); table != nil {
+		return t.previewHudi(ctx, table)
 	} else if system.IsSchema(name.Schema) {
 		return system.Open(name), nil
-	} else if source, view, err = t.committed(ctx, name); view != nil {
-		err = errNotA(name, "table")
-	} else if source == nil && err == nil {
-		return t.openHudi(ctx, name)
 	}
-	if source == nil || err != nil {
-		return nil, err
+	table, view, err := t.committed(ctx, name)
+	if view != nil {
+		return nil, errNotA(name, "table")
 	}
-	return source, nil
+	return table.Source(), err
 }
 
 func errNotA(name tabledef.Name, kind string) *sqlerr.Error {
@@ -151,43 +148,32 @@ func errNotA(name tabledef.Name, kind string) *sqlerr.Error {
 }
 
 // committed returns a table without the transaction's changes to its rows and columns, or a view, or neither.
-func (t *Transaction) committed(ctx context.Context, name tabledef.Name) (*lance.Source, *tabledef.View, error) {
-	if source := t.pinned[name]; source != nil || t.namesOf(name.Schema) == nil {
-		return source, nil, nil
+func (t *Transaction) committed(ctx context.Context, name tabledef.Name) (catalog.Table, *tabledef.View, error) {
+	if table := t.pinned[name]; table.Exists() || t.namesOf(name.Schema) == nil {
+		return table, nil, nil
 	}
-	source, view, err := t.namesOf(name.Schema).Open(ctx, name)
-	if source != nil && t.Repeatable {
-		t.pin(name, source)
+	table, view, err := t.namesOf(name.Schema).Open(ctx, name)
+	if table.Exists() && t.Repeatable {
+		t.pin(name, table)
 	}
-	return source, view, err
+	return table, view, err
 }
 
-// pin takes nil to let a name go.
-func (t *Transaction) pin(name tabledef.Name, source *lance.Source) {
-	t.pinned = withPin(t.pinned, name, source)
-}
-
-// withPin returns a changed copy, which lacks the name if the source is nil.
-func withPin[S any](old map[tabledef.Name]*S, name tabledef.Name, source *S) map[tabledef.Name]*S {
-	pinned := map[tabledef.Name]*S{}
-	maps.Copy(pinned, old)
-	if pinned[name] = source; source == nil {
+// pin takes no table to let a name go.
+func (t *Transaction) pin(name tabledef.Name, table catalog.Table) {
+	pinned := map[tabledef.Name]catalog.Table{}
+	maps.Copy(pinned, t.pinned)
+	if pinned[name] = table; !table.Exists() {
 		delete(pinned, name)
 	}
-	return pinned
+	t.pinned = pinned
 }
 
 // movePin lets the version that the transaction has seen follow a rename.
 func (t *Transaction) movePin(from, to tabledef.Name) {
-	source := t.pinned[from]
-	if t.pin(from, nil); source != nil {
-		source = source.Named(to)
-	}
-	t.pin(to, source)
-	if source := t.hudi.pinned[from]; source != nil {
-		t.hudi.pin(from, nil)
-		t.hudi.pin(to, source.Named(to))
-	}
+	table := t.pinned[from]
+	t.pin(from, catalog.Table{})
+	t.pin(to, table.Named(to))
 }
 
 // relation finds a table or a view without opening it, so that a damaged table can be dropped or renamed.

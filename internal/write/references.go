@@ -110,8 +110,8 @@ func (t *Transaction) parentValues(ctx context.Context, l *link) (func(hash lanc
 
 // rowsOf returns a table that was just seen to have a definition.
 func (t *Transaction) rowsOf(ctx context.Context, definition *tabledef.Table) (*lance.Source, error) {
-	if definition.Format == tabledef.HudiFormat {
-		return nil, errHudiWrite(definition.Name)
+	if isOtherFormat(definition) {
+		return nil, errNotTaken(definition)
 	}
 	opened, err := t.open(ctx, definition.Name)
 	if source, ok := opened.(*lance.Source); err != nil || ok && source.Definition().Equal(definition) {

@@ -43,7 +43,7 @@ type Transaction struct {
 	names     *catalog.Draft
 	temporary temporary
 	// pinned is shared with views, so it is replaced and never changed. unpins undoes what renames and drops did to it.
-	pinned map[tabledef.Name]*lance.Source
+	pinned map[tabledef.Name]catalog.Table
 	unpins []func()
 	// newSchemas holds all that the transaction has made, even where it has rolled back since.
 	newSchemas []string
@@ -98,7 +98,7 @@ func (t *Transaction) baseOf(ctx context.Context, table *touchedTable) (*lance.S
 		return nil, nil
 	}
 	base, _, err := t.committed(ctx, table.location.Name)
-	return base, err
+	return base.Lance, err
 }
 
 func (t *Transaction) preview(ctx context.Context, table *touchedTable) (*lance.Source, error) {
@@ -126,13 +126,13 @@ func (t *Transaction) edit(ctx context.Context, name tabledef.Name) (*touchedTab
 	if system.IsSchema(name.Schema) {
 		return nil, errSystemCatalog(name)
 	}
-	source, _, err := t.committed(ctx, name)
+	table, _, err := t.committed(ctx, name)
 	if err != nil {
 		return nil, err
-	} else if source == nil {
+	} else if table.Lance == nil {
 		return nil, t.errNotLance(ctx, name)
 	}
-	return t.editFrom(source)
+	return t.editFrom(table.Lance)
 }
 
 // editFrom starts the change of a table that has none.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"lancegate/internal/catalog"
 	"lancegate/internal/catalog/record"
 	"lancegate/internal/catalog/system"
 	"lancegate/internal/plan"
@@ -31,21 +32,37 @@ func (t *Transaction) locate(ctx context.Context, name tabledef.Name) (lance.Loc
 	switch found := source.Definition().Name; {
 	case system.IsSchema(found.Schema):
 		return lance.Location{}, errSystemCatalog(name)
-	case source.Definition().Format == tabledef.HudiFormat:
-		return lance.Location{}, errHudiWrite(name)
+	case isOtherFormat(source.Definition()):
+		return lance.Location{}, errNotTaken(source.Definition())
 	case !isStored:
 		return lance.Location{}, errNotA(name, "table")
 	case found.Table != name.Table:
 		return lance.Location{}, sqlerr.New(sqlerr.WrongObjectType, "%q is an earlier version of a table", name.Table)
 	}
-	return table.Location, nil
+	return table.Location, table.Location.Fixed
 }
 
-// tableNames returns a name for all that may be a table, in order.
-func (t *Transaction) tableNames(ctx context.Context) ([]tabledef.Name, error) {
-	listed, err := t.View().List(ctx)
-	slices.SortFunc(listed.Tables, tabledef.Name.Compare)
-	return slices.Compact(listed.Tables), err
+// keptTables returns, in order, the Lance tables that lie in the lake and can be written. A metastore's are others' to keep.
+func (t *Transaction) keptTables(ctx context.Context) (names []tabledef.Name, _ error) {
+	for _, schema := range []string{system.Public, system.Temporary} {
+		state, err := t.state(ctx, schema)
+		var listed system.Contents
+		if state != nil {
+			listed, err = state.ListOwn(ctx)
+		}
+		for i := 0; i < len(listed.Tables) && err == nil; i++ {
+			var place catalog.Place
+			if place, _, err = state.Locate(ctx, listed.Tables[i]); place.Format == tabledef.LanceFormat && place.IsKept() {
+				names = append(names, listed.Tables[i])
+			}
+			err = store.Outage(err)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	slices.SortFunc(names, tabledef.Name.Compare)
+	return names, ctx.Err()
 }
 
 // Upkeep runs OPTIMIZE or VACUUM, which commit by themselves, in a transaction that has changed nothing.
@@ -59,7 +76,7 @@ func (t *Transaction) Upkeep(ctx context.Context, command *plan.Upkeep, report R
 	}
 	names := command.Tables
 	if names == nil {
-		if names, err = t.tableNames(ctx); err != nil {
+		if names, err = t.keptTables(ctx); err != nil {
 			return err
 		}
 	}
@@ -71,18 +88,15 @@ func (t *Transaction) Upkeep(ctx context.Context, command *plan.Upkeep, report R
 	if command.Vacuum && !command.DryRun && command.OrphanAge < riskyOrphanAge {
 		report("WARNING", sqlerr.New(sqlerr.Warning, "removing orphans this young damages a table if a write to it is under way"))
 	}
-	u := &upkeep{Upkeep: command, report: report}
+	u := &upkeep{Upkeep: command, transaction: t, report: report}
 	for _, name := range names {
-		if definition, _ := t.Definition(ctx, name); definition != nil && definition.Format == tabledef.HudiFormat {
-			continue
-		}
 		location, err := t.locate(ctx, name)
 		if err == nil {
 			err = u.run(ctx, location)
 		}
 		switch code := codeOf(err); {
 		case err == nil, command.Tables == nil && (code == sqlerr.UndefinedTable || code == sqlerr.WrongObjectType):
-		case command.Tables == nil && (code == sqlerr.FeatureNotSupported || code == sqlerr.DataCorrupted):
+		case command.Tables == nil && (code == sqlerr.FeatureNotSupported || code == sqlerr.DataCorrupted || code == sqlerr.UndefinedFile):
 			report("WARNING", sqlerr.New(code, "skipping %q: %v", name, err))
 		default:
 			return err
@@ -101,7 +115,8 @@ func codeOf(err error) sqlerr.Code {
 // upkeep is one statement's way through its tables.
 type upkeep struct {
 	*plan.Upkeep
-	report Report
+	transaction *Transaction
+	report      Report
 	// options holds the loans of lake, which is nil before the first VACUUM.
 	options lance.VacuumOptions
 	lake    store.Store
@@ -148,7 +163,7 @@ func (u *upkeep) optimize(ctx context.Context, location lance.Location) error {
 
 func (u *upkeep) vacuum(ctx context.Context, location lance.Location) error {
 	if u.lake != location.Table.Lake {
-		loans, err := location.FindLoans(ctx, record.Root)
+		loans, err := u.findLoans(ctx, location)
 		if err != nil {
 			return fmt.Errorf("looking for its clones: %w", err)
 		}
@@ -160,6 +175,18 @@ func (u *upkeep) vacuum(ctx context.Context, location lance.Location) error {
 			counted(removed.Versions, "version"), counted(removed.Files, "file"), counted(int(removed.Bytes), "byte"))
 	}
 	return err
+}
+
+func (u *upkeep) findLoans(ctx context.Context, location lance.Location) (loans lance.Loans, _ error) {
+	state, err := u.transaction.state(ctx, location.Name.Schema)
+	if err != nil {
+		return loans, err
+	}
+	defined, err := state.DefinedFolders(ctx)
+	if err != nil {
+		return loans, err
+	}
+	return location.FindLoans(ctx, record.Root, defined)
 }
 
 func counted(n int, noun string) string {
@@ -190,25 +217,4 @@ func (t *Transaction) Call(ctx context.Context, procedure plan.Procedure, args [
 	default:
 		return location.SetTag(ctx, args[1], args[2], procedure == plan.MoveTag)
 	}
-}
-
-// History implements system.Lake.
-func (v *view) History(ctx context.Context, name tabledef.Name) (tabledef.History, error) {
-	state, err := v.state(ctx, name.Schema)
-	if err != nil {
-		return nil, err
-	} else if state.Views[name] != nil {
-		return nil, errNotA(name, "table")
-	}
-	location, exists, err := state.Locate(ctx, name)
-	if !exists || err != nil {
-		return nil, err
-	} else if isHudi, err := location.IsHudi(ctx); !isHudi {
-		return location, err
-	}
-	source, err := v.openHudi(ctx, name)
-	if source == nil {
-		return nil, err
-	}
-	return source, nil
 }

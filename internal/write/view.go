@@ -7,8 +7,6 @@ import (
 
 	"lancegate/internal/catalog"
 	"lancegate/internal/catalog/system"
-	"lancegate/internal/source/hudi"
-	"lancegate/internal/source/lance"
 	"lancegate/internal/tabledef"
 )
 
@@ -18,10 +16,10 @@ type view struct {
 	lock             sync.Mutex
 	names, temporary catalog.Draft
 	hasTemporary     bool
+	searchPath       []string
 
-	pinned     map[tabledef.Name]*lance.Source
-	pinnedHudi map[tabledef.Name]*hudi.Source
-	touched    map[tabledef.Name]*tabledef.Summary
+	pinned  map[tabledef.Name]catalog.Table
+	touched map[tabledef.Name]*tabledef.Summary
 	// sharding may be nil.
 	sharding *Sharding
 }
@@ -29,8 +27,11 @@ type view struct {
 // View returns the tables as the transaction sees them now. It does not follow the transaction's
 // later changes, so any goroutine may use it.
 func (t *Transaction) View() system.Lake {
-	v := &view{names: *t.lakeNames(), temporary: t.temporary.names, hasTemporary: t.temporary.catalog != nil, pinned: t.pinned, pinnedHudi: t.hudi.pinned}
-	if v.names.Refresh(); len(t.touched)+len(t.hudi.touched) > 0 {
+	v := &view{
+		names: t.lakeNames().ForListing(), temporary: t.temporary.names, hasTemporary: t.temporary.catalog != nil,
+		searchPath: t.SearchPath, pinned: t.pinned,
+	}
+	if len(t.touched)+len(t.hudi.touched) > 0 {
 		v.touched = map[tabledef.Name]*tabledef.Summary{}
 	}
 	for _, table := range t.touched {
@@ -64,8 +65,10 @@ func (v *view) list(ctx context.Context, schema string) (system.Contents, error)
 	state, err := v.state(ctx, schema)
 	if err != nil {
 		return system.Contents{}, err
+	} else if schema == system.Temporary {
+		return state.ListOwn(ctx)
 	}
-	return state.List(ctx)
+	return state.List(ctx, v.searchPath)
 }
 
 func (v *view) List(ctx context.Context) (system.Contents, error) {
@@ -78,8 +81,8 @@ func (v *view) List(ctx context.Context) (system.Contents, error) {
 		maps.Copy(listed.Links, own.Links)
 		listed.Tables = append(listed.Tables, own.Tables...)
 	}
-	for name, source := range v.pinned {
-		if name == source.Definition().Name { // and not an earlier version by name
+	for name, table := range v.pinned {
+		if name == table.Source().Definition().Name && table.Fixed == nil { // and not an earlier version by name
 			listed.Tables = append(listed.Tables, name)
 		}
 	}
@@ -87,7 +90,7 @@ func (v *view) List(ctx context.Context) (system.Contents, error) {
 }
 
 func (v *view) Exists(ctx context.Context, name tabledef.Name) (bool, error) {
-	if v.touched[name] != nil || v.pinned[name] != nil {
+	if v.touched[name] != nil || v.pinned[name].Exists() {
 		return true, nil
 	}
 	state, err := v.state(ctx, name.Schema)
@@ -100,43 +103,49 @@ func (v *view) Exists(ctx context.Context, name tabledef.Name) (bool, error) {
 func (v *view) Summary(ctx context.Context, name tabledef.Name) (*tabledef.Summary, error) {
 	if summary := v.touched[name]; summary != nil {
 		return summary, nil
-	} else if source := v.pinned[name]; source != nil {
-		return source.SizedSummary(ctx)
 	}
-	state, err := v.state(ctx, name.Schema)
+	table, err := v.committed(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	source, err := state.Open(ctx, name)
-	if source != nil {
-		return source.SizedSummary(ctx)
-	} else if err != nil {
-		return nil, err
-	}
-	other, err := v.openHudi(ctx, name)
-	if other == nil {
-		return nil, err
-	}
-	return other.Summary(ctx)
+	return table.Summary(ctx)
 }
 
-func (v *view) openHudi(ctx context.Context, name tabledef.Name) (*hudi.Source, error) {
-	if source := v.pinnedHudi[name]; source != nil {
-		return source, nil
+func (v *view) committed(ctx context.Context, name tabledef.Name) (catalog.Table, error) {
+	if table := v.pinned[name]; table.Exists() {
+		return table, nil
 	}
 	state, err := v.state(ctx, name.Schema)
 	if err != nil {
-		return nil, err
+		return catalog.Table{}, err
 	}
-	return state.OpenHudi(ctx, name)
+	return state.Open(ctx, name)
+}
+
+// History does not open a Lance table, whose newest version may be the only one that is damaged.
+func (v *view) History(ctx context.Context, name tabledef.Name) (tabledef.History, error) {
+	state, err := v.state(ctx, name.Schema)
+	if err != nil {
+		return nil, err
+	} else if state.Views[name] != nil {
+		return nil, errNotA(name, "table")
+	}
+	place, exists, err := state.Locate(ctx, name)
+	if !exists || err != nil {
+		return nil, err
+	} else if !place.IsDeclared() && (place.Format == tabledef.LanceFormat || place.Format == "") {
+		return place.Location, nil
+	}
+	table, err := v.committed(ctx, name)
+	if table.Lance != nil {
+		return table.Lance.Location, nil
+	}
+	return table.Other, err
 }
 
 func (v *view) Prewarm(ctx context.Context, table tabledef.Name, index string) (bytes int64, isWhole bool, _ error) {
-	state, err := v.state(ctx, table.Schema)
-	source := v.pinned[table]
-	if source == nil && err == nil {
-		source, err = state.Open(ctx, table)
-	}
+	committed, err := v.committed(ctx, table)
+	source := committed.Lance
 	if source == nil {
 		return 0, true, err
 	}

@@ -5,8 +5,9 @@ import random
 import lance
 import lance_columns as columns
 import numpy as np
+import psycopg
 import pyarrow as pa
-from lance_common import VERSIONS, Case, dataset, main, path, vectors
+from lance_common import VERSIONS, Case, dataset, main, path, sql, vectors
 
 
 def write(name, table, version, **options):
@@ -54,6 +55,26 @@ class Read(Case):
         data.tags.create("tip", ("side", 2))
         self.check("trunk@tip", table)
         self.check("trunk", table[:20])
+
+    def test_branches_and_tags_as_schemas(self):
+        data = write("forked", pa.table({"id": [1]}), "2.2")
+        data.create_branch("trial").insert(pa.table({"id": [20]}))
+        data.create_branch("team/idea", ("trial", 2)).insert(pa.table({"id": [300]}))
+        data.tags.create("v1.0", ("trial", 2))
+        data.checkout_version(("trial", 2)).insert(pa.table({"id": [4000]}))
+        sql("INSERT INTO forked VALUES (50000)")
+        totals = {"main": 50001, "trial": 4021, "team/idea": 321, "v1.0": 21, "public@trial": 4021}
+        for ref, total in totals.items():
+            with self.subTest(ref=ref):
+                self.assertEqual(sql(f'SELECT sum(id) FROM "{ref}".forked'), [(total,)])
+                with self.assertRaises(psycopg.errors.ReadOnlySqlTransaction):
+                    sql(f'INSERT INTO "{ref}".forked VALUES (0)')
+        self.assertEqual(sql("SELECT sum(id) FROM as_of('trial.forked', 2)"), [(21,)])
+        self.assertEqual(sql("SELECT max(cursor) FROM commits('trial.forked')"), [("3",)])
+        data.branches.delete("team/idea")
+        for ref in ("team/idea", "team", "trial/../trial"):
+            with self.assertRaises(psycopg.errors.UndefinedTable):
+                sql(f'SELECT * FROM "{ref}".forked')
 
     def test_fixed_size_lists_of_structs_and_of_lists(self):
         kinds = [

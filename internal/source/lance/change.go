@@ -92,7 +92,9 @@ func checkColumnName(name string) error {
 
 // Edit starts changes to an existing table.
 func (s *Source) Edit() (*Change, error) {
-	if _, err := loadRules(s.snapshot.Fields); err != nil {
+	if s.Location.Fixed != nil {
+		return nil, s.Location.Fixed
+	} else if _, err := loadRules(s.snapshot.Fields); err != nil {
 		return nil, err
 	}
 	draft, err := s.snapshot.Edit()

@@ -24,6 +24,8 @@ import (
 type Location struct {
 	Name  tabledef.Name
 	Table table.Table
+	// Fixed is the error for any write, or nil.
+	Fixed error
 }
 
 // At returns the location of a table in a folder of a lake.
@@ -62,6 +64,9 @@ func (l Location) Open(ctx context.Context, cursor string) (*Source, error) {
 func (l Location) sourceOf(snapshot *table.Snapshot) (*Source, error) {
 	// Where folders cannot move, one version may be known by several names.
 	key := store.CacheKey{Object: snapshot.Identity, Kind: "source " + l.Name.Schema + "/" + l.Name.Table}
+	if l.Fixed != nil {
+		key.Part[0] = 1
+	}
 	return store.Cached(l.Table.Cache, key, func() (*Source, int, error) {
 		return newSource(l, snapshot), 8 * int(snapshot.Identity.Size), nil
 	})
@@ -98,7 +103,7 @@ func (s *Source) Named(name tabledef.Name) *Source {
 	if name == s.Location.Name {
 		return s
 	}
-	return newSource(Location{Name: name, Table: s.Location.Table}, s.snapshot)
+	return newSource(Location{Name: name, Table: s.Location.Table, Fixed: s.Location.Fixed}, s.snapshot)
 }
 
 func define(name tabledef.Name, fields []*file.Field) *tabledef.Table {

@@ -3,6 +3,8 @@ package lance
 import (
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"lancegate/indexes"
 	"lancegate/internal/expr"
 	"lancegate/internal/tabledef"
@@ -19,6 +21,17 @@ func (s *Source) Summary() *tabledef.Summary {
 // Summary describes the table with the rows and indexes that the change has so far. It does no I/O.
 func (c *Change) Summary() *tabledef.Summary {
 	return summarise(c.location, c.Definition, c.draft.Outline(), c.from)
+}
+
+// ArrowFields returns the columns' types. It refuses a table with one that cannot be read.
+func (s *Source) ArrowFields() (fields []arrow.Field, _ error) {
+	for _, field := range s.snapshot.Fields {
+		if field.Unreadable != nil {
+			return nil, field.Unreadable
+		}
+		fields = append(fields, field.Arrow())
+	}
+	return fields, nil
 }
 
 func summarise(location Location, definition *tabledef.Table, outline table.Outline, committed *table.Snapshot) *tabledef.Summary {

@@ -152,9 +152,12 @@ func (l Location) Vacuum(ctx context.Context, options VacuumOptions) (all table.
 	return all, err
 }
 
+// Loans is the files that shallow clones take from other tables.
+type Loans = table.Loans
+
 // FindLoans returns the files that the lake's shallow clones take from other tables. It goes through all folders but one, and not
-// by names, so that it misses none. A clone whose manifest is damaged can tell nothing, and is passed over.
-func (l Location) FindLoans(ctx context.Context, except string) (loans table.Loans, _ error) {
+// by names, so that it misses none, and then through some that lie deeper. A clone whose manifest is damaged can tell nothing, and is passed over.
+func (l Location) FindLoans(ctx context.Context, except string, deeper []string) (loans table.Loans, _ error) {
 	unlock, err := store.Lock(ctx, l.Table.Lake, "", false) // so that no clone is renamed out of sight
 	if err != nil {
 		return loans, err
@@ -172,14 +175,25 @@ func (l Location) FindLoans(ctx context.Context, except string) (loans table.Loa
 			if err == nil && !isTable && depth == 0 {
 				err = visit(other.Folder, depth+1)
 			}
-			if store.Outage(err) != nil || err != nil && !sqlerr.Is(err, sqlerr.DataCorrupted) && !errors.Is(err, fs.ErrPermission) {
+			if mayHideLoans(err) {
 				return err
 			}
 		}
 		return cmp.Or(err, ctx.Err())
 	}
-	err = visit("", 0)
-	return loans, err
+	if err := visit("", 0); err != nil {
+		return loans, err
+	}
+	for _, folder := range deeper {
+		if _, err := loans.Add(ctx, table.Table{Lake: l.Table.Lake, Folder: folder}); mayHideLoans(err) {
+			return loans, err
+		}
+	}
+	return loans, nil
+}
+
+func mayHideLoans(err error) bool {
+	return store.Outage(err) != nil || err != nil && !sqlerr.Is(err, sqlerr.DataCorrupted) && !errors.Is(err, fs.ErrPermission)
 }
 
 // IndexNames returns the names of the table's indexes of all kinds.

@@ -35,6 +35,15 @@ type runner struct {
 // RunFile runs one file. start must return a server that at first has no tables.
 func RunFile(t *testing.T, path string, start func() harness.Server) {
 	t.Helper()
+	RunFileWith(t, path, start, nil)
+}
+
+// Directives holds further ones, each of which returns its output.
+type Directives map[string]func(t *testing.T, d *datadriven.TestData) string
+
+// RunFileWith is RunFile with more directives.
+func RunFileWith(t *testing.T, path string, start func() harness.Server, more Directives) {
+	t.Helper()
 	var r runner
 	connect := func() {
 		server := start()
@@ -43,6 +52,9 @@ func RunFile(t *testing.T, path string, start func() harness.Server) {
 	connect()
 	datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 		t.Helper()
+		if run := more[d.Cmd]; run != nil {
+			return run(t, d)
+		}
 		switch d.Cmd {
 		case "restart":
 			connect()

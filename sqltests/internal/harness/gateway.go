@@ -65,6 +65,7 @@ type Options struct {
 	ReadOnly   bool
 	// CacheBytes is 0 for the default, and negative for no cache.
 	CacheBytes int64
+	Catalog    catalog.Options
 }
 
 // StartGatewayWith is StartGateway with some options.
@@ -79,7 +80,8 @@ func StartGatewayWith(tb testing.TB, folder string, options Options) Server {
 func StartGatewayOn(tb testing.TB, lake store.Store, options Options) Server {
 	tb.Helper()
 	listener := listen(tb)
-	sessions, served := session.NewManager(catalog.New(lake, store.NewCache(cmp.Or(options.CacheBytes, cacheBytes))), options.Engine), make(chan error)
+	names := catalog.NewWith(lake, store.NewCache(cmp.Or(options.CacheBytes, cacheBytes)), options.Catalog)
+	sessions, served := session.NewManager(names, options.Engine), make(chan error)
 	tb.Cleanup(sessions.Close)
 	if options.Builds != nil {
 		sessions.SetBuilds(*options.Builds)

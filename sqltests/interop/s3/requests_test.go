@@ -100,7 +100,7 @@ func longHistory(t *testing.T) {
 	c := connect(t, location, p.options)
 	p.requests.Store(0)
 	c.run("SELECT FROM t LIMIT 0")
-	require.EqualValues(t, 4, p.requests.Load(), "a listing of the lake's record, one page of versions, and the newest manifest's identity and bytes")
+	require.EqualValues(t, 5, p.requests.Load(), "a listing each of the lake's record and of its definitions, one page of versions, and the newest manifest's identity and bytes")
 	require.Equal(t, 40, c.number("SELECT sum(a) FROM t"))
 	p.requests.Store(0)
 	require.Equal(t, 1, c.number("SELECT max(a) FROM t"))

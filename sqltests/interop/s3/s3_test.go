@@ -51,6 +51,10 @@ func TestS3(t *testing.T) {
 	t.Run("disk cache", diskCache)
 	t.Run("long history", longHistory)
 	t.Run("cold search", coldSearch)
+	t.Run("allowed roots", allowedRoots)
+	t.Run("pinned refs", pinnedRefs)
+	t.Run("failing refs", failingRefs)
+	t.Run("refs without the API", refsWithoutTheAPI)
 }
 
 const bucketURL = "s3://" + harness.Bucket + "/"
