@@ -89,8 +89,8 @@ func (d *description) add(format string, args ...any) []string {
 	return lines[1:]
 }
 
-// state describes all that a client can see of the lake, but for the numbers of versions. It also returns the tables' names.
-func (s *server) state() (_ string, tables []string, _ error) {
+// state describes all that a client can see of the lake, but for the numbers of versions. It also returns a write for each table.
+func (s *server) state() (_ string, writes []string, _ error) {
 	const isOurs = "NOT IN ('pg_catalog', 'information_schema', 'pg_toast')"
 	d := &description{server: s}
 	d.add("SELECT nspname FROM pg_namespace WHERE nspname %s", isOurs)
@@ -100,9 +100,16 @@ func (s *server) state() (_ string, tables []string, _ error) {
 	for _, view := range d.add("SELECT schemaname || '.' || viewname FROM pg_views WHERE schemaname %s", isOurs) {
 		d.add("SELECT * FROM %s", view)
 	}
-	tables = d.add("SELECT schemaname || '.' || tablename FROM pg_tables WHERE schemaname %s", isOurs)
+	tables := d.add("SELECT schemaname || '.' || tablename FROM pg_tables WHERE schemaname %s", isOurs)
 	for _, table := range tables {
 		schema, name, _ := strings.Cut(table, ".")
+		if strings.HasPrefix(d.peek("SELECT * FROM %s LIMIT 0", table)[0], "_hoodie") {
+			d.add("SELECT k FROM %s", table) // the meta columns differ from run to run
+			fmt.Fprintln(&d.text, "has commit times:", s.run("SELECT k FROM "+table+" WHERE _hoodie_commit_time > '0'") == nil)
+			writes = append(writes, "INSERT INTO "+table+" (k) VALUES (9)")
+			continue
+		}
+		writes = append(writes, "TRUNCATE "+table)
 		if d.add("SELECT * FROM %s", table); strings.Contains(s.out.String(), ",v\n") {
 			d.add("SELECT v FROM %s ORDER BY v <-> '[0,0,0,0,0,0,0,0]' LIMIT 2", table)
 		}
@@ -116,5 +123,5 @@ func (s *server) state() (_ string, tables []string, _ error) {
 			d.peek(`SELECT * FROM %s."%s@%s"`, schema, name, version)
 		}
 	}
-	return d.text.String(), tables, d.err
+	return d.text.String(), writes, d.err
 }

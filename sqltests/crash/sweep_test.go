@@ -180,14 +180,11 @@ func (w *sweep) reopen(left image, event string) string {
 
 // carryOn returns the lake's state, and checks that the next write works: the same one if it has not landed.
 func (w *sweep) carryOn(s *server, event string) string {
-	state, tables, err := s.state()
+	state, writes, err := s.state()
 	require.NoError(w.t, err, event)
 	next := w.write
 	if state != w.states[0] {
-		next = "CREATE VIEW afterwards AS SELECT 1"
-		if len(tables) > 0 {
-			next += "; TRUNCATE " + strings.Join(tables, ", ")
-		}
+		next = strings.Join(append(writes, "CREATE VIEW afterwards AS SELECT 1"), "; ")
 	}
 	require.NoError(w.t, s.run(next), "%s; next %s", event, next)
 	return state

@@ -10,13 +10,10 @@ import (
 	"lancegate/internal/expr"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/source/parquet"
+	"lancegate/internal/tabledef"
 )
 
-const (
-	dropKey = "hoodie.datasource.write.drop.partition.columns"
-	// nullFolder holds the rows whose value is NULL or empty. Older writers called it "default".
-	nullFolder = "__HIVE_DEFAULT_PARTITION__"
-)
+const dropKey = "hoodie.datasource.write.drop.partition.columns"
 
 // folderEnv prints and parses the values in folders' names.
 var folderEnv = &pgtypes.Env{Zone: time.UTC}
@@ -48,8 +45,8 @@ func (s *Source) partitionValues(path string) map[int]pgtypes.Value {
 			continue
 		} else if t := expr.TypeOf(s.definition.Columns[column]); !namesFolders(t) {
 			continue
-		} else if text == nullFolder || text == "default" {
-			if s.config.isOn(dropKey) && text == nullFolder {
+		} else if text == tabledef.DefaultPartition || text == "default" {
+			if s.config.isOn(dropKey) && text == tabledef.DefaultPartition {
 				values[column] = pgtypes.Null
 			} else if s.config.isOn(dropKey) && t.Is(pgtypes.Text) {
 				values[column] = pgtypes.Value{Text: text}
@@ -83,15 +80,7 @@ func textOf(v pgtypes.Value, t pgtypes.Type) string {
 // folderOf names a partition's folder in Hive's style, and with its escapes.
 func folderOf(field string, v pgtypes.Value, t pgtypes.Type) string {
 	if v.Null || textOf(v, t) == "" {
-		return field + "=" + nullFolder
+		return field + "=" + tabledef.DefaultPartition
 	}
-	folder := []byte(field + "=")
-	for _, b := range []byte(textOf(v, t)) {
-		if b < ' ' || strings.IndexByte("\"#%'*/:=?\\\x7f{[]^", b) >= 0 {
-			folder = fmt.Appendf(folder, "%%%02X", b)
-		} else {
-			folder = append(folder, b)
-		}
-	}
-	return string(folder)
+	return field + "=" + tabledef.EscapePartition(textOf(v, t))
 }

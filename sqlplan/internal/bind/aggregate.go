@@ -43,7 +43,7 @@ func (s *scope) aggregate(call *expr.Node, node *pg.FuncCall) (*expr.Node, error
 			return locatedAt(earlier.Column, node.GetLocation()), nil
 		}
 	}
-	aggregate.Column = owner.newColumn(s.callName(call), call.Type, columnInfo{role: aggregateRole, fields: s.fieldsOf(call)})
+	aggregate.Column = owner.newColumn(s.callName(call), call.Type, columnInfo{role: aggregateRole, fields: s.fieldsOf(call), stamp: s.lackOf(call)})
 	grouping.Aggregates = append(grouping.Aggregates, aggregate)
 	return locatedAt(aggregate.Column, node.GetLocation()), checkCount(len(grouping.Aggregates), "aggregates")
 }

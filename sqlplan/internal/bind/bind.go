@@ -36,6 +36,8 @@ type binder struct {
 	// definesView is set in CREATE VIEW, which needs the mentions, and every column that its query names.
 	definesView bool
 	mentions    []mention
+	// lacksStamps is set once a table has been bound that does not record its commit times.
+	lacksStamps bool
 }
 
 // newBinder returns one that knows no tables or parameters yet.

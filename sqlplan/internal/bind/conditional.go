@@ -133,7 +133,7 @@ func (s *scope) condition(subject *expr.Node, when *pg.CaseWhen) (*expr.Node, er
 	if err != nil {
 		return nil, err
 	}
-	return s.operator("=", when.GetLocation(), subject, value)
+	return s.checkStamps(s.operator("=", when.GetLocation(), subject, value))
 }
 
 // repeatable binds an operand that the plan will hold several times, as in BETWEEN. Nesting those

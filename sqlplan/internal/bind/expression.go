@@ -16,6 +16,10 @@ const maxParams = 65535
 
 // expression binds a node. A string literal, a NULL or a parameter may still have type unknown.
 func (s *scope) expression(tree *pg.Node) (*expr.Node, error) {
+	return s.checkStamps(s.anyExpression(tree))
+}
+
+func (s *scope) anyExpression(tree *pg.Node) (*expr.Node, error) {
 	switch node := tree.GetNode().(type) {
 	case *pg.Node_AConst:
 		return literal(node.AConst)

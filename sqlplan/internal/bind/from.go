@@ -164,6 +164,7 @@ func (s *scope) tableEntry(relation *plan.Relation) (*plan.Table, *entry) {
 	table, e := &plan.Table{Relation: relation}, &entry{alias: relation.Name.Table, schema: definition.Name.Schema, table: definition}
 	for i, c := range definition.Columns {
 		table.Columns = append(table.Columns, s.define(e, c.Name, expr.TypeOf(c), columnInfo{table: definition.Name, attribute: i + 1, stamp: c.Stamp}))
+		s.lacksStamps = s.lacksStamps || c.Stamp.Lack != ""
 	}
 	return table, e
 }

@@ -41,11 +41,10 @@ func (s *scope) join(node *pg.JoinExpr, before []*entry) (fromItem, error) {
 		join.On, err = s.clauseOf("JOIN conditions", node.GetQuals(), pgtypes.Bool)
 	} else {
 		whole.columns, err = s.using(join, left.whole(), right.whole(), shared)
+		join.On, err = s.checkStamps(join.On, err)
 	}
 	if err == nil && (join.KeepsLeft || join.KeepsRight) {
 		join.On, err = s.withStampBounds(join.On, join.Left, join.Right)
-	} else if err == nil {
-		err = s.checkStamps(join.On)
 	}
 	if err != nil {
 		return fromItem{}, err

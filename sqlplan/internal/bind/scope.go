@@ -82,7 +82,7 @@ func (s *scope) newColumn(name string, t pgtypes.Type, info columnInfo) *expr.No
 
 // describe returns what a column that holds an expression inherits from it.
 func (b *binder) describe(n *expr.Node) columnInfo {
-	info := columnInfo{fields: b.fieldsOf(n)}
+	info := columnInfo{fields: b.fieldsOf(n), stamp: b.lackOf(n)}
 	if n.Kind == expr.Column {
 		from := b.columns[n.Index]
 		info.table, info.attribute, info.stamp = from.table, from.attribute, from.stamp
@@ -194,12 +194,19 @@ func (s *scope) qualifier(ref *pg.ColumnRef) (*entry, error) {
 }
 
 // ownColumn finds a bare name at this level. It returns nil if there is none.
-func (s *scope) ownColumn(name string, location int32) (found *expr.Node, err error) {
-	for _, e := range s.visible {
+func (s *scope) ownColumn(name string, location int32) (*expr.Node, error) {
+	return onlyMatch(s.visible, name, location, func(e *entry) (*expr.Node, error) {
 		if e.joined {
-			continue
+			return nil, nil
 		}
-		n, err := e.find(name, location)
+		return e.find(name, location)
+	})
+}
+
+// onlyMatch returns the column of a name that one of some items has, or nil if none does.
+func onlyMatch(entries []*entry, name string, location int32, find func(*entry) (*expr.Node, error)) (found *expr.Node, _ error) {
+	for _, e := range entries {
+		n, err := find(e)
 		if err != nil {
 			return nil, err
 		} else if n != nil && found != nil {

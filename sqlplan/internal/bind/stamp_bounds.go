@@ -6,26 +6,10 @@ import (
 	"lancegate/internal/expr"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
-	"lancegate/internal/sqlerr"
 )
 
 func (b *binder) isStamp(n *expr.Node) bool {
 	return n.Kind == expr.Column && b.columns[n.Index].stamp.IsSet
-}
-
-// checkStamps refuses a condition, which may be nil, that compares commit times which a table does not record.
-func (b *binder) checkStamps(condition *expr.Node) error {
-	if condition == nil || condition.Kind == expr.Call && (condition.Function.Name == "IS NULL" || condition.Function.Name == "IS NOT NULL") {
-		return nil
-	} else if b.isStamp(condition) && b.columns[condition.Index].stamp.Check() != nil {
-		return sqlerr.From(b.columns[condition.Index].stamp.Check()).At(condition.Location)
-	}
-	for _, arg := range condition.Args {
-		if err := b.checkStamps(arg); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // withStampBounds returns a condition, which may be nil, together with what it implies for each commit time that it compares with
@@ -48,7 +32,7 @@ func (s *scope) withStampBounds(condition *expr.Node, items ...plan.From) (*expr
 	if implied != nil {
 		condition = expr.AllOf(append(implied, expr.Conjuncts(condition)...))
 	}
-	return condition, s.checkStamps(condition)
+	return condition, nil
 }
 
 // wholeItems is the parts of a FROM that no outer join fills with NULLs, and conditions that all its rows meet.

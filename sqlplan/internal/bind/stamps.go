@@ -36,20 +36,50 @@ func (s *scope) offerHidden(table *plan.Table, e *entry) {
 	}
 }
 
+// lackOf says why an expression is always NULL, if it passes on a commit time that its table does not record.
+func (b *binder) lackOf(n *expr.Node) tabledef.Stamp {
+	switch {
+	case !b.lacksStamps:
+	case n.Kind == expr.Column:
+		return tabledef.Stamp{Lack: b.columns[n.Index].stamp.Lack, Remedy: b.columns[n.Index].stamp.Remedy}
+	case n.Kind == expr.Subquery && b.plan.Subqueries[n.Index].Kind == plan.Scalar:
+		return b.lackOf(b.plan.Subqueries[n.Index].Columns[0])
+	case n.Kind == expr.Call && (n.Function.Form == expr.CastForm || n.Function.Name == "min" || n.Function.Name == "max"):
+		return b.lackOf(n.Args[0])
+	}
+	return tabledef.Stamp{}
+}
+
+// checkStamps passes on what was bound, unless that is a condition on commit times which a table does not record.
+func (b *binder) checkStamps(n *expr.Node, err error) (*expr.Node, error) {
+	if err != nil || !b.lacksStamps || n == nil || !n.Type.Is(pgtypes.Bool) {
+		return n, err
+	}
+	return n, b.refuseLack(n)
+}
+
+func (b *binder) refuseLack(n *expr.Node) error {
+	if n.Kind == expr.Call && (n.Function.Name == "IS NULL" || n.Function.Name == "IS NOT NULL") {
+		return nil
+	} else if err := b.lackOf(n).Check(); err != nil {
+		return sqlerr.From(err).At(n.Location)
+	}
+	for _, arg := range n.Args {
+		if err := b.refuseLack(arg); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // joinedStamp lets a join show the hidden columns of its sides.
 func joinedStamp(left, right *entry) func(name string, location int32) (*expr.Node, error) {
-	return func(name string, location int32) (found *expr.Node, _ error) {
-		for _, side := range []*entry{left, right} {
+	return func(name string, location int32) (*expr.Node, error) {
+		return onlyMatch([]*entry{left, right}, name, location, func(side *entry) (*expr.Node, error) {
 			if side.stamp == nil {
-				continue
-			} else if n, err := side.stamp(name, location); err != nil {
-				return nil, err
-			} else if n != nil && found != nil {
-				return nil, errAmbiguous(name, location)
-			} else if n != nil {
-				found = n
+				return nil, nil
 			}
-		}
-		return found, nil
+			return side.stamp(name, location)
+		})
 	}
 }
