@@ -25,6 +25,8 @@ type baseFile struct {
 	bounds   func(group, field int, t pgtypes.Type) prune.Bounds
 	// newReader returns a function that reads one chunk of one field.
 	newReader func() chunkReader
+	// parquet is nil for a Lance file.
+	parquet *parquet.File
 }
 
 type chunkReader func(ctx context.Context, chunk, field int) (arrow.Array, error)
@@ -36,7 +38,10 @@ func (s *state) openBase(ctx context.Context, key string) (*baseFile, error) {
 		if err != nil {
 			return nil, err
 		}
-		return &baseFile{identity: f.Identity, fields: f.Fields, chunks: f.Chunks, bounds: f.Bounds, newReader: func() chunkReader { return f.NewReader().Read }}, nil
+		return &baseFile{
+			identity: f.Identity, fields: f.Fields, chunks: f.Chunks, bounds: f.Bounds, parquet: f,
+			newReader: func() chunkReader { return f.NewReader().Read },
+		}, nil
 	case ".lance":
 		return s.openLance(ctx, key)
 	default:

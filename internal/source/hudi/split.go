@@ -78,19 +78,58 @@ func (s *split) inRange(ctx context.Context, rows []int32) ([]int32, error) {
 	return kept, nil
 }
 
-func (s *split) Read(ctx context.Context, columns []int, keep bool) (batch columnar.Batch, err error) {
-	var read func(column int) (arrow.Array, error)
-	if s.chunk == logChunk {
-		m, err := s.merged(ctx)
-		if err != nil {
-			return batch, err
-		}
-		batch.Rows, read = len(m.records), func(column int) (arrow.Array, error) { return m.column(ctx, column) }
-	} else {
-		from := s.chunkOf(s.slice, s.chunk, keep)
-		batch.Rows, read = from.rows, func(column int) (arrow.Array, error) { return s.column(ctx, from, column) }
+func (s *split) Read(ctx context.Context, columns []int, keep bool) (columnar.Batch, error) {
+	if s.chunk != logChunk {
+		return s.columnsOf(ctx, s.chunkOf(s.slice, s.chunk, keep), columns)
 	}
-	batch.Columns = make([]arrow.Array, len(columns))
+	m, err := s.merged(ctx)
+	if err != nil {
+		return columnar.Batch{}, err
+	}
+	return gather(len(m.records), columns, func(column int) (arrow.Array, error) { return m.column(ctx, column) })
+}
+
+// Pick implements pushdown.Picker, for the sake of the arena.
+func (s *split) Pick(ctx context.Context, columns []int, rows []int32, arena *columnar.Arena) (batch columnar.Batch, err error) {
+	if s.chunk == logChunk || s.bases[s.slice].parquet == nil {
+		batch, err = s.Read(ctx, columns, false)
+	} else {
+		batch, err = s.borrow(ctx, columns, arena)
+	}
+	for i := 0; i < len(columns) && err == nil && rows != nil; i++ {
+		batch.Columns[i], err = columnar.Take(batch.Columns[i], rows, arena)
+	}
+	batch.Rows = columnar.Count(rows, batch.Rows)
+	return batch, err
+}
+
+func (s *split) borrow(ctx context.Context, columns []int, arena *columnar.Arena) (columnar.Batch, error) {
+	from, fields := s.chunkOf(s.slice, s.chunk, false), make([]int, 0, len(columns))
+	for _, column := range columns {
+		if at, err := s.position(from.fields, column, from.instant); err == nil && at >= 0 { // columnsOf reports a failure
+			fields = append(fields, at)
+		}
+	}
+	lent, err := s.bases[s.slice].parquet.Lend(ctx, s.chunk, fields, arena)
+	if err != nil {
+		return columnar.Batch{}, err
+	}
+	read := from.read
+	from.read = func(ctx context.Context, field int) (arrow.Array, error) {
+		if values := lent[field]; values != nil {
+			return values, nil
+		}
+		return read(ctx, field)
+	}
+	return s.columnsOf(ctx, from, columns)
+}
+
+func (s *split) columnsOf(ctx context.Context, from *stored, columns []int) (columnar.Batch, error) {
+	return gather(from.rows, columns, func(column int) (arrow.Array, error) { return s.column(ctx, from, column) })
+}
+
+func gather(rows int, columns []int, read func(column int) (arrow.Array, error)) (batch columnar.Batch, err error) {
+	batch = columnar.Batch{Rows: rows, Columns: make([]arrow.Array, len(columns))}
 	for i := 0; i < len(columns) && err == nil; i++ {
 		batch.Columns[i], err = read(columns[i])
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
+	"lancegate/internal/source/parquet/internal/flat"
 	"lancegate/internal/sqlerr"
 	"lancegate/internal/store"
 )
@@ -51,6 +52,8 @@ type footer struct {
 
 	metadata *metadata.FileMetaData
 	manifest *pqarrow.SchemaManifest
+	// flat has an entry for each field of each row group.
+	flat []flat.Column
 	calendar
 }
 
@@ -112,7 +115,7 @@ func Position(fields []arrow.Field, name string) int {
 func (f *File) readFooter(ctx context.Context) (*footer, error) {
 	parsed, in := &footer{}, &input{file: f, ctx: ctx}
 	return parsed, in.guard(func() error {
-		reader, err := in.open(memory.DefaultAllocator)
+		reader, err := in.open()
 		if err != nil {
 			return err
 		}
@@ -151,6 +154,9 @@ func (f *footer) divide(fileSize int64) error {
 			const usualWidth = 4
 			size += max(column.TotalUncompressedSize(), usualWidth*column.NumValues())
 		}
+		for field := range f.Fields {
+			f.flat = append(f.flat, f.flatColumn(group, field, fileSize))
+		}
 		step := min(max(int(float64(rows)*chunkBytes/float64(size)), minChunkRows), maxChunkRows)
 		for first := 0; first < rows; first += step {
 			f.Chunks = append(f.Chunks, Chunk{Group: at, First: f.Rows + first, Rows: min(step, rows-first)})
@@ -176,23 +182,30 @@ func (in *input) ReadAt(into []byte, offset int64) (int, error) {
 	if f.lake == nil {
 		return bytes.NewReader(f.contents).ReadAt(into, offset)
 	}
-	object, err := f.object(in.ctx)
-	if err == nil {
-		defer object.Close()
-		var parts [][]byte
-		room := func(size int) []byte { return slices.Grow(into[:0:len(into)], size)[:size] }
-		if parts, err = object.ReadInto(in.ctx, room, store.Extent{Offset: offset, Size: int64(len(into))}); err == nil {
-			return copy(into, parts[0]), nil
-		}
+	room := func(size int) []byte { return slices.Grow(into[:0:len(into)], size)[:size] }
+	parts, err := in.read(room, store.Extent{Offset: offset, Size: int64(len(into))})
+	if err != nil {
+		return 0, err
 	}
-	in.failure = err
-	return 0, err
+	return copy(into, parts[0]), nil
 }
 
-func (in *input) open(allocator memory.Allocator, options ...file.ReadOption) (*file.Reader, error) {
+func (in *input) read(room func(size int) []byte, extents ...store.Extent) (parts [][]byte, err error) {
+	object, err := in.file.object(in.ctx)
+	if err == nil {
+		defer object.Close()
+		parts, err = object.ReadInto(in.ctx, room, extents...)
+	}
+	if err != nil {
+		in.failure = err
+	}
+	return parts, err
+}
+
+func (in *input) open(options ...file.ReadOption) (*file.Reader, error) {
 	// A column of a small file is read whole, and any other a piece at a time.
 	const smallFile, piece = 4 << 20, 1 << 20
-	properties := parquet.NewReaderProperties(allocator)
+	properties := parquet.NewReaderProperties(memory.DefaultAllocator)
 	properties.BufferedStreamEnabled, properties.BufferSize = in.file.Identity.Size > smallFile, piece
 	return file.NewParquetReader(io.NewSectionReader(in, 0, in.file.Identity.Size), append(options, file.WithReadProps(properties))...)
 }

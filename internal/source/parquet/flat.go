@@ -1,166 +1,94 @@
 package parquet
 
 import (
-	"math"
-	"math/bits"
+	"context"
 	"slices"
-	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/file"
-	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
 
 	"lancegate/internal/columnar"
+	"lancegate/internal/source/parquet/internal/flat"
+	"lancegate/internal/store"
 )
 
-// openFlat reads a plain column of numbers or strings straight into its buffers, and returns nil for any other.
-// The library's Arrow reader goes through builders, which allocate many times the size of the result.
-func openFlat(group *file.RowGroupReader, node *pqarrow.SchemaField, kind arrow.DataType) (ColumnReader, error) {
-	if !node.IsLeaf() || node.LevelInfo.RepLevel > 0 || node.LevelInfo.DefLevel > 1 || !slices.Contains([]arrow.Type{
-		arrow.INT32, arrow.DATE32, arrow.INT64, arrow.TIMESTAMP, arrow.FLOAT32, arrow.FLOAT64, arrow.STRING, arrow.BINARY,
-	}, kind.ID()) {
-		return nil, nil
+// flatTypes holds the physical type that each Arrow type can be copied from.
+var flatTypes = map[arrow.Type]parquet.Type{
+	arrow.INT32: parquet.Types.Int32, arrow.DATE32: parquet.Types.Int32, arrow.INT64: parquet.Types.Int64, arrow.TIMESTAMP: parquet.Types.Int64,
+	arrow.FLOAT32: parquet.Types.Float, arrow.FLOAT64: parquet.Types.Double, arrow.STRING: parquet.Types.ByteArray, arrow.BINARY: parquet.Types.ByteArray,
+}
+
+// flatEncodings also has the two of levels.
+var flatEncodings = []parquet.Encoding{
+	parquet.Encodings.Plain, parquet.Encodings.PlainDict, parquet.Encodings.RLEDict, parquet.Encodings.RLE, parquet.Encodings.BitPacked,
+}
+
+// flatColumn describes a field of a row group for package flat. Its size is 0 if the library must read it.
+func (f *footer) flatColumn(group *metadata.RowGroupMetaData, field int, fileSize int64) (column flat.Column) {
+	node := &f.manifest.Fields[field]
+	physical, isFlat := flatTypes[f.Fields[field].Type.ID()]
+	// The oldest writers left a dictionary's header out of its column's size.
+	if !isFlat || !node.IsLeaf() || node.LevelInfo.RepLevel > 0 || node.LevelInfo.DefLevel > 1 || f.metadata.WriterVersion().LessThan(metadata.Parquet816FixedVersion) {
+		return column
 	}
-	chunk, err := group.Column(node.ColIndex)
-	if err != nil {
-		return nil, err
+	stored, err := group.ColumnChunk(node.ColIndex)
+	if err != nil || f.metadata.Schema.Column(node.ColIndex).PhysicalType() != physical || len(stored.Encodings()) == 0 ||
+		slices.ContainsFunc(stored.Encodings(), func(used parquet.Encoding) bool { return !slices.Contains(flatEncodings, used) }) {
+		return column
 	}
-	read, left := flatReader(chunk, kind), int(group.NumRows())
-	if read == nil {
-		return nil, chunk.Close()
+	column = flat.Column{Offset: stored.DataPageOffset(), Size: stored.TotalCompressedSize(), Codec: stored.Compression(), IsOptional: node.LevelInfo.DefLevel == 1}
+	if stored.HasDictionaryPage() && stored.DictionaryPageOffset() > 0 {
+		column.Offset = min(column.Offset, stored.DictionaryPageOffset())
 	}
+	if column.Offset < 0 || column.Offset > fileSize-column.Size {
+		return flat.Column{}
+	} else if physical != parquet.Types.ByteArray {
+		column.Width = physical.ByteSize()
+	}
+	return column
+}
+
+func (f *footer) flatAt(at place) flat.Column { return f.flat[at.group*len(f.Fields)+at.field] }
+
+// startFlat reads with the context that the input has at each call.
+func (in *input) startFlat(at place) ColumnReader {
+	f := in.file
+	decoder, left := flat.Start(f.flatAt(at), nil, in.ReadAt), f.metadata.RowGroups[at.group].NumRows
 	return func(rows int) (arrow.Array, error) {
-		column, err := read(rows)
-		if left -= rows; left == 0 && err == nil {
-			err = chunk.Close() // which hands its pages back
+		column, err := decoder.Read(in.ctx, rows, f.Fields[at.field].Type, nil)
+		if left -= int64(rows); left == 0 {
+			decoder.Release()
 		}
 		return column, err
-	}, nil
-}
-
-// recycler is the memory for the pages of flat columns, whose values are copied out of them.
-type recycler struct{}
-
-// recycled holds buffers by the logarithm of their capacity.
-var recycled [bits.UintSize]sync.Pool
-
-func (recycler) Allocate(size int) []byte {
-	class := bits.Len(uint(max(size, 1) - 1))
-	if spare, isSpare := recycled[class].Get().(*[]byte); isSpare {
-		clear((*spare)[:size])
-		return (*spare)[:size]
-	}
-	return make([]byte, size, 1<<class)
-}
-
-func (r recycler) Reallocate(size int, old []byte) []byte {
-	grown := r.Allocate(size)
-	copy(grown, old)
-	return grown
-}
-
-func (recycler) Free(buffer []byte) {
-	if bits.OnesCount(uint(cap(buffer))) == 1 {
-		recycled[bits.Len(uint(cap(buffer)-1))].Put(&buffer)
 	}
 }
 
-func flatReader(chunk file.ColumnChunkReader, kind arrow.DataType) ColumnReader {
-	switch chunk := chunk.(type) {
-	case *file.Int32ColumnChunkReader:
-		return flatNumbers(chunk, kind)
-	case *file.Int64ColumnChunkReader:
-		return flatNumbers(chunk, kind)
-	case *file.Int96ColumnChunkReader:
-		return flatInt96(chunk, kind)
-	case *file.Float32ColumnChunkReader:
-		return flatNumbers(chunk, kind)
-	case *file.Float64ColumnChunkReader:
-		return flatNumbers(chunk, kind)
-	case *file.ByteArrayColumnChunkReader:
-		if arrow.IsBinaryLike(kind.ID()) {
-			return flatStrings(chunk, kind)
-		}
+// Lend is a faster Read for a small row group: it fetches several fields at once, and decodes them into an arena, which may be nil.
+// A field that it does not return must be read.
+func (f *File) Lend(ctx context.Context, chunk int, fields []int, arena *columnar.Arena) (lent map[int]arrow.Array, _ error) {
+	group, rows := f.Chunks[chunk].Group, f.Chunks[chunk].Rows
+	fields = slices.DeleteFunc(slices.Clone(fields), func(field int) bool { return f.flatAt(place{group, field}).Size == 0 })
+	if f.lake == nil || len(fields) == 0 || int64(rows) < f.metadata.RowGroups[group].NumRows {
+		return lent, nil
 	}
-	return nil
-}
-
-type typedChunk[T any] interface {
-	file.ColumnChunkReader
-	ReadBatch(size int64, values []T, defs, reps []int16) (entries int64, valuesRead int, err error)
-}
-
-// flatNumbers returns nil unless the file's numbers are as wide as the column's.
-func flatNumbers[T int32 | int64 | float32 | float64](chunk typedChunk[T], kind arrow.DataType) ColumnReader {
-	if columnar.Width(kind) != chunk.Type().ByteSize() {
-		return nil
+	extents := make([]store.Extent, len(fields))
+	for i, field := range fields {
+		column := f.flatAt(place{group, field})
+		extents[i] = store.Extent{Offset: column.Offset, Size: column.Size}
 	}
-	return func(rows int) (arrow.Array, error) {
-		values, defs, validity := make([]T, rows), make([]int16, rows), columnar.Validity{Len: rows}
-		entries, present, err := chunk.ReadBatch(int64(rows), values, defs, nil)
-		if err != nil || int(entries) != rows {
-			return nil, shortRead(chunk, err)
-		}
-		// The values lie together at the start, and move back to their rows.
-		for row := rows - 1; present <= row; row-- {
-			if defs[row] == 0 {
-				values[row] = 0
-				validity.SetNull(row)
-			} else {
-				present--
-				values[row] = values[present]
+	scratch, in := columnar.BorrowArena(), &input{file: f, ctx: ctx}
+	defer scratch.Return()
+	lent = make(map[int]arrow.Array, len(fields))
+	return lent, in.guard(func() error {
+		parts, err := in.read(func(size int) []byte { return columnar.Alloc[byte](scratch, size) }, extents...)
+		for i := 0; i < len(parts) && err == nil; i++ {
+			decoder := flat.Start(f.flatAt(place{group, fields[i]}), parts[i], nil)
+			lent[fields[i]], err = decoder.Read(ctx, rows, f.Fields[fields[i]].Type, arena)
+			if decoder.Release(); err == nil {
+				err = f.checkCalendar(fields[i], lent[fields[i]])
 			}
 		}
-		return columnar.Make(kind, validity, [][]byte{columnar.Bytes(values)}), nil
-	}
-}
-
-func shortRead(chunk file.ColumnChunkReader, err error) error {
-	for _, cause := range []error{err, chunk.Err()} {
-		if cause != nil {
-			return cause
-		}
-	}
-	return errFewerRows
-}
-
-type stringSlab struct {
-	values [2048]parquet.ByteArray
-	defs   [2048]int16
-}
-
-var stringSlabs = sync.Pool{New: func() any { return &stringSlab{} }}
-
-func flatStrings(chunk *file.ByteArrayColumnChunkReader, kind arrow.DataType) ColumnReader {
-	return func(rows int) (arrow.Array, error) {
-		slab := stringSlabs.Get().(*stringSlab)
-		defer stringSlabs.Put(slab)
-		offsets, validity, data := make([]int32, 1, rows+1), columnar.Validity{Len: rows}, []byte{}
-		for done := 0; done < rows; done = len(offsets) - 1 {
-			// These values point into the page, which lasts until the next read.
-			entries, present, err := chunk.ReadBatchInPage(int64(min(rows-done, len(slab.values))), slab.values[:], slab.defs[:], nil)
-			if err != nil || entries == 0 {
-				return nil, shortRead(chunk, err)
-			}
-			size, values := 0, slab.values[:present]
-			for _, value := range values {
-				size += len(value)
-			}
-			if len(data)+size > math.MaxInt32 {
-				return nil, columnar.ErrTooLarge()
-			} else if size > cap(data)-len(data) {
-				data = slices.Grow(data, max(size, min(size*(rows-done)/int(entries), chunkBytes)))
-			}
-			for entry := range int(entries) {
-				if present < int(entries) && slab.defs[entry] == 0 {
-					validity.SetNull(done + entry)
-				} else {
-					data, values = append(data, values[0]...), values[1:]
-				}
-				offsets = append(offsets, int32(len(data)))
-			}
-		}
-		return columnar.Make(kind, validity, [][]byte{columnar.Bytes(offsets), data}), nil
-	}
+		return err
+	})
 }

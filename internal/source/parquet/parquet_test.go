@@ -12,20 +12,24 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"lancegate/internal/columnar"
 	"lancegate/internal/damagetest"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/sqlerr"
+	"lancegate/internal/store"
 )
 
-func encode(tb testing.TB, groupRows int64, column arrow.Array) []byte {
+func encode(tb testing.TB, groupRows int64, column arrow.Array, options ...parquet.WriterProperty) []byte {
 	tb.Helper()
 	var data bytes.Buffer
-	table := array.NewTableFromSlice(arrow.NewSchema([]arrow.Field{{Name: "a", Type: column.DataType(), Nullable: true}}, nil), [][]arrow.Array{{column}})
-	require.NoError(tb, pqarrow.WriteTable(table, &data, groupRows, parquet.NewWriterProperties(parquet.WithDataPageSize(20_000)), pqarrow.DefaultWriterProps()))
+	table := array.NewTableFromSlice(arrow.NewSchema([]arrow.Field{{Name: "a", Type: column.DataType(), Nullable: column.NullN() > 0 || column.Len()%2 == 1}}, nil), [][]arrow.Array{{column}})
+	options = append([]parquet.WriterProperty{parquet.WithDataPageSize(20_000)}, options...)
+	require.NoError(tb, pqarrow.WriteTable(table, &data, groupRows, parquet.NewWriterProperties(options...), pqarrow.DefaultWriterProps()))
 	return data.Bytes()
 }
 
@@ -58,26 +62,48 @@ func TestChunksCanBeReadInAnyOrder(t *testing.T) {
 }
 
 func TestFlatColumnsComeBack(t *testing.T) {
-	for seed := range uint64(12) {
-		random, nulls := rand.New(rand.NewPCG(seed, 0)), []float64{0, 0.3, 1}[seed%3]
-		builder := array.NewBuilder(memory.DefaultAllocator, []arrow.DataType{arrow.BinaryTypes.String, arrow.PrimitiveTypes.Float64}[seed%2])
-		for range maxChunkRows + 9000 {
+	lake, err := store.OpenLocal(t.TempDir())
+	require.NoError(t, err)
+	codecs := []compress.Compression{compress.Codecs.Uncompressed, compress.Codecs.Snappy, compress.Codecs.Zstd, compress.Codecs.Gzip, compress.Codecs.Lz4Raw}
+	for seed := range uint64(90) {
+		random, nulls := rand.New(rand.NewPCG(seed, 0)), []float64{0, 0.3, 1, 0.001}[seed%4]
+		kind := []arrow.DataType{arrow.BinaryTypes.String, arrow.PrimitiveTypes.Float64, arrow.PrimitiveTypes.Int32}[seed%3]
+		builder, distinct, padding := array.NewBuilder(memory.DefaultAllocator, kind), uint64(1)<<random.IntN(20), strings.Repeat("0", random.IntN(80))
+		for range 1 + random.IntN([]int{20, 5000, 2 * maxChunkRows}[random.IntN(3)]) {
 			if random.Float64() < nulls {
 				builder.AppendNull()
 			} else {
-				require.NoError(t, builder.AppendValueFromString(strconv.FormatUint(random.Uint64N(1<<(5*seed+1)), 10)))
+				require.NoError(t, builder.AppendValueFromString(padding+strconv.FormatUint(random.Uint64N(distinct), 10)))
 			}
 		}
-		want := builder.NewArray()
-		f, err := Parse(t.Context(), "f", encode(t, 1<<20, want))
+		want, key := builder.NewArray(), strconv.FormatUint(seed, 10)
+		require.NoError(t, lake.PutIfAbsent(t.Context(), key, encode(t, 1<<20, want, parquet.WithCompression(codecs[seed%5]), parquet.WithDictionaryDefault(random.IntN(3) > 0),
+			parquet.WithDictionaryPageSizeLimit(30_000), parquet.WithDataPageVersion(parquet.DataPageVersion(random.IntN(2))))))
+		f, err := Open(t.Context(), lake, nil, key)
 		require.NoError(t, err)
+		require.Positive(t, f.flat[0].Size)
 		reader := f.NewReader()
 		for at, chunk := range f.Chunks {
 			got, err := reader.Read(t.Context(), at, 0)
-			require.NoError(t, err)
+			require.NoError(t, err, "seed %d", seed)
 			require.True(t, array.SliceEqual(want, int64(chunk.First), int64(chunk.First+chunk.Rows), got, 0, int64(got.Len())), "seed %d", seed)
 		}
+		arena := new(columnar.Arena)
+		copy(columnar.Alloc[byte](arena, 1<<20), bytes.Repeat([]byte{0xff}, 1<<20))
+		arena.Reset()
+		lent, err := f.Lend(t.Context(), 0, []int{0}, arena)
+		require.NoError(t, err)
+		require.True(t, len(f.Chunks) > 1 && lent == nil || array.Equal(want, lent[0]), "seed %d", seed)
 	}
+}
+
+func TestOtherEncodingsAreLeftToTheLibrary(t *testing.T) {
+	want := fromJSON(t, arrow.PrimitiveTypes.Int64, `[5, null, 9]`)
+	f, err := Parse(t.Context(), "f", encode(t, 9, want, parquet.WithDictionaryDefault(false), parquet.WithEncoding(parquet.Encodings.DeltaBinaryPacked)))
+	require.NoError(t, err)
+	got, err := f.NewReader().Read(t.Context(), 0, 0)
+	require.NoError(t, err)
+	assert.True(t, array.Equal(want, got))
 }
 
 func TestConform(t *testing.T) {
@@ -109,9 +135,15 @@ func TestConform(t *testing.T) {
 	assert.True(t, sqlerr.Is(err, sqlerr.FeatureNotSupported))
 }
 
-func sample(tb testing.TB) []byte {
+func samples(tb testing.TB) [][]byte {
 	tb.Helper()
-	return encode(tb, 2, fromJSON(tb, arrow.ListOf(arrow.BinaryTypes.String), `[["a", null], null, ["b"]]`))
+	texts, numbers := fromJSON(tb, arrow.BinaryTypes.String, `["a", null, "b"]`), fromJSON(tb, arrow.PrimitiveTypes.Int64, `[1, null, 2]`)
+	plain, second := parquet.WithDictionaryDefault(false), parquet.WithDataPageVersion(parquet.DataPageV2)
+	return [][]byte{
+		encode(tb, 2, fromJSON(tb, arrow.ListOf(arrow.BinaryTypes.String), `[["a", null], null, ["b"]]`)),
+		encode(tb, 9, texts), encode(tb, 9, texts, plain, second), encode(tb, 9, numbers, plain),
+		encode(tb, 9, numbers, second, parquet.WithCompression(compress.Codecs.Snappy)),
+	}
 }
 
 func readDamaged(t *testing.T, data []byte) {
@@ -127,7 +159,7 @@ func readDamaged(t *testing.T, data []byte) {
 }
 
 func TestDamageIsReported(t *testing.T) {
-	for _, whole := range [][]byte{sample(t), encode(t, 9, fromJSON(t, arrow.BinaryTypes.String, `["a", null, "b"]`))} {
+	for _, whole := range samples(t) {
 		for at := range whole {
 			damaged := slices.Clone(whole)
 			damaged[at] ^= 0x55
@@ -137,6 +169,8 @@ func TestDamageIsReported(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	f.Add(sample(f))
+	for _, whole := range samples(f) {
+		f.Add(whole)
+	}
 	f.Fuzz(readDamaged)
 }

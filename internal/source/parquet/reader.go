@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -85,14 +86,18 @@ func (r *Reader) Read(ctx context.Context, chunk, field int) (column arrow.Array
 
 func (d *decoder) start(ctx context.Context, at place) (ColumnReader, error) {
 	f := d.input.file
-	opened, err := d.input.open(recycler{}, file.WithMetadata(f.metadata))
+	if f.flatAt(at).Size > 0 {
+		return d.input.startFlat(at), nil
+	}
+	opened, err := d.input.open(file.WithMetadata(f.metadata))
 	if err != nil {
 		return nil, err
-	}
-	if flat, err := openFlat(opened.RowGroup(at.group), &f.manifest.Fields[at.field], f.Fields[at.field].Type); flat != nil || err != nil {
-		return flat, err
-	} else if opened, err = d.input.open(memory.DefaultAllocator, file.WithMetadata(f.metadata)); err != nil {
-		return nil, err
+	} else if node := &f.manifest.Fields[at.field]; f.isInt96(node) && node.LevelInfo.RepLevel == 0 && f.Fields[at.field].Type.ID() == arrow.TIMESTAMP {
+		chunk, err := opened.RowGroup(at.group).Column(node.ColIndex)
+		if err != nil {
+			return nil, err
+		}
+		return flatInt96(chunk.(*file.Int96ColumnChunkReader), f.Fields[at.field].Type), nil
 	}
 	// The library reserves room for a whole batch at once.
 	arrays, err := pqarrow.NewFileReader(opened, pqarrow.ArrowReadProperties{BatchSize: int64(f.Chunks[d.next].Rows)}, memory.DefaultAllocator)
@@ -105,6 +110,10 @@ func (d *decoder) start(ctx context.Context, at place) (ColumnReader, error) {
 }
 
 var errFewerRows = errors.New("it has fewer rows than the file says")
+
+func shortRead(chunk file.ColumnChunkReader, err error) error {
+	return cmp.Or(err, chunk.Err(), errFewerRows)
+}
 
 // OpenColumn reads one field of a row group, as the type that Simplify gave it. The caller must guard against panics.
 func OpenColumn(ctx context.Context, arrays *pqarrow.FileReader, group, field int, kind arrow.DataType) (ColumnReader, error) {
