@@ -9,6 +9,7 @@ import (
 	"lancegate/internal/catalog/system"
 	"lancegate/internal/sqlerr"
 	"lancegate/internal/store"
+	"lancegate/internal/tabledef"
 )
 
 // declare keeps a schema that exists from vanishing with its folder.
@@ -75,6 +76,9 @@ func (s *State) isSchema(ctx context.Context, schema string) (bool, error) {
 		return true, nil
 	}
 	isTable, err := s.holdsTable(ctx, schema)
+	if !isTable && err == nil {
+		isTable, err = s.catalog.at(tabledef.Name{}, schema).hudi().IsBegun(ctx)
+	}
 	return !isTable && err == nil, err
 }
 

@@ -42,21 +42,29 @@ func (l *Local) create(key string) (*localUpload, error) {
 
 // makeFolder creates a folder and its parents below the root, each durably.
 func (l *Local) makeFolder(name string) error {
-	if _, err := os.Stat(name); err == nil || name == l.root {
-		return err
+	made, err := l.makeMissing(name)
+	// The innermost is synced first, so that no crash leaves an outer one empty: that would be a schema.
+	for i := 0; i < len(made) && err == nil; i++ {
+		err = l.syncFolder(filepath.Dir(made[i]))
 	}
-	parent := filepath.Dir(name)
-	if err := l.makeFolder(parent); err != nil {
-		return err
-	}
-	if err := os.Mkdir(name, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	err := l.syncFolder(parent)
-	if err != nil {
-		_ = os.Remove(name) // or the next write would take it for durable
+	for i := 0; i < len(made) && err != nil; i++ {
+		_ = os.Remove(made[i]) // or the next write would take it for durable
 	}
 	return err
+}
+
+// makeMissing returns the folders that were not there, from the innermost outwards.
+func (l *Local) makeMissing(name string) (made []string, _ error) {
+	if _, err := os.Stat(name); err == nil || name == l.root {
+		return nil, err
+	}
+	made, err := l.makeMissing(filepath.Dir(name))
+	if err != nil {
+		return made, err
+	} else if err := os.Mkdir(name, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+		return made, err
+	}
+	return append([]string{name}, made...), nil
 }
 
 func (l *Local) syncFolder(name string) error {

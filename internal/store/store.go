@@ -6,8 +6,10 @@ package store
 
 import (
 	"context"
+	"errors"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
 	"time"
 
@@ -161,4 +163,9 @@ func report(ctx context.Context, key string, bytes int64) {
 	if observer, ok := ctx.Value(observerKey{}).(func(string, int64)); ok {
 		observer(key, bytes)
 	}
+}
+
+// MayHaveLanded reports whether a change that failed may have taken effect all the same, because the store did not refuse it.
+func MayHaveLanded(err error) bool {
+	return err != nil && !errors.Is(err, fs.ErrExist) && slices.Contains([]sqlerr.Code{sqlerr.IOError, sqlerr.DiskFull, sqlerr.InsufficientResources}, sqlerr.From(err).Code)
 }

@@ -198,9 +198,7 @@ func unknownOutcome(cause error) error {
 
 // unlessRefused reports a failure of the store in the midst of a change, which may have taken effect. err may be nil.
 func unlessRefused(err error) error {
-	if err == nil || errors.Is(err, fs.ErrExist) {
-		return err
-	} else if code := sqlerr.From(err).Code; code != sqlerr.IOError && code != sqlerr.DiskFull && code != sqlerr.InsufficientResources {
+	if !store.MayHaveLanded(err) {
 		return err
 	}
 	return unknownOutcome(err)

@@ -161,12 +161,23 @@ func (c *Change) Commit(ctx context.Context) error {
 	}
 	defer unlock()
 	now, err := c.current(ctx)
-	if err == nil && at.config.mode != c.began && !c.isNew {
-		err = at.Lake.Put(ctx, at.metaKey(propertiesFile), at.config.encode())
+	if err != nil {
+		return err
+	} else if at.config.mode == c.began || c.isNew {
+		return c.finish(ctx, now)
+	} else if err := at.Lake.Put(ctx, at.metaKey(propertiesFile), at.config.encode()); err != nil {
+		return unlessRefused(err)
+	} else if err := c.finish(ctx, now); err != nil {
+		return sqlerr.New(sqlerr.TransactionResolutionUnknown, "the table has its new %s, but its rows may not have landed: %v", modeKey, err)
 	}
-	if err == nil && c.files != nil {
+	return nil
+}
+
+func (c *Change) finish(ctx context.Context, now *Source) (err error) {
+	at := c.described
+	if c.files != nil {
 		err = c.complete(ctx, now)
-	} else if err == nil && c.instant != "" {
+	} else if c.instant != "" {
 		err = c.dropInstant(ctx)
 	}
 	if err != nil || !c.isNew {
@@ -179,6 +190,13 @@ func (c *Change) Commit(ctx context.Context) error {
 	}
 	c.isDecided = true
 	return errUnknown(at.Lake.PutIfAbsent(context.WithoutCancel(ctx), at.metaKey(propertiesFile), at.config.encode()))
+}
+
+func unlessRefused(err error) error {
+	if store.MayHaveLanded(err) {
+		return errUnknown(err)
+	}
+	return err
 }
 
 func errUnknown(err error) error {

@@ -52,6 +52,12 @@ func (l Location) Exists(ctx context.Context) (bool, error) {
 	return key != "", err
 }
 
+// IsBegun also counts a table that is being made or dropped, and what a crash has left of one.
+func (l Location) IsBegun(ctx context.Context) (bool, error) {
+	entries, err := l.Lake.List(ctx, l.Folder+"/"+metaFolder)
+	return len(entries) > 0, err
+}
+
 // Seal returns a text that tells the table from any other that has had its folder, or "" if there is none.
 func (l Location) Seal(ctx context.Context) (string, error) {
 	key, err := l.propertiesKey(ctx)
@@ -72,7 +78,8 @@ func (l Location) Drop(ctx context.Context) error {
 		return err
 	}
 	defer unlock()
-	return store.Dismantle(ctx, l.Lake, l.Folder, func(remove store.Remover) error { return remove(l.metaKey(backupFile), l.metaKey(propertiesFile)) })
+	retire := func(remove store.Remover) error { return remove(l.metaKey(backupFile), l.metaKey(propertiesFile)) }
+	return unlessRefused(store.Dismantle(ctx, l.Lake, l.Folder, retire))
 }
 
 // Open returns the table as it stands, or nil if there is none.
