@@ -39,6 +39,9 @@ func merge(stored, wanted Table) Table {
 		return slices.ContainsFunc(outdated, func(o string) bool { return isKeyOf(o, key) })
 	})
 	maps.Copy(merged.SerdeParameters, wanted.SerdeParameters)
+	if theirs := stored.SerdeParameters[pathKey]; theirs != "" && sameLocation(theirs, wanted.SerdeParameters[pathKey]) {
+		merged.SerdeParameters[pathKey] = theirs // as Spark has respelled it
+	}
 	maps.Copy(merged.Parameters, wanted.Parameters)
 	for _, key := range []string{typeKey, providerKey} { // which engines spell in either case
 		if theirs := stored.Parameters[key]; theirs != "" && strings.EqualFold(theirs, wanted.Parameters[key]) {

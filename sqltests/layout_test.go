@@ -21,7 +21,7 @@ var mayImport = map[string]string{
 	"indexes":                 "lancefmt knn internal/store internal/columnar",
 	"knn":                     "",
 	"lancefmt":                "internal/store internal/columnar",
-	"metastore_sync":          "internal/tabledef",
+	"metastore_sync":          "internal/tabledef internal/store",
 	"internal/session":        "internal/estimate sqlplan pushdown internal/searchrel internal/indexer internal/locks internal/execute internal/engine internal/fastpath internal/write internal/catalog internal/copyformat internal/plan internal/expr internal/pgtypes internal/tabledef",
 	"internal/fastpath":       "internal/estimate pushdown internal/explain internal/plan internal/expr internal/pgtypes",
 	"internal/execute":        "internal/engine internal/fastpath internal/explain internal/plan internal/expr internal/pgtypes",

@@ -23,7 +23,8 @@ func main() {
 			fmt.Fprint(os.Stderr, "lancegate: ")
 		}
 		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
+		ending, _ := errors.AsType[exitStatus](err)
+		os.Exit(max(ending.status, 1))
 	}
 }
 
@@ -35,7 +36,7 @@ func rootCommand() *cobra.Command {
 		SilenceErrors:     true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return applyEnvironment(command.Flags()) },
 	}
-	root.AddCommand(serveCommand(), sqlCommand(), loadCommand(), indexCommand(), tablesCommand(), fdwCommand(), demoCommand())
+	root.AddCommand(serveCommand(), sqlCommand(), loadCommand(), indexCommand(), tablesCommand(), syncCommand(), fdwCommand(), demoCommand())
 	return root
 }
 

@@ -32,6 +32,8 @@ const (
 type S3Options struct {
 	// Endpoint is the URL of an S3-compatible server. It wins over the variables.
 	Endpoint string
+	// Profile, unless empty, is the AWS profile whose keys win over the variables.
+	Profile string
 	// Delay is the age up to which a listing or an identity is reused under AllowStale.
 	Delay time.Duration
 	// MemoryBytes bounds the blocks of objects that are kept in memory.
@@ -72,7 +74,7 @@ func OpenS3(ctx context.Context, location string, options S3Options) (*S3, error
 		return nil, errors.New("a lake must be a folder or s3://bucket/prefix, with credentials in the AWS_* variables")
 	}
 	s := &S3{bucket: bucket, prefix: asFolder(prefix), recent: newRecent(options.Delay), memory: NewCache(options.MemoryBytes)}
-	err := s.connect(ctx, options.Endpoint)
+	err := s.connect(ctx, options.Endpoint, options.Profile)
 	if err == nil {
 		_, err = s.listFirst(ctx, "", 1)
 	}
@@ -85,12 +87,12 @@ func OpenS3(ctx context.Context, location string, options S3Options) (*S3, error
 	return s, nil
 }
 
-func (s *S3) connect(ctx context.Context, endpoint string) error {
+func (s *S3) connect(ctx context.Context, endpoint, profile string) error {
 	transport := awshttp.NewBuildableClient().WithTimeout(requestTimeout).WithDialerOptions(limitDial).
 		WithTransportOptions(func(t *http.Transport) {
 			t.ResponseHeaderTimeout, t.MaxIdleConns, t.MaxIdleConnsPerHost = replyTimeout, 8*requestsAtOnce, 8*requestsAtOnce
 		})
-	settings, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(transport), config.WithLogger(logging.Nop{}))
+	settings, err := config.LoadDefaultConfig(ctx, config.WithSharedConfigProfile(profile), config.WithHTTPClient(transport), config.WithLogger(logging.Nop{}))
 	if err != nil {
 		return fmt.Errorf("the AWS settings: %w", err)
 	}

@@ -44,7 +44,7 @@ type client struct {
 	catalog *string
 }
 
-// Open returns the catalog that glue or glue://[catalog-id][?region=name] names. The standard AWS settings apply.
+// Open returns the catalog that glue or glue://[catalog-id][?region=name&profile=name] names. The standard AWS settings apply.
 func Open(ctx context.Context, uri string) (metastoresync.Metastore, error) {
 	if uri == "glue" {
 		uri = "glue://"
@@ -52,11 +52,12 @@ func Open(ctx context.Context, uri string) (metastoresync.Metastore, error) {
 	rest, isGlue := strings.CutPrefix(uri, "glue://")
 	catalog, query, _ := strings.Cut(rest, "?")
 	options, err := url.ParseQuery(query)
-	region := options.Get("region")
-	if options.Del("region"); !isGlue || err != nil || len(options) > 0 || strings.Contains(catalog, "@") {
-		return nil, errors.New("a Glue catalog's URI is glue, or has the form glue://[catalog-id][?region=name]")
+	region, profile := options.Get("region"), options.Get("profile")
+	options.Del("region")
+	if options.Del("profile"); !isGlue || err != nil || len(options) > 0 || strings.Contains(catalog, "@") {
+		return nil, errors.New("a Glue catalog's URI is glue, or has the form glue://[catalog-id][?region=name&profile=name]")
 	}
-	settings, err := config.LoadDefaultConfig(ctx, config.WithRegion(region), config.WithLogger(logging.Nop{}),
+	settings, err := config.LoadDefaultConfig(ctx, config.WithRegion(region), config.WithSharedConfigProfile(profile), config.WithLogger(logging.Nop{}),
 		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(requestTimeout)))
 	if err != nil {
 		return nil, fmt.Errorf("the AWS settings: %w", err)

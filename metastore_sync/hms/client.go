@@ -174,8 +174,10 @@ func (c *client) send(ctx context.Context, name string, arguments object) (objec
 		c.preferred.CompareAndSwap(preferred, preferred+1)
 		c.Close() // what broke this connection has most likely broken the idle ones
 		if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() && isConnected {
-			// The server may still be working on the call.
-			return nil, outage{address, fmt.Errorf("no answer to %s within %v", name, c.timeout)}
+			// The server may still be working on the call, so only another replica is asked.
+			if attempt+1 >= len(c.addresses) {
+				return nil, outage{address, fmt.Errorf("no answer to %s within %v", name, c.timeout)}
+			}
 		} else if errors.Is(err, errWrongServer) || errors.Is(err, errMalformed) {
 			return nil, outage{address, err}
 		} else if attempt+1 >= max(attempts, len(c.addresses)) {
