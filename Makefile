@@ -31,6 +31,7 @@ interop-slow: $(PEERS)/python/done $(PEERS)/hudi-spark/done $(HUDI_VERSIONS:%=$(
 	go test -tags interop,slow -count=1 -timeout 30m -run TestSuperset ./sqltests/interop
 	go test -tags interop,slow -count=1 -timeout 60m -run TestSpark ./sqltests/interop/hudi
 
+bench: $(PEERS)/spark/done $(PEERS)/metastore/done $(PEERS)/hive4/done
 bench: build $(PEERS)/python/done $(PEERS)/postgres/done $(patsubst %,$(PEERS)/vectors/%/done,fashion words sentences million)
 	go test -run '^$$' -bench . -benchtime 200ms ./knn/internal/kernel ./pushdown/internal/filter
 	go test -tags bench -run '^$$' -bench . -benchtime 1x -timeout 6h -v ./sqltests/bench
@@ -51,6 +52,7 @@ generate:
 peers: $(PEERS)/python/done $(PEERS)/postgres/done $(PEERS)/node/done $(PEERS)/seaweedfs/done
 peers: $(PEERS)/postgres17/done $(PEERS)/clients/done $(PEERS)/odbc/done $(PEERS)/jdbc/postgresql.jar
 peers: $(PEERS)/langchain/done $(PEERS)/dbt/done $(PEERS)/spark/done
+peers: $(PEERS)/metastore/done $(PEERS)/hive4/done
 
 $(PEERS)/python/done: sqltests/peers/requirements.txt
 $(PEERS)/linters/done: sqltests/peers/lint-requirements.txt
@@ -61,7 +63,8 @@ $(PEERS)/bench/done: sqltests/peers/bench-requirements.txt
 $(PEERS)/superset/done: sqltests/peers/superset-requirements.txt
 $(PEERS)/hudi-spark/done: sqltests/peers/hudi-spark-requirements.txt
 $(PEERS)/spark/done: sqltests/peers/spark-requirements.txt
-$(PEERS)/hudi-spark/done $(PEERS)/python/done $(PEERS)/linters/done $(PEERS)/clients/done $(PEERS)/langchain/done $(PEERS)/dbt/done $(PEERS)/bench/done $(PEERS)/superset/done $(PEERS)/spark/done:
+$(PEERS)/metastore/done: sqltests/peers/metastore-requirements.txt
+$(PEERS)/metastore/done $(PEERS)/hudi-spark/done $(PEERS)/python/done $(PEERS)/linters/done $(PEERS)/clients/done $(PEERS)/langchain/done $(PEERS)/dbt/done $(PEERS)/bench/done $(PEERS)/superset/done $(PEERS)/spark/done:
 	python3 -m venv "$(@D)"
 	"$(@D)/bin/pip" install --quiet --requirement "$<"
 	touch "$@"
@@ -83,6 +86,11 @@ $(PEERS)/jdbc/postgresql.jar:
 
 $(PEERS)/hudi/hudi-spark3.5-bundle_2.12-%.jar:
 	mvn --quiet --batch-mode dependency:copy -Dartifact=org.apache.hudi:hudi-spark3.5-bundle_2.12:$* -DoutputDirectory="$(@D)"
+
+$(PEERS)/hive4/done: sqltests/peers/hive-pom.xml
+	rm -rf "$(@D)"
+	mvn --quiet --batch-mode --file "$<" dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory="$(@D)"
+	touch "$@"
 
 $(PEERS)/node/done:
 	mkdir -p "$(@D)"

@@ -57,7 +57,7 @@ func StartSeaweedFS(tb testing.TB) ObjectStore {
 		held, endpoint = append(held, listener), "http://"+listener.Addr().String()
 		args = append(args, fmt.Sprintf("-%s=%d", name, listener.Addr().(*net.TCPAddr).Port))
 	}
-	confineAWS(tb, endpoint, folder)
+	ConfineAWS(tb, endpoint, folder)
 	for _, listener := range held {
 		require.NoError(tb, listener.Close())
 	}
@@ -86,8 +86,8 @@ func StartSeaweedFS(tb testing.TB) ObjectStore {
 	return ObjectStore{Endpoint: endpoint, Client: client}
 }
 
-// confineAWS replaces all AWS settings of the machine.
-func confineAWS(tb testing.TB, endpoint, folder string) {
+// ConfineAWS replaces all AWS settings of the machine.
+func ConfineAWS(tb testing.TB, endpoint, folder string) {
 	tb.Helper()
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "AWS_") {
