@@ -27,6 +27,11 @@ func TestServeRefusesBadSettingsBeforeItListens(t *testing.T) {
 		"a certificate and its key": {lake, "--tls-cert", "missing.pem"},
 		"cannot open the lake":      {filepath.Join(lake, "missing")},
 		"must be a folder":          {"gs://bucket/prefix"},
+		"--allow-root: ":            {lake, "--allow-root", filepath.Join(lake, "missing")},
+		"a root must be a folder":   {lake, "--allow-root", "gs://bucket"},
+		"--metastore must be":       {lake, "--metastore", "localhost"},
+		"--metastore-delay":         {lake, "--metastore-delay", "-1s"},
+		"a whole repository":        {lake, "--lakefs-api", "http://127.0.0.1:1"},
 		"--s3-delay":                {lake, "--s3-delay", "-1s"},
 	} {
 		_, err := run(t, append([]string{"serve"}, args...)...)

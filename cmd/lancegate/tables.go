@@ -41,7 +41,10 @@ func tablesCommand() *cobra.Command {
 	draft.Flags().BoolVar(&isDryRun, "dry-run", false, "say what would be written, and write nothing")
 	limits.s3.define(draft.Flags())
 	limits.catalog.defineRoots(draft.Flags())
-	command := &cobra.Command{Use: "tables", Short: "Work on a lake's definition files"}
+	command := &cobra.Command{
+		Use: "tables", Short: "Work on a lake's definition files", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
 	command.AddCommand(draft)
 	return command
 }

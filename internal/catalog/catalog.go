@@ -34,6 +34,9 @@ type Catalog struct {
 	root   string
 	log    record.Log
 	latest atomic.Pointer[State]
+	// bare is the names while absence holds: the root has neither a record nor definitions.
+	bare    *State
+	absence store.Absence
 	// definitions holds those that were last read, by the prefix of their schema.
 	definitions *otter.Cache[string, *definitions]
 	// external and refs may be nil.
@@ -56,6 +59,7 @@ func New(lake store.Store, cache *store.Cache) *Catalog { return NewWith(lake, c
 // NewWith is New with some options.
 func NewWith(lake store.Store, cache *store.Cache, options Options) *Catalog {
 	c := &Catalog{lake: lake, cache: cache, root: system.Public, log: record.Log{Lake: lake}, refs: options.LakeFS}
+	c.bare, c.absence.Names = newState(c, record.Blank, record.Record{}), []string{record.Root, tabledef.DefinitionsFolder}
 	c.definitions = otter.Must(&otter.Options[string, *definitions]{
 		MaximumWeight: keptDefinitions,
 		Weigher:       func(_ string, d *definitions) uint32 { return uint32(len(d.files)) },

@@ -43,7 +43,7 @@ func (d *definitions) inside(folder string) *declaration {
 
 // definitionsIn returns those of the schema whose keys start with a prefix.
 func (s *State) definitionsIn(ctx context.Context, prefix string) (*definitions, error) {
-	if s.catalog.root == system.Temporary || s.catalog.refs != nil && prefix == "" {
+	if s.catalog.root == system.Temporary || prefix == "" && (s == s.catalog.bare || s.catalog.refs != nil) {
 		return noDefinitions, nil
 	} else if s.sight == nil {
 		return s.catalog.readDefinitions(ctx, prefix)

@@ -61,10 +61,13 @@ func (d *Draft) Refresh() { d.isFresh = false }
 func (d *Draft) State(ctx context.Context) (*State, error) {
 	if d.isFresh {
 		return d.state, nil
-	} else if d.pins == nil && !d.isListing && store.AllowsStale(ctx) {
+	} else if d.pins != nil || d.isListing || !store.AllowsStale(ctx) {
+		return d.read(ctx, d.newSight())
+	} else if !d.IsEmpty() || !d.catalog.absence.Holds(d.catalog.lake) {
 		return d.read(ctx, nil)
 	}
-	return d.read(ctx, d.newSight())
+	d.base, d.state, d.isFresh = d.catalog.bare, d.catalog.bare, true
+	return d.state, nil
 }
 
 // stateFor is State before a lookup in a schema. An object store is asked for the schema's definitions beside the record, and not after it.

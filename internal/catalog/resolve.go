@@ -1,8 +1,10 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,54 +28,64 @@ const (
 	beyondLake reach = true
 )
 
-// places appends where a table may be, in the order in which to look.
-func (s *State) places(ctx context.Context, name tabledef.Name, where reach, places []Place) ([]Place, error) {
+// lead is where a name may have its table: in the first of some folders that holds one.
+type lead struct {
+	// Place has all but the folder.
+	Place
+	folders []string
+}
+
+func leadTo(place Place) lead { return lead{Place: place, folders: []string{place.Table.Folder}} }
+
+func (l *lead) at(i int) Place {
+	place := l.Place
+	place.Table.Folder = l.folders[i]
+	return place
+}
+
+// follow returns a lead without folders if there can be no such table.
+func (s *State) follow(ctx context.Context, name tabledef.Name, where reach) (lead, error) {
 	if s.Views[name] != nil {
-		return nil, nil
+		return lead{}, nil
 	} else if where == beyondLake {
-		return s.placesBeyond(ctx, name, places)
-	} else if placed := s.Folders[name]; placed != nil {
-		for _, folder := range placed {
-			places = append(places, s.catalog.at(name, folder))
-		}
-		return places, nil
+		return s.followBeyond(ctx, name)
+	}
+	found := lead{Place: s.catalog.at(name, ""), folders: s.Folders[name]}
+	if found.folders != nil {
+		return found, nil
 	}
 	scope, err := s.scopeOf(ctx, name.Schema)
 	if !scope.exists {
-		return nil, err
+		return lead{}, err
 	}
 	defined, err := s.definitionsIn(ctx, scope.prefix)
 	if err != nil {
-		return nil, err
+		return lead{}, err
 	} else if declared := defined.byName[name.Table]; declared != nil {
 		place, err := s.declaredPlace(ctx, name, declared, scope.fixed)
-		return append(places, place), err
+		return leadTo(place), err
 	}
-	for _, folder := range foldersIn(scope.prefix, name.Table) {
-		if isDropped, err := s.isDropped(ctx, folder); err != nil {
-			return nil, err
-		} else if !isDropped && !s.claimed[folder] {
-			place := s.catalog.at(name, folder)
-			place.Fixed = scope.fixed
-			places = append(places, place)
-		}
-	}
-	return places, nil
+	found.Fixed, found.folders = scope.fixed, slices.DeleteFunc(foldersIn(scope.prefix, name.Table), func(folder string) bool {
+		isDropped, failure := s.isDropped(ctx, folder)
+		err = cmp.Or(err, failure)
+		return isDropped || s.claimed[folder]
+	})
+	return found, err
 }
 
-func (s *State) placesBeyond(ctx context.Context, name tabledef.Name, places []Place) ([]Place, error) {
+func (s *State) followBeyond(ctx context.Context, name tabledef.Name) (lead, error) {
 	declared, err := s.registered(ctx, name)
 	if err != nil {
-		return nil, err
+		return lead{}, err
 	} else if declared != nil {
 		place, err := s.declaredPlace(ctx, name, declared, nil)
-		return append(places, place), err
+		return leadTo(place), err
 	}
 	place, exists, err := s.lanceRef(ctx, name)
 	if !exists {
-		return nil, err
+		return lead{}, err
 	}
-	return append(places, place), nil
+	return leadTo(place), nil
 }
 
 // Locate finds a table without opening it, so that a damaged one can still be dropped. One that is
@@ -86,15 +98,15 @@ func (s *State) Locate(ctx context.Context, name tabledef.Name) (Place, bool, er
 }
 
 func (s *State) locate(ctx context.Context, name tabledef.Name, where reach) (Place, bool, error) {
-	var room [2]Place
-	places, err := s.places(ctx, name, where, room[:0])
-	for i := 0; i < len(places) && err == nil; i++ {
-		holds, isPlanned := s.planned[places[i].Table.Folder]
-		if !isPlanned && places[i].declared == nil {
-			places[i].Format, err = s.formatIn(ctx, places[i])
+	found, err := s.follow(ctx, name, where)
+	for i := 0; i < len(found.folders) && err == nil; i++ {
+		place := found.at(i)
+		holds, isPlanned := s.planned[place.Table.Folder]
+		if !isPlanned && place.declared == nil {
+			place.Format, err = s.formatIn(ctx, place)
 		}
-		if err == nil && (holds || places[i].Format != "" || places[i].declared != nil) {
-			return places[i], true, nil
+		if err == nil && (holds || place.Format != "" || place.declared != nil) {
+			return place, true, nil
 		}
 	}
 	return Place{}, false, err
@@ -156,16 +168,15 @@ func (t Table) readOptimized() Table {
 
 // open tries Lance in all places first, so that the other formats cost such a table nothing.
 func (s *State) open(ctx context.Context, name tabledef.Name, cursor string, where reach) (table Table, _ error) {
-	var room [2]Place
-	places, err := s.places(ctx, name, where, room[:0])
-	if err == nil && len(places) == 1 && places[0].declared != nil {
-		return s.openDeclared(ctx, places[0], cursor)
+	found, err := s.follow(ctx, name, where)
+	if err == nil && found.declared != nil {
+		return s.openDeclared(ctx, found.Place, cursor)
 	}
-	for i := 0; i < len(places) && !table.Exists() && err == nil; i++ {
-		table, err = places[i].open(ctx, nil, cursor)
+	for i := 0; i < len(found.folders) && !table.Exists() && err == nil; i++ {
+		table, err = found.at(i).open(ctx, nil, cursor)
 	}
-	for i := 0; i < len(places) && !table.Exists() && err == nil; i++ {
-		table, err = s.discover(ctx, places[i], cursor)
+	for i := 0; i < len(found.folders) && !table.Exists() && err == nil; i++ {
+		table, err = s.discover(ctx, found.at(i), cursor)
 	}
 	return table, err
 }

@@ -94,29 +94,38 @@ func identify(key string, stat *unix.Stat_t) Identity {
 
 // Stat implements Store.
 func (l *Local) Stat(_ context.Context, key string) (Identity, error) {
+	identity, exists, err := l.find(key)
+	if !exists && err == nil {
+		err = failure("stat", key, syscall.ENOENT)
+	}
+	return identity, err
+}
+
+// find makes no error of a missing file, since every statement looks for some that most lakes lack.
+func (l *Local) find(key string) (_ Identity, exists bool, _ error) {
 	path, err := l.path(key)
 	if err != nil {
-		return Identity{}, err
+		return Identity{}, false, err
 	}
-	var stat unix.Stat_t
 	for {
-		if err = unix.Stat(path, &stat); !errors.Is(err, unix.EINTR) {
-			break
+		var stat unix.Stat_t
+		switch err := unix.Stat(path, &stat); err { //nolint:errorlint // it is a bare number
+		case nil:
+			return identify(key, &stat), true, nil
+		case unix.ENOENT, unix.ENOTDIR:
+			return Identity{}, false, nil
+		case unix.EINTR:
+		default:
+			return Identity{}, false, failure("stat", key, err)
 		}
 	}
-	if err != nil {
-		return Identity{}, failure("stat", key, err)
-	}
-	return identify(key, &stat), nil
 }
 
 // List implements Store. Every statement lists a table's versions, so a listing is reused for
 // as long as the folder itself is unchanged.
-func (l *Local) List(ctx context.Context, folder string) ([]Entry, error) {
-	identity, err := l.Stat(ctx, folder)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
+func (l *Local) List(_ context.Context, folder string) ([]Entry, error) {
+	identity, exists, err := l.find(folder)
+	if !exists {
 		return nil, err
 	}
 	if known, ok := l.listings.GetIfPresent(folder); ok && known.folder == identity {

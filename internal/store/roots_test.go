@@ -80,3 +80,19 @@ func TestSurveySeesEveryChange(t *testing.T) {
 	require.NoError(t, write("d/.swap", "")())
 	require.Len(t, survey(), 1)
 }
+
+func TestAbsenceEndsWithTheFirstName(t *testing.T) {
+	folder := t.TempDir()
+	lake, err := store.OpenLocal(folder)
+	require.NoError(t, err)
+	absence := store.Absence{Names: []string{"a", "b"}}
+	time.Sleep(150 * time.Millisecond) // so that the folder's stamp counts
+	if !absence.Holds(lake) {
+		t.Skip("this file system does not stamp its folders")
+	}
+	require.True(t, absence.Holds(lake))
+	require.NoError(t, os.Symlink("nowhere", folder+"/b"))
+	require.False(t, absence.Holds(lake))
+	time.Sleep(150 * time.Millisecond)
+	require.False(t, absence.Holds(lake))
+}

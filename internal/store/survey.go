@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -65,10 +64,8 @@ type survey struct {
 // survey costs one system call for a missing folder, and two for an unchanged one of any size. A file that is edited
 // in place leaves its folder's time stamp as it was, so where the system cannot report that, every file is looked at.
 func (l *Local) survey(ctx context.Context, folder string) ([]Identity, error) {
-	identity, err := l.Stat(ctx, folder)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
+	identity, exists, err := l.find(folder)
+	if !exists {
 		return nil, err
 	} else if known, ok := l.surveys.GetIfPresent(folder); ok && known.folder == identity && l.watcher().isQuietSince(known.mark) {
 		return known.files, nil

@@ -34,7 +34,8 @@ type Version struct {
 	identity store.Identity
 }
 
-var blank = &Version{}
+// Blank is the version of a lake that has no record.
+var Blank = &Version{}
 
 // Log reads and writes the versions of one lake's record. It may be shared.
 type Log struct {
@@ -62,7 +63,7 @@ func (l *Log) Latest(ctx context.Context) (*Version, error) {
 	for attempt := 0; ; attempt++ {
 		numbers, err := l.numbers(ctx)
 		if err != nil || numbers == nil {
-			return blank, err
+			return Blank, err
 		}
 		version, err := l.read(ctx, numbers[0])
 		if !errors.Is(err, fs.ErrNotExist) || attempt == 3 {
