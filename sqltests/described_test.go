@@ -3,6 +3,7 @@ package sqltests
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -91,9 +92,11 @@ func TestQueriesShareTheMetastoresAnswers(t *testing.T) {
 type silentMetastore struct {
 	catalog.Metastore
 	release <-chan struct{}
+	calls   atomic.Int64
 }
 
-func (m silentMetastore) Databases(ctx context.Context) ([]string, error) {
+func (m *silentMetastore) Databases(ctx context.Context) ([]string, error) {
+	m.calls.Add(1)
 	select {
 	case <-ctx.Done():
 	case <-m.release:
@@ -104,10 +107,11 @@ func (m silentMetastore) Databases(ctx context.Context) ([]string, error) {
 func TestSilentMetastoreHoldsUpNoTableOfTheLake(t *testing.T) {
 	lake := t.TempDir()
 	wireExec(t, harness.StartGateway(t, lake).Connect(t), "CREATE TABLE own AS SELECT 1 AS n")
-	c := harness.StartGatewayWith(t, lake, harness.Options{Catalog: catalog.Options{Metastore: silentMetastore{release: t.Context().Done()}}}).Connect(t)
-	wireExec(t, c, "SET statement_timeout = '5s'")
+	silent := &silentMetastore{release: t.Context().Done()}
+	c := harness.StartGatewayWith(t, lake, harness.Options{Catalog: catalog.Options{Metastore: silent}}).Connect(t)
 	wireExec(t, c, "INSERT INTO own VALUES (2)")
-	require.Equal(t, 3, wireValue[int](t, c, "SELECT sum(n) FROM own"))
+	require.Equal(t, 2, wireValue[int](t, c, "SELECT n FROM own WHERE n > 1"))
+	require.Zero(t, silent.calls.Load())
 	wireExec(t, c, "SET statement_timeout = '50ms'")
 	wireFailure(t, c, "57014", "SELECT * FROM db.t")
 }

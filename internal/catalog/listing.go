@@ -123,7 +123,7 @@ func (s *State) List(ctx context.Context, wanted []string) (system.Contents, err
 		if store.Outage(err) != nil {
 			return listed, err
 		} else if exists || tables != nil {
-			listed.Schemas[schema], listed.Tables = "", append(listed.Tables, tables...)
+			listed.Schemas[schema], listed.Foreign = "", append(listed.Foreign, tables...)
 		}
 	}
 	databases := s.liveDatabases(ctx)
@@ -133,7 +133,7 @@ func (s *State) List(ctx context.Context, wanted []string) (system.Contents, err
 		return nil
 	})
 	for i, database := range databases {
-		listed.Schemas[database], listed.Tables = s.Schemas[database].Comment, append(listed.Tables, inside[i]...)
+		listed.Schemas[database], listed.Foreign = s.Schemas[database].Comment, append(listed.Foreign, inside[i]...)
 	}
 	return listed, cmp.Or(err, ctx.Err())
 }

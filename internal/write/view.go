@@ -61,21 +61,25 @@ func (v *view) state(ctx context.Context, schema string) (*catalog.State, error)
 	return v.names.State(ctx)
 }
 
-func (v *view) list(ctx context.Context, schema string) (system.Contents, error) {
+func (v *view) listIn(ctx context.Context, schema string, isWhole bool) (system.Contents, error) {
 	state, err := v.state(ctx, schema)
 	if err != nil {
 		return system.Contents{}, err
-	} else if schema == system.Temporary {
+	} else if !isWhole {
 		return state.ListOwn(ctx)
 	}
 	return state.List(ctx, v.searchPath)
 }
 
-func (v *view) List(ctx context.Context) (system.Contents, error) {
-	listed, err := v.list(ctx, system.Public)
+func (v *view) List(ctx context.Context) (system.Contents, error) { return v.list(ctx, true) }
+
+func (v *view) ListOwn(ctx context.Context) (system.Contents, error) { return v.list(ctx, false) }
+
+func (v *view) list(ctx context.Context, isWhole bool) (system.Contents, error) {
+	listed, err := v.listIn(ctx, system.Public, isWhole)
 	if err == nil && v.hasTemporary {
 		var own system.Contents
-		own, err = v.list(ctx, system.Temporary)
+		own, err = v.listIn(ctx, system.Temporary, false)
 		maps.Copy(listed.Schemas, own.Schemas)
 		maps.Copy(listed.Views, own.Views)
 		maps.Copy(listed.Links, own.Links)

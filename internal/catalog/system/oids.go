@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
+	"maps"
+	"slices"
 	"sync/atomic"
 
 	"lancegate/internal/tabledef"
@@ -60,32 +62,85 @@ func (r oidRange) assign(keys []string) []uint32 {
 
 func keyOf(name tabledef.Name) string { return name.Schema + "\x00" + name.Table }
 
+// numbered returns each table and view once, with its oid. The lake's own come first, so that a metastore does not change theirs.
+func (c Contents) numbered() (names []tabledef.Name, oids []uint32) {
+	var keys []string
+	seen := map[tabledef.Name]bool{}
+	for _, some := range [][]tabledef.Name{slices.AppendSeq(c.Tables, maps.Keys(c.Views)), c.Foreign} {
+		slices.SortFunc(some, tabledef.Name.Compare)
+		for _, name := range some {
+			if !seen[name] {
+				names, keys, seen[name] = append(names, name), append(keys, keyOf(name)), true
+			}
+		}
+	}
+	return names, tableOIDs.assign(keys)
+}
+
 // KnownOIDs remembers the oids that a server's latest listing gave its tables, so that describing
 // a result need not list the lake. It may be shared.
 type KnownOIDs struct {
 	latest atomic.Pointer[map[tabledef.Name]uint32]
+	// unlisted holds schemas that no listing shows, such as tags, and whose tables thus have no oid.
+	unlisted atomic.Pointer[[]string]
 }
 
-// Of returns a table's oid, or 0. It takes a snapshot only for a table that the latest listing lacks.
+// Of returns a table's oid, or 0. It takes a snapshot only for a table that it has not met since the latest listing,
+// and asks a metastore only for one that the lake lacks.
 func (k *KnownOIDs) Of(ctx context.Context, name tabledef.Name, take func() *Snapshot) uint32 {
 	if IsSchema(name.Schema) {
 		return builtIn().byName[name].oid
-	} else if known := k.latest.Load(); known != nil && (*known)[name] != 0 {
-		return (*known)[name]
+	} else if oid, isKnown := k.known()[name]; isKnown {
+		return oid
+	} else if slices.Contains(k.unlistedSchemas(), name.Schema) {
+		return 0
 	}
-	if listed, err := take().listing(ctx); err == nil && listed.tables.byName[name] != nil {
-		return listed.tables.byName[name].oid
+	snapshot := take()
+	own, err := snapshot.Lake.ListOwn(ctx)
+	if err != nil {
+		return 0
+	}
+	names, oids := own.numbered()
+	if at := slices.Index(names, name); at >= 0 {
+		k.remember(k.known(), names, oids)
+		return oids[at]
+	}
+	listed, err := snapshot.listing(ctx)
+	if err != nil {
+		return 0
+	} else if table := listed.tables.byName[name]; table != nil {
+		return table.oid
+	} else if _, isListed := listed.schemas[name.Schema]; !isListed {
+		const kept = 256
+		older := k.unlistedSchemas()
+		k.unlisted.Store(new(append([]string{name.Schema}, older[:min(len(older), kept)]...)))
 	}
 	return 0
+}
+
+func (k *KnownOIDs) unlistedSchemas() []string {
+	if unlisted := k.unlisted.Load(); unlisted != nil {
+		return *unlisted
+	}
+	return nil
 }
 
 // LearnOIDs fills Known, unless the lake cannot be listed.
 func (s *Snapshot) LearnOIDs(ctx context.Context) { _, _ = s.listing(ctx) }
 
-func (k *KnownOIDs) remember(tables []*relation) {
-	known := make(map[tabledef.Name]uint32, len(tables))
-	for _, table := range tables {
-		known[table.name] = table.oid
+func (k *KnownOIDs) known() map[tabledef.Name]uint32 {
+	if latest := k.latest.Load(); latest != nil {
+		return *latest
+	}
+	return nil
+}
+
+// remember adds to some older ones.
+func (k *KnownOIDs) remember(older map[tabledef.Name]uint32, names []tabledef.Name, oids []uint32) {
+	known := make(map[tabledef.Name]uint32, len(older)+len(names))
+	maps.Copy(known, older)
+	for i, name := range names {
+		known[name] = oids[i]
 	}
 	k.latest.Store(&known)
 }

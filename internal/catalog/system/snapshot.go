@@ -15,6 +15,8 @@ import (
 // Lake is the tables as a transaction sees them. Its methods may run concurrently.
 type Lake interface {
 	List(ctx context.Context) (Contents, error)
+	// ListOwn leaves out the Foreign tables, and so asks no metastore.
+	ListOwn(ctx context.Context) (Contents, error)
 	// Exists reports whether there is a table, readable or not.
 	Exists(ctx context.Context, name tabledef.Name) (bool, error)
 	// History and Summary return nil if there is no table.
@@ -30,7 +32,9 @@ type Contents struct {
 	Schemas map[string]string
 	// Tables has a name for all that may be a table, in any order and with repeats.
 	Tables []tabledef.Name
-	Views  map[tabledef.Name]*tabledef.View
+	// Foreign is the same for those of a metastore, and of refs that only the search path shows.
+	Foreign []tabledef.Name
+	Views   map[tabledef.Name]*tabledef.View
 	// Links holds the tables of each foreign key, by its id.
 	Links map[string]tabledef.Link
 }
@@ -121,17 +125,13 @@ func (s *Snapshot) listing(ctx context.Context) (*listing, error) {
 			return nil, err
 		}
 		listed := &listing{schemas: maps.Clone(fixedSchemas), comments: contents.Schemas, links: contents.Links}
-		schemas, names := slices.Sorted(maps.Keys(contents.Schemas)), slices.AppendSeq(contents.Tables, maps.Keys(contents.Views))
+		schemas := slices.Sorted(maps.Keys(contents.Schemas))
 		for i, oid := range schemaOIDs.assign(schemas) {
 			listed.schemas[schemas[i]] = cmp.Or(listed.schemas[schemas[i]], oid)
 		}
-		slices.SortFunc(names, tabledef.Name.Compare)
-		names = slices.Compact(names)
-		keys, tables := make([]string, len(names)), make([]*relation, len(names))
-		for i, name := range names {
-			keys[i] = keyOf(name)
-		}
-		for i, oid := range tableOIDs.assign(keys) {
+		names, oids := contents.numbered()
+		tables := make([]*relation, len(names))
+		for i, oid := range oids {
 			tables[i] = &relation{oid: oid, schemaOID: listed.schemas[names[i].Schema], name: names[i], kind: tableKind}
 			if view := contents.Views[names[i]]; view != nil {
 				tables[i].kind = viewKind
@@ -140,7 +140,7 @@ func (s *Snapshot) listing(ctx context.Context) (*listing, error) {
 			}
 		}
 		listed.tables = newRelationSet(tables)
-		s.Known.remember(tables)
+		s.Known.remember(nil, names, oids)
 		return listed, nil
 	})
 }

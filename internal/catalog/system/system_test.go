@@ -71,6 +71,8 @@ func (l *countingLake) List(context.Context) (Contents, error) {
 	return Contents{Tables: []tabledef.Name{{Schema: Public, Table: "a"}, {Schema: Public, Table: "b"}, {Schema: Public, Table: "c"}}}, nil
 }
 
+func (l *countingLake) ListOwn(ctx context.Context) (Contents, error) { return l.List(ctx) }
+
 func (l *countingLake) Exists(context.Context, tabledef.Name) (bool, error) { return true, nil }
 
 func (l *countingLake) History(context.Context, tabledef.Name) (tabledef.History, error) {

@@ -98,10 +98,12 @@ func failingRefs(t *testing.T) {
 		require.NotContains(t, c.fails("SELECT * FROM main.items", code).Message, "dummy")
 	}
 	r.on(always, r.serve)
-	require.Equal(t, 20, c.number("SELECT sum(n) FROM main.items"))
-	r.requests.Store(0)
-	require.Equal(t, 20, c.number("SELECT max(n) FROM main.items"))
-	require.Zero(t, r.requests.Load())
+	for ref, want := range map[string]int{"main": 20, "main~1": 1} {
+		require.Equal(t, want, c.number(`SELECT n FROM "`+ref+`".items`))
+		r.requests.Store(0)
+		require.Equal(t, want, c.number(`SELECT n FROM "`+ref+`".items WHERE n > 0`))
+		require.Zero(t, r.requests.Load())
+	}
 
 	_, err := store.OpenLakeFS(open(t, "s3://"+r.name+"/main", cached), r.options.Endpoint)
 	require.ErrorContains(t, err, "whole repository")
