@@ -69,14 +69,15 @@ func (c *Catalog) keyOf(from, location string) (string, error) {
 
 // declaredPlace takes the error for a write, if the table's schema is read-only.
 func (s *State) declaredPlace(ctx context.Context, name tabledef.Name, declared *declaration, fixed error) (Place, error) {
-	folder, err := declared.Location, error(nil)
-	if s.catalog.refs != nil && declared.failure == nil && !s.catalog.isLive(name.Schema) {
-		var pinned error
-		folder, pinned, err = s.pinKey(ctx, folder)
-		fixed = cmp.Or(fixed, pinned)
+	place := s.catalog.at(name, declared.Location)
+	place.Format, place.declared, place.metadata, place.Fixed = declared.Format, declared, declared.Metadata, fixed
+	if s.catalog.refs == nil || declared.failure != nil || s.catalog.isLive(name.Schema) {
+		return place, nil
 	}
-	place := s.catalog.at(name, folder)
-	place.Format, place.declared, place.Fixed = declared.Format, declared, fixed
+	folder, pinned, err := s.pinKey(ctx, declared.Location)
+	if place.Table.Folder, place.Fixed = folder, cmp.Or(fixed, pinned); err == nil && place.metadata != "" {
+		place.metadata, _, err = s.pinKey(ctx, place.metadata)
+	}
 	return place, err
 }
 
@@ -112,8 +113,8 @@ func (s *State) openDeclared(ctx context.Context, place Place, cursor string) (t
 func (s *State) checkDeclared(ctx context.Context, place Place) error {
 	if err := store.CheckLinks(s.catalog.lake, place.Table.Folder); err != nil {
 		return err
-	} else if metadata := place.entry().Metadata; metadata != "" {
-		return store.CheckLinks(s.catalog.lake, metadata)
+	} else if place.metadata != "" {
+		return store.CheckLinks(s.catalog.lake, place.metadata)
 	} else if place.Format != tabledef.ParquetFormat {
 		return nil
 	}

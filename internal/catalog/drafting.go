@@ -84,10 +84,20 @@ type drafter struct {
 	defined  *definitions
 	// taken holds, in lower case, the names of the definition files and of those to come.
 	taken map[string]bool
+	// inRoot holds the names in the lake's root.
+	inRoot map[string]bool
 }
 
 // plan gives each definition the format that was found in its folder, and each other table a name and the outcome Created.
 func (d *drafter) plan(ctx context.Context, found []finding) (reports []Drafted, _ error) {
+	entries, err := d.catalog.lake.List(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	d.inRoot = map[string]bool{}
+	for _, entry := range entries {
+		d.inRoot[entry.Name] = true
+	}
 	formats := map[string]string{}
 	for _, table := range found {
 		formats[table.folder] = table.format
@@ -133,17 +143,24 @@ func (d *drafter) nameFor(ctx context.Context, folder string) (string, error) {
 		if declared := d.defined.byName[name]; declared != nil && declared.failure != nil {
 			return "", nil
 		}
-		qualified := tabledef.Name{Schema: d.catalog.root, Table: name}
-		holder, exists, err := d.locate(ctx, qualified, inLake)
-		if store.Outage(err) != nil || ctx.Err() != nil {
-			return "", cmp.Or(ctx.Err(), err)
-		} else if isFree := err == nil && d.Views[qualified] == nil && (!exists || holder.Table.Folder == folder); isFree && !d.taken[strings.ToLower(name)] {
+		if isFree, err := d.isFree(ctx, name, folder); isFree || err != nil {
 			d.taken[strings.ToLower(name)] = true
-			return name, nil
-		} else if err != nil && attempt > len(parts) {
-			return "", err
+			return name, err
 		}
 	}
+}
+
+// isFree reports whether a name means nothing yet, or the table in a folder. Most need no request.
+func (d *drafter) isFree(ctx context.Context, name, folder string) (bool, error) {
+	qualified := tabledef.Name{Schema: d.catalog.root, Table: name}
+	isRival := func(other string) bool { return other != folder && d.inRoot[other] }
+	if d.taken[strings.ToLower(name)] || d.Views[qualified] != nil || d.defined.byName[name] != nil {
+		return false, nil
+	} else if d.Folders[qualified] == nil && !slices.ContainsFunc(foldersIn("", name), isRival) {
+		return true, nil
+	}
+	holder, exists, err := d.locate(ctx, qualified, inLake)
+	return err == nil && (!exists || holder.Table.Folder == folder), cmp.Or(ctx.Err(), store.Outage(err))
 }
 
 // asTableName also makes a name fit for a file that lakeFS does not take for hidden.

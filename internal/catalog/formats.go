@@ -18,7 +18,7 @@ var formats = []*format{
 	formatOf(tabledef.HudiFormat, Place.hudi),
 	formatOf(tabledef.DeltaFormat, func(p Place) delta.Location { return delta.Location{Place: p.files()} }),
 	formatOf(tabledef.IcebergFormat, func(p Place) iceberg.Location {
-		return iceberg.Location{Place: p.files(), Metadata: p.entry().Metadata}
+		return iceberg.Location{Place: p.files(), Metadata: p.metadata}
 	}),
 	formatOf(tabledef.ParquetFormat, Place.parquet),
 }

@@ -17,6 +17,8 @@ type Place struct {
 	Format string
 	// declared is nil unless a definition or a metastore leads here.
 	declared *declaration
+	// metadata is the key of the file that is declared to be an Iceberg table's current one.
+	metadata string
 	// baseSchema is that of the table whose branch or tag this is, and cursor the version that a tag stands for.
 	baseSchema, cursor string
 	// partitions holds those of a Parquet table that a metastore lists, with their keys, while the table is opened. Otherwise it is nil.
@@ -29,14 +31,6 @@ func (p Place) IsDeclared() bool { return p.declared != nil }
 // IsKept reports whether upkeep of the whole lake includes the table: it lies in the lake, is not a metastore's, and can be written.
 func (p Place) IsKept() bool {
 	return p.Fixed == nil && (p.declared == nil || p.declared.file != "" && p.declared.failure == nil && store.IsInLake(p.Table.Lake, p.Table.Folder))
-}
-
-// entry returns what is declared of the table, with keys for its locations.
-func (p Place) entry() tabledef.Entry {
-	if p.declared == nil {
-		return tabledef.Entry{}
-	}
-	return p.declared.Entry
 }
 
 // versionedFormat returns the format of the folder's table, or "" if there is none or only Parquet files.
