@@ -1,6 +1,7 @@
 GOLANGCI_LINT_VERSION := v2.15.0
 JDBC_VERSION := 42.7.15
 HUDI_VERSIONS := 0.15.0 1.2.0
+FORMAT_JARS := io.delta:delta-spark_2.13:4.0.0 io.delta:delta-storage:4.0.0 org.apache.iceberg:iceberg-spark-runtime-4.0_2.13:1.10.0
 PREFIX ?= $(HOME)/.local
 # The real peers and the linters are installed here, each on first use.
 PEERS := $(CURDIR)/.peers
@@ -28,6 +29,8 @@ interop: peers
 
 interop-slow: $(PEERS)/postgres/done $(PEERS)/postgres17/done $(PEERS)/superset/done
 interop-slow: $(PEERS)/python/done $(PEERS)/hudi-spark/done $(HUDI_VERSIONS:%=$(PEERS)/hudi/hudi-spark3.5-bundle_2.12-%.jar)
+interop-slow: $(PEERS)/formats-spark/done $(PEERS)/formats-jars/done
+	go test -tags interop,slow -count=1 -timeout 30m -run TestSpark ./sqltests/interop/formats
 	go test -tags interop,slow -count=1 -timeout 30m -run TestSuperset ./sqltests/interop
 	go test -tags interop,slow -count=1 -timeout 60m -run TestSpark ./sqltests/interop/hudi
 
@@ -53,7 +56,10 @@ peers: $(PEERS)/python/done $(PEERS)/postgres/done $(PEERS)/node/done $(PEERS)/s
 peers: $(PEERS)/postgres17/done $(PEERS)/clients/done $(PEERS)/odbc/done $(PEERS)/jdbc/postgresql.jar
 peers: $(PEERS)/langchain/done $(PEERS)/dbt/done $(PEERS)/spark/done
 peers: $(PEERS)/metastore/done $(PEERS)/hive4/done
+peers bench: $(PEERS)/formats/done
 
+$(PEERS)/formats/done: sqltests/peers/formats-requirements.txt
+$(PEERS)/formats-spark/done: sqltests/peers/formats-spark-requirements.txt
 $(PEERS)/python/done: sqltests/peers/requirements.txt
 $(PEERS)/linters/done: sqltests/peers/lint-requirements.txt
 $(PEERS)/clients/done: sqltests/peers/client-requirements.txt
@@ -64,6 +70,7 @@ $(PEERS)/superset/done: sqltests/peers/superset-requirements.txt
 $(PEERS)/hudi-spark/done: sqltests/peers/hudi-spark-requirements.txt
 $(PEERS)/spark/done: sqltests/peers/spark-requirements.txt
 $(PEERS)/metastore/done: sqltests/peers/metastore-requirements.txt
+$(PEERS)/formats/done $(PEERS)/formats-spark/done \
 $(PEERS)/metastore/done $(PEERS)/hudi-spark/done $(PEERS)/python/done $(PEERS)/linters/done $(PEERS)/clients/done $(PEERS)/langchain/done $(PEERS)/dbt/done $(PEERS)/bench/done $(PEERS)/superset/done $(PEERS)/spark/done:
 	python3 -m venv "$(@D)"
 	"$(@D)/bin/pip" install --quiet --requirement "$<"
@@ -90,6 +97,10 @@ $(PEERS)/hudi/hudi-spark3.5-bundle_2.12-%.jar:
 $(PEERS)/hive4/done: sqltests/peers/hive-pom.xml
 	rm -rf "$(@D)"
 	mvn --quiet --batch-mode --file "$<" dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory="$(@D)"
+	touch "$@"
+
+$(PEERS)/formats-jars/done:
+	for jar in $(FORMAT_JARS); do mvn --quiet --batch-mode dependency:copy -Dartifact=$$jar -DoutputDirectory="$(@D)" || exit; done
 	touch "$@"
 
 $(PEERS)/node/done:

@@ -11,13 +11,23 @@ import (
 	"lancegate/internal/sqlerr"
 )
 
-const (
-	// maxTreeDepth ends the walk through a link that leads back to a folder above it.
-	maxTreeDepth = 24
-)
+// maxTreeDepth ends the walk through a link that leads back to a folder above it.
+const maxTreeDepth = 24
 
-// Tree returns the objects below a folder, at any depth and sorted by key. It passes over the entries that are hidden.
+// Tree returns the objects below a folder, at any depth and sorted by key. It passes over the entries that are hidden,
+// which must include those that start with a dot. Unlike Survey it follows links to folders, and watches nothing.
 func Tree(ctx context.Context, s Store, folder string, isHidden func(Entry) bool) (objects []Identity, err error) {
+	if remote, ok := route(s, folder).(*S3); ok {
+		objects, err = remote.survey(ctx, folder)
+		return slices.DeleteFunc(slices.Clone(objects), func(object Identity) bool {
+			for name, rest, isFolder := "", object.Key[len(folder)+1:], true; isFolder; {
+				if name, rest, isFolder = strings.Cut(rest, "/"); isHidden(Entry{Name: name, Folder: isFolder}) {
+					return true
+				}
+			}
+			return false
+		}), err
+	}
 	var walk func(folder string, depth int) error
 	walk = func(inside string, depth int) error {
 		if depth > maxTreeDepth {
@@ -39,11 +49,9 @@ func Tree(ctx context.Context, s Store, folder string, isHidden func(Entry) bool
 		return errors.Join(err, ctx.Err())
 	}
 	err = walk(folder, 0)
-	slices.SortFunc(objects, byKey)
+	slices.SortFunc(objects, func(a, b Identity) int { return strings.Compare(a.Key, b.Key) })
 	return objects, err
 }
-
-func byKey(a, b Identity) int { return strings.Compare(a.Key, b.Key) }
 
 // Reopen opens the object with an identity. It fails, or its reads do, if another has taken the key.
 func Reopen(ctx context.Context, s Store, identity Identity) (Object, error) {

@@ -39,6 +39,9 @@ var methods = []method{
 	{name: "brin", kind: "i", comment: recordedComment},
 	{name: tabledef.BitmapIndex, kind: "i", comment: "Lance's bitmap index"},
 	{name: tabledef.HudiFormat, kind: "t", comment: "a table in the Hudi format"},
+	{name: tabledef.ParquetFormat, kind: "t", comment: "a folder of Parquet files"},
+	{name: tabledef.DeltaFormat, kind: "t", comment: "a table in the Delta format"},
+	{name: tabledef.IcebergFormat, kind: "t", comment: "a table in the Iceberg format"},
 }
 
 var classes = strings.Fields("vector_l2_ops vector_ip_ops vector_cosine_ops halfvec_l2_ops halfvec_ip_ops halfvec_cosine_ops")

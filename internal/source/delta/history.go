@@ -138,14 +138,14 @@ func (s *state) Steps(ctx context.Context, period tabledef.Period) (_ *fileset.S
 	if err != nil {
 		return nil, nil, err
 	}
-	for i, commit := range commits {
-		steps = append(steps, g.stepOf(after+1+int64(i), commit))
-	}
 	end, err := g.source(ctx, through)
+	for i := 0; i < len(commits) && err == nil; i++ {
+		steps = append(steps, end.State.(*state).stepOf(after+1+int64(i), commits[i]))
+	}
 	return end, steps, err
 }
 
-func (l Location) stepOf(version int64, commit *actions) fileset.Step {
+func (s *state) stepOf(version int64, commit *actions) fileset.Step {
 	operation := strings.ToLower(commit.info.Operation)
 	step := fileset.Step{
 		Cursor: strconv.FormatInt(version, 10), Operation: cmp.Or(operation, "unknown"), Copies: commit.info.mayCopy(),
@@ -154,11 +154,11 @@ func (l Location) stepOf(version int64, commit *actions) fileset.Step {
 	// A file that is removed and added at once has a new deletion vector.
 	mentions := map[string]int{}
 	for _, action := range commit.files {
-		key, _ := l.resolve(action.Path)
+		key, _ := s.resolve(action.Path)
 		mentions[key]++
 	}
 	for _, action := range commit.files {
-		if key, _ := l.resolve(action.Path); mentions[key] > 1 {
+		if key, _ := s.resolve(action.Path); mentions[key] > 1 {
 			continue
 		} else if action.isRemoval {
 			step.Removed = append(step.Removed, key)
@@ -167,7 +167,23 @@ func (l Location) stepOf(version int64, commit *actions) fileset.Step {
 			step.Writes, step.Copies = step.Writes || action.DataChange && operation != "delete", step.Copies || !action.DataChange
 		}
 	}
+	if !step.Restores && !slices.ContainsFunc(commit.files, func(action *fileAction) bool { return action.isRemoval && action.DataChange }) {
+		step.Appended = func() ([]*fileset.File, error) { return s.appended(commit) }
+	}
 	return step
+}
+
+func (s *state) appended(commit *actions) (files []*fileset.File, _ error) {
+	partitions := map[string]*fileset.File{}
+	for _, action := range commit.files {
+		if action.DataChange {
+			file, err := s.fileOf(action, partitions)
+			if files = append(files, file); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return files, nil
 }
 
 // mayCopy is false only if the commit says that its new files hold no row of those that it removed.

@@ -3,6 +3,7 @@ package delta
 import (
 	"cmp"
 	"context"
+	"encoding/hex"
 	"fmt"
 	"net/url"
 	"path"
@@ -147,7 +148,7 @@ func (s *state) fileOf(added *fileAction, partitions map[string]*fileset.File) (
 	for i, column := range s.partitioned {
 		if texts[i] == "" {
 			file.Constants[column], texts[i] = pgtypes.Null, tabledef.DefaultPartition
-		} else if file.Constants[column], err = s.columns[column].Parse(texts[i]); err != nil {
+		} else if file.Constants[column], err = parseValue(&s.columns[column], texts[i]); err != nil {
 			if !sqlerr.Is(err, sqlerr.FeatureNotSupported) {
 				err = sqlerr.Corrupt("%v", err)
 			}
@@ -155,6 +156,17 @@ func (s *state) fileOf(added *fileAction, partitions map[string]*fileset.File) (
 		}
 	}
 	return file, nil
+}
+
+var escapedBytes = regexp.MustCompile(`^(\\u00[0-9a-fA-F]{2})+$`)
+
+// parseValue reads a partition's value. Spark gives bytes as they are, and deltalake spells out an escape for each.
+func parseValue(column *fileset.Column, text string) (pgtypes.Value, error) {
+	if column.SeenAs().Is(pgtypes.Bytea) && escapedBytes.MatchString(text) {
+		data, err := hex.DecodeString(strings.ReplaceAll(text, `\u00`, ""))
+		return pgtypes.Value{Text: string(data)}, err
+	}
+	return column.Parse(text)
 }
 
 // Files implements fileset.State.

@@ -33,7 +33,7 @@ func (v *vector) id() string {
 }
 
 func (l Location) deletesOf(v *vector) *fileset.Deletes {
-	return &fileset.Deletes{Name: v.id(), Find: func(ctx context.Context, _ *fileset.Reader, mark func(row int64) error) error {
+	return &fileset.Deletes{Name: fmt.Sprint(*v), Find: func(ctx context.Context, _ *fileset.Reader, mark func(row int64) error) error {
 		if v.StorageType == "i" {
 			data, err := decodeZ85(v.PathOrInline)
 			if err != nil {

@@ -18,6 +18,8 @@ type Step struct {
 	Writes, Copies bool
 	// Restores is set if the commit may have brought deleted rows back.
 	Restores bool
+	// Appended is nil unless the commit changed no row that was there. It returns the files of the new ones, in the columns of the period's end.
+	Appended func() ([]*File, error)
 }
 
 // At returns the table as it stood at a point, with the columns that it had then.
@@ -48,8 +50,21 @@ func (s *Source) Changes(ctx context.Context, period tabledef.Period) (pushdown.
 		return nil, err
 	}
 	changed := *end
-	changed.only, err = written(steps)
-	return &changed, err
+	if changed.only, err = written(steps); err == nil || slices.ContainsFunc(steps, func(step Step) bool { return step.Appended == nil }) {
+		return &changed, err
+	}
+	// Only a compaction has mixed the new rows with others, so the files that it replaced still tell them.
+	files := []*File{}
+	for _, step := range steps {
+		own, err := step.Appended()
+		if err != nil {
+			return nil, err
+		} else if files = append(files, own...); changed.Earlier == end.Earlier && len(own) > 0 {
+			changed.Earlier = step.Cursor
+		}
+	}
+	changed.appended = files
+	return &changed, nil
 }
 
 // written returns the files whose rows were all written by some steps. It fails if one that remains mixes such rows with older ones.

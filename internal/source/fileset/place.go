@@ -42,7 +42,7 @@ func Plain(location string) string {
 	case scheme == "s3a" || scheme == "s3n":
 		return "s3:" + rest
 	}
-	return location
+	return strings.TrimPrefix(location, "./")
 }
 
 // KeyOf returns the key of a location that a log or a manifest gives, if the store reaches it.

@@ -13,6 +13,7 @@ import (
 	"lancegate/internal/source/parquet"
 	"lancegate/internal/source/prune"
 	"lancegate/internal/sqlerr"
+	"lancegate/internal/store"
 	"lancegate/internal/tabledef"
 	"lancegate/pushdown"
 )
@@ -27,83 +28,96 @@ type scan struct {
 	// all counts the files of the table.
 	all int
 
-	footers []*parquet.File
-	splits  []pushdown.Split
-	// recent holds the few files around those being read.
+	splits []pushdown.Split
+	// recent holds the few files around those being read. The footers of the others are left to the cache.
 	lock   sync.Mutex
 	recent map[int]*reading
 }
 
-// reading is a file with its decoders, and with its deleted rows once they are needed.
+// reading is a file's decoders and its deleted rows, each once they are needed.
 type reading struct {
-	*Reader
 	lock    sync.Mutex
+	reader  *Reader
 	deleted rowSet
+}
+
+// outline is what a scan keeps of a file's footer.
+type outline struct {
+	identity store.Identity
+	// splits leaves out the row groups that cannot match.
+	splits                   []*split
+	rows, groups, groupsRead int
 }
 
 func (x *scan) Definition() *tabledef.Table { return x.source.definition }
 
-// Splits leaves out the row groups that cannot match.
 func (x *scan) Splits(ctx context.Context, _ []int) ([]pushdown.Split, error) {
-	if err := x.openFooters(ctx); err != nil {
+	outlines, err := x.outlines(ctx)
+	if err != nil {
 		return nil, x.source.explainCleaned(err)
 	}
-	var filesRead, groupsRead, groups int64
+	var filesRead, groupsRead, groups int
 	x.splits = nil
-	for i, footer := range x.footers {
-		before, mayPass := len(x.splits), false
-		for at, chunk := range footer.Chunks {
-			if at == 0 || chunk.Group != footer.Chunks[at-1].Group {
-				if groups, mayPass = groups+1, x.mayPass(i, chunk.Group); mayPass {
-					groupsRead++
-				}
-			}
-			if mayPass {
-				x.splits = append(x.splits, &split{scan: x, place: len(x.splits), file: i, chunk: at})
-			}
+	for _, o := range outlines {
+		for _, s := range o.splits {
+			s.place, x.splits = len(x.splits), append(x.splits, s)
 		}
-		if len(x.splits) > before {
-			filesRead++
-		}
+		filesRead, groupsRead, groups = filesRead+min(o.groupsRead, 1), groupsRead+o.groupsRead, groups+o.groups
 	}
 	if stats := x.request.Stats; stats != nil {
-		stats.FilesRead.Add(filesRead)
-		stats.FilesSkipped.Add(max(int64(x.all)-filesRead, 0))
-		stats.RowGroupsRead.Add(groupsRead)
-		stats.RowGroupsSkipped.Add(groups - groupsRead)
+		stats.FilesRead.Add(int64(filesRead))
+		stats.FilesSkipped.Add(int64(max(x.all-filesRead, 0)))
+		stats.RowGroupsRead.Add(int64(groupsRead))
+		stats.RowGroupsSkipped.Add(int64(groups - groupsRead))
 	}
 	return x.splits, nil
 }
 
-// openFooters goes in growing rounds if a limit may be met by the first files.
-func (x *scan) openFooters(ctx context.Context) error {
+// outlines opens the footers in growing rounds if a limit may be met by the first files.
+func (x *scan) outlines(ctx context.Context) (outlines []*outline, _ error) {
 	wanted, round := x.request.Limit, 1
 	if x.filter.IsSet() || x.request.Nearest != nil || wanted == pushdown.NoLimit {
 		wanted, round = pushdown.NoLimit, len(x.files)
 	}
-	for x.footers = nil; len(x.footers) < len(x.files) && wanted > 0; round *= 2 {
-		files := x.files[len(x.footers):min(len(x.footers)+round, len(x.files))]
-		footers := make([]*parquet.File, len(files))
-		if err := x.source.Each(ctx, len(files), func(i int) (err error) {
-			footers[i], err = x.source.Footer(ctx, files[i].Identity)
-			if err == nil && x.source.NeedsIDs && !hasIDs(footers[i].Fields) {
-				err = sqlerr.Unsupported("file %q has no field ids, which is not supported in a table without a name mapping", files[i].Key)
-			}
+	for first := 0; first < len(x.files) && wanted > 0; first, round = len(outlines), 2*round {
+		outlines = append(outlines, make([]*outline, min(round, len(x.files)-first))...)
+		if err := x.source.Each(ctx, len(outlines)-first, func(i int) (err error) {
+			outlines[first+i], err = x.outline(ctx, first+i)
 			return err
 		}); err != nil {
-			return err
+			return nil, err
 		}
-		for i, footer := range footers {
-			if x.footers = append(x.footers, footer); files[i].Deletes == nil {
-				wanted -= footer.Rows
+		for i := first; i < len(outlines); i++ {
+			if x.files[i].Deletes == nil {
+				wanted -= outlines[i].rows
 			}
 		}
 	}
-	return nil
+	return outlines, nil
 }
 
-func (x *scan) mayPass(file, group int) bool {
-	footer := x.footers[file]
+func (x *scan) outline(ctx context.Context, file int) (*outline, error) {
+	footer, err := x.source.Footer(ctx, x.files[file].Identity)
+	if err != nil {
+		return nil, err
+	} else if x.source.NeedsIDs && !hasIDs(footer.Fields) {
+		return nil, sqlerr.Unsupported("file %q has no field ids, which is not supported in a table without a name mapping", footer.Identity.Key)
+	}
+	o, mayPass := &outline{identity: footer.Identity, rows: footer.Rows}, false
+	for at, chunk := range footer.Chunks {
+		if at == 0 || chunk.Group != footer.Chunks[at-1].Group {
+			if o.groups, mayPass = o.groups+1, x.mayPass(footer, file, chunk.Group); mayPass {
+				o.groupsRead++
+			}
+		}
+		if mayPass {
+			o.splits = append(o.splits, &split{scan: x, Chunk: chunk, identity: &o.identity, file: file, chunk: at})
+		}
+	}
+	return o, nil
+}
+
+func (x *scan) mayPass(footer *parquet.File, file, group int) bool {
 	return x.filter.MayPass(x.files[file].Constants, func(i int) prune.Bounds {
 		column := &x.source.Columns[i]
 		switch at := column.position(footer.Fields); {
@@ -123,7 +137,7 @@ func (x *scan) reading(file int) *reading {
 	defer x.lock.Unlock()
 	if x.recent[file] == nil {
 		maps.DeleteFunc(x.recent, func(other int, _ *reading) bool { return max(other-file, file-other) > 2*parallel.Workers() })
-		x.recent[file] = &reading{Reader: NewReader(x.footers[file], x.source.Columns, x.files[file].Constants)}
+		x.recent[file] = &reading{}
 	}
 	return x.recent[file]
 }
@@ -139,37 +153,52 @@ func (x *scan) Fetch(ctx context.Context, columns []int, addresses []uint64) (co
 // split is a chunk of a file. It implements pushdown.Split.
 type split struct {
 	*scan
+	parquet.Chunk
+	identity           *store.Identity
 	place, file, chunk int
 }
 
-func (s *split) Span() (first uint64, rows int) {
-	return uint64(s.place) << 32, s.footers[s.file].Chunks[s.chunk].Rows
-}
+func (s *split) Span() (first uint64, rows int) { return uint64(s.place) << 32, s.Rows }
 
-func (s *split) Live(ctx context.Context) (_ []int32, err error) {
-	deletes := s.files[s.file].Deletes
-	if deletes == nil {
-		return nil, nil
-	}
-	r := s.reading(s.file)
+// open returns the file's reader, and with withDeleted its deleted rows.
+func (s *split) open(ctx context.Context, withDeleted bool) (_ *Reader, _ rowSet, err error) {
+	r, file := s.reading(s.file), s.files[s.file]
 	r.lock.Lock()
 	defer r.lock.Unlock()
-	if r.deleted == nil {
-		if r.deleted, err = deletes.rows(ctx, r.Reader, s.source.Cache); err != nil {
-			return nil, s.source.explainCleaned(err)
+	if r.reader == nil {
+		footer, err := parquet.OpenExactly(ctx, s.source.Lake, s.source.Cache, *s.identity)
+		if err != nil {
+			return nil, nil, err
 		}
+		r.reader = NewReader(footer, s.source.Columns, file.Constants)
 	}
-	return r.deleted.others(r.Chunks[s.chunk]), nil
+	if withDeleted && r.deleted == nil {
+		r.deleted, err = file.Deletes.rows(ctx, r.reader, s.source.Cache)
+	}
+	return r.reader, r.deleted, err
 }
 
-func (s *split) Read(ctx context.Context, columns []int, keep bool) (batch columnar.Batch, err error) {
-	r, cache := s.reading(s.file), s.source.Cache
-	if !keep {
+func (s *split) Live(ctx context.Context) ([]int32, error) {
+	if s.files[s.file].Deletes == nil {
+		return nil, nil
+	}
+	_, deleted, err := s.open(ctx, true)
+	if err != nil {
+		return nil, s.source.explainCleaned(err)
+	}
+	return deleted.others(s.Chunk), nil
+}
+
+func (s *split) Read(ctx context.Context, columns []int, keep bool) (columnar.Batch, error) {
+	batch, cache := columnar.Batch{Rows: s.Rows, Columns: make([]arrow.Array, len(columns))}, s.source.Cache
+	if len(columns) == 0 {
+		return batch, nil
+	} else if !keep {
 		cache = nil
 	}
-	batch = columnar.Batch{Rows: r.Chunks[s.chunk].Rows, Columns: make([]arrow.Array, len(columns))}
+	reader, _, err := s.open(ctx, false)
 	for i := 0; i < len(columns) && err == nil; i++ {
-		batch.Columns[i], err = r.read(ctx, s.chunk, columns[i], cache)
+		batch.Columns[i], err = reader.read(ctx, s.chunk, columns[i], cache)
 	}
 	return batch, s.source.explainCleaned(err)
 }

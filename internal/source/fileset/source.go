@@ -115,6 +115,8 @@ type Source struct {
 	definition *tabledef.Table
 	// only, unless nil, confines the rows to those of the files with some keys.
 	only map[string]bool
+	// appended, unless nil, stands in place of the state's files.
+	appended []*File
 }
 
 // NewSource fails for columns that PostgreSQL cannot have.
@@ -158,6 +160,9 @@ func (s *Source) Observe(ctx context.Context, stats *pushdown.Stats) context.Con
 }
 
 func (s *Source) files(ctx context.Context, filter Filter) ([]*File, int, error) {
+	if s.appended != nil {
+		return slices.DeleteFunc(slices.Clone(s.appended), func(file *File) bool { return !filter.MayPass(file.Constants, nil) }), len(s.appended), nil
+	}
 	files, all, err := s.Files(ctx, filter)
 	if s.only != nil {
 		files = slices.DeleteFunc(slices.Clone(files), func(file *File) bool { return !s.only[file.Key] })

@@ -28,9 +28,12 @@ func timeOf(millis int64) time.Time {
 }
 
 // Commits implements tabledef.History. They are the snapshot and its ancestors, so those that were rolled back are left out.
+// Ids are random, so times are made to rise even where the writers' clocks did not.
 func (s *state) Commits(context.Context) (commits []tabledef.Commit, _ error) {
+	var millis int64
 	for _, each := range slices.Backward(s.ancestors(s.snapshot)) {
-		commits = append(commits, tabledef.Commit{Cursor: cursorOf(each), CommitTime: cursorOf(each), CommittedAt: timeOf(each.Millis), Operation: each.says("operation")})
+		millis = max(each.Millis, millis+1)
+		commits = append(commits, tabledef.Commit{Cursor: cursorOf(each), CommitTime: cursorOf(each), CommittedAt: timeOf(millis), Operation: each.says("operation")})
 	}
 	return commits, nil
 }
@@ -143,15 +146,15 @@ func (s *state) Steps(ctx context.Context, period tabledef.Period) (*fileset.Sou
 	if err != nil {
 		return nil, nil, err
 	}
-	steps := make([]fileset.Step, len(line))
-	if err := t.Each(ctx, len(line), func(i int) (err error) {
-		steps[len(line)-1-i], err = t.stepOf(ctx, line[i])
-		return err
-	}); err != nil {
+	source, err := t.source(end, s.readAs)
+	if err != nil {
 		return nil, nil, err
 	}
-	source, err := t.source(end, s.readAs)
-	return source, steps, err
+	steps := make([]fileset.Step, len(line))
+	return source, steps, t.Each(ctx, len(line), func(i int) (err error) {
+		steps[len(line)-1-i], err = source.State.(*state).stepOf(ctx, line[i])
+		return err
+	})
 }
 
 // lineTo returns the snapshots after one, the newest first. That one may have expired since.
@@ -180,29 +183,35 @@ func (t *table) lineTo(end *snapshot, after *int64, period tabledef.Period) ([]*
 }
 
 // stepOf takes any overwrite that removes files for one that copies rows, unless it replaces whole partitions.
-func (t *table) stepOf(ctx context.Context, s *snapshot) (fileset.Step, error) {
-	operation := cmp.Or(s.says("operation"), "unknown")
+func (s *state) stepOf(ctx context.Context, commit *snapshot) (fileset.Step, error) {
+	operation := cmp.Or(commit.says("operation"), "unknown")
 	step := fileset.Step{
-		Cursor: cursorOf(s), Operation: operation, Writes: operation != "replace" && operation != "delete",
-		Copies: operation != "append" && s.says("replace-partitions") != "true",
+		Cursor: cursorOf(commit), Operation: operation, Writes: operation != "replace" && operation != "delete",
+		Copies: operation != "append" && commit.says("replace-partitions") != "true",
 	}
-	manifests, err := t.manifests(ctx, s)
+	var appended []*entry
+	manifests, err := s.manifests(ctx, commit)
 	for _, manifest := range manifests {
-		if manifest.SnapshotID() != s.ID || manifest.ManifestContent() != iceberg.ManifestContentData {
+		if manifest.SnapshotID() != commit.ID || manifest.ManifestContent() != iceberg.ManifestContentData {
 			continue
 		}
-		entries, err := t.entries(ctx, manifest)
+		entries, err := s.entries(ctx, manifest)
 		if err != nil {
 			return step, err
 		}
 		for _, e := range entries {
-			key, _ := t.resolve(e.path) // which matters only for a file that remains
+			key, _ := s.resolve(e.path) // which matters only for a file that remains
 			if e.status == iceberg.EntryStatusDELETED {
 				step.Removed = append(step.Removed, key)
-			} else if e.status == iceberg.EntryStatusADDED && e.snapshotID == s.ID {
-				step.Added = append(step.Added, key)
+			} else if e.status == iceberg.EntryStatusADDED && e.snapshotID == commit.ID {
+				step.Added, appended = append(step.Added, key), append(appended, e)
 			}
 		}
+	}
+	if operation == "append" {
+		step.Appended = func() ([]*fileset.File, error) { return s.filesOf(appended) }
+	} else if operation == "replace" {
+		step.Appended = func() ([]*fileset.File, error) { return nil, nil }
 	}
 	return step, err
 }

@@ -28,8 +28,15 @@ type Location struct {
 	Metadata string
 }
 
-// A table that goes by its path numbers its files v1, v2 and so on. A catalog's are 00000-UUID, 00001-UUID.
-var metadataName = regexp.MustCompile(`^(?:v(\d{1,9})|(\d{1,9})-[-0-9a-f]{36}|[-0-9a-f]{36})(?:\.gz)?\.metadata\.json(?:\.gz)?$`)
+// A table that goes by its path numbers its files v1, v2 and so on, or by the time. A catalog's are 00000-UUID, 00001-UUID.
+var numbered = regexp.MustCompile(`^(?:v(\d+)\.|(\d+)-[-0-9a-f]{36}\.)`)
+
+// firstTime is the least number that is taken for a time.
+const firstTime = 1_000_000_000
+
+func isMetadata(entry store.Entry) bool {
+	return !entry.Folder && entry.Name[0] != '.' && strings.HasSuffix(strings.TrimSuffix(entry.Name, ".gz"), ".metadata.json")
+}
 
 // candidate is a metadata file that may be the current one.
 type candidate struct {
@@ -38,20 +45,26 @@ type candidate struct {
 	*header
 }
 
+const bytesPerCandidate = 128
+
 // candidates returns the files at each version that has more of them than the next, the highest first.
 // A line of commits ends there: the table's own, a failed commit's, or that of a table that had the folder before.
 func candidates(entries []store.Entry) (found []candidate) {
-	counts := map[int]int{}
+	counts, highest := map[int]int{}, 0
 	for _, entry := range entries {
-		if entry.Folder || !strings.Contains(entry.Name, ".metadata.json") {
+		if !isMetadata(entry) {
 			continue
-		} else if match := metadataName.FindStringSubmatch(entry.Name); match != nil {
-			version, _ := strconv.Atoi(match[1] + match[2])
-			found = append(found, candidate{name: entry.Name, version: version})
-			counts[version]++
 		}
+		c := candidate{name: entry.Name}
+		if match := numbered.FindStringSubmatch(entry.Name); match != nil {
+			c.version, _ = strconv.Atoi(match[1] + match[2])
+		}
+		found, highest = append(found, c), max(highest, c.version)
+		counts[c.version]++
 	}
-	found = slices.DeleteFunc(found, func(c candidate) bool { return counts[c.version] <= counts[c.version+1] })
+	found = slices.DeleteFunc(found, func(c candidate) bool {
+		return counts[c.version] <= counts[c.version+1] || c.version >= firstTime && c.version < highest
+	})
 	slices.SortStableFunc(found, func(a, b candidate) int { return b.version - a.version })
 	return found
 }
@@ -62,9 +75,7 @@ func (l Location) Exists(ctx context.Context) (bool, error) {
 		return true, nil
 	}
 	entries, err := l.Lake.List(ctx, l.Key(metadataFolder))
-	return slices.ContainsFunc(entries, func(entry store.Entry) bool {
-		return !entry.Folder && strings.Contains(entry.Name, ".metadata.json") && metadataName.MatchString(entry.Name)
-	}), err
+	return slices.ContainsFunc(entries, isMetadata), err
 }
 
 // Seal returns a text that tells the table from any other that has had its folder, or "" if there is none.
@@ -114,22 +125,35 @@ func (l Location) currentKey(ctx context.Context) (string, error) {
 		return "", err
 	}
 	found, _ := store.Cached(l.Cache, l.ListingKey("iceberg candidates", store.Identity{Key: l.Folder}, entries), func() ([]candidate, int, error) {
-		const bytesPerCandidate = 128
 		found := slices.Clone(candidates(entries))
 		return found, bytesPerCandidate * len(found), nil
 	})
 	if len(found) > 1 {
-		if found, err = l.narrow(ctx, slices.Clone(found)); err != nil {
-			return "", err
-		}
+		found, err = l.choose(ctx, entries, found)
 	}
-	if len(found) == 0 {
-		return "", nil
+	if len(found) == 0 || err != nil {
+		return "", err
 	} else if len(found) > 1 {
 		return "", sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "only its catalog knows whether %q or %q is the Iceberg table's current metadata", found[0].name, found[1].name).
 			WithHint("Serve it through the catalog's metastore, name the file in a definition, or remove the one that was never committed.")
 	}
 	return l.Key(metadataFolder + "/" + found[0].name), nil
+}
+
+// choose returns several candidates only if nothing in the folder decides among them.
+func (l Location) choose(ctx context.Context, entries []store.Entry, found []candidate) ([]candidate, error) {
+	highest, err := l.Lake.Stat(ctx, l.Key(metadataFolder+"/"+found[0].name))
+	if err != nil {
+		return nil, err
+	}
+	kept, err := store.Cached(l.Cache, l.ListingKey("iceberg choice", highest, entries), func() ([]candidate, int, error) {
+		kept, err := l.narrow(ctx, slices.Clone(found))
+		return kept, bytesPerCandidate * len(found), err
+	})
+	if len(kept) > 1 {
+		return l.hinted(ctx, kept)
+	}
+	return kept, err
 }
 
 // narrow keeps the candidates that nothing in the folder rules out.
@@ -158,10 +182,8 @@ func (l Location) narrow(ctx context.Context, found []candidate) ([]candidate, e
 	}
 	if len(kept) == 0 {
 		return nil, sqlerr.Corrupt("the Iceberg table's metadata files replace each other")
-	} else if len(kept) == 1 {
-		return kept, nil
 	}
-	return l.hinted(ctx, kept)
+	return kept, nil
 }
 
 // hinted keeps the one candidate that version-hint.text names, or else all.

@@ -54,17 +54,21 @@ func (t *table) manifests(ctx context.Context, s *snapshot) ([]iceberg.ManifestF
 		return nil, err
 	}
 	return fileset.Load(ctx, t.Place, store.Identity{Key: key}, "iceberg manifest list", func(data []byte) ([]iceberg.ManifestFile, int, error) {
-		if err := checkAvro(data); err != nil {
-			return nil, 0, err
-		}
-		listed, err := iceberg.ReadManifestList(bytes.NewReader(data))
-		// An Avro file that is cut off after its header is a valid one.
-		if files, _ := strconv.Atoi(s.says("total-data-files")); err == nil && len(listed) == 0 && files > 0 {
-			err = fmt.Errorf("it is empty, but its snapshot has %d files", files)
-		}
-		const bytesPerManifest = 640
-		return listed, bytesPerManifest * len(listed), err
+		return parseList(s, data)
 	})
+}
+
+func parseList(s *snapshot, data []byte) (_ []iceberg.ManifestFile, size int, _ error) {
+	if err := checkAvro(data); err != nil {
+		return nil, 0, err
+	}
+	listed, err := iceberg.ReadManifestList(bytes.NewReader(data))
+	// An Avro file that is cut off after its header is a valid one.
+	if files, _ := strconv.Atoi(s.says("total-data-files")); err == nil && len(listed) == 0 && files > 0 {
+		err = fmt.Errorf("it is empty, but its snapshot has %d files", files)
+	}
+	const bytesPerManifest = 640
+	return listed, bytesPerManifest * len(listed), err
 }
 
 // entry is a manifest's record of a file of rows or of deletes. It does not change once made.
@@ -74,6 +78,7 @@ type entry struct {
 	snapshotID, sequence int64
 	path, format         string
 	size, rows           int64
+	specID               int
 	partition            map[int]any
 	// partitionKey is the same for the files of one partition of one spec.
 	partitionKey string
@@ -143,7 +148,7 @@ func entryOf(read iceberg.ManifestEntry) (*entry, error) {
 	e := &entry{
 		status: read.Status(), content: file.ContentType(), snapshotID: read.SnapshotID(), sequence: read.SequenceNum(),
 		path: file.FilePath(), format: strings.ToUpper(string(file.FileFormat())), size: file.FileSizeBytes(), rows: file.Count(),
-		partition: file.Partition(), stats: statisticsOf(file), equalityIDs: file.EqualityFieldIDs(),
+		specID: int(file.SpecID()), partition: file.Partition(), stats: statisticsOf(file), equalityIDs: file.EqualityFieldIDs(),
 	}
 	if len(file.KeyMetadata()) > 0 {
 		return nil, errEncrypted()

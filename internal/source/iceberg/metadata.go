@@ -19,6 +19,8 @@ const (
 	newestVersion = 3
 	// maxMetadataBytes bounds what a compressed file may grow to.
 	maxMetadataBytes = 1 << 30
+	// maxDepth is far above what real schemas need. The library reads a type once for each level around it.
+	maxDepth = 200
 )
 
 // header is what tells one metadata file from its rivals.
@@ -97,6 +99,24 @@ func inflate(data []byte) ([]byte, error) {
 	return data, err
 }
 
+// depthOf returns how deep the objects and arrays of a JSON text are nested.
+func depthOf(data []byte) (deepest int) {
+	for i, depth, inString := 0, 0, false; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '"':
+			inString = !inString
+		case inString && c == '\\':
+			i++
+		case !inString && (c == '{' || c == '['):
+			depth++
+			deepest = max(deepest, depth)
+		case !inString && (c == '}' || c == ']'):
+			depth--
+		}
+	}
+	return deepest
+}
+
 func parseHeader(data []byte) (_ *header, size int, err error) {
 	var parsed struct {
 		header
@@ -122,6 +142,9 @@ func parseMetadata(data []byte) (_ *metadata, size int, err error) {
 		return nil, 0, err
 	}
 	m := &metadata{}
+	if depthOf(data) > maxDepth {
+		return nil, 0, sqlerr.New(sqlerr.ProgramLimitExceeded, "it is nested more than %d deep", maxDepth)
+	}
 	if err = json.Unmarshal(data, m); err != nil {
 		// A later version may hold anything, so its number is the better explanation.
 		if h, _, failure := parseHeader(data); failure == nil {

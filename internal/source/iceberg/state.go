@@ -128,24 +128,31 @@ func (s *state) inventory(ctx context.Context, position int, manifest iceberg.Ma
 		if err != nil {
 			return nil, 0, err
 		}
-		held, constants := &inventory{}, map[string]map[int]pgtypes.Value{}
-		for _, e := range entries {
-			if e.status == iceberg.EntryStatusDELETED {
-				continue
-			} else if constants[e.partitionKey] == nil {
-				if constants[e.partitionKey], err = constantsOf(s.partitioners[int(manifest.PartitionSpecID())], e); err != nil {
-					return nil, 0, err
-				}
-			}
-			file := &fileset.File{Rows: e.rows, Constants: constants[e.partitionKey]}
-			if file.Identity, err = s.parquetFile(e); err != nil {
-				return nil, 0, err
-			}
-			deletes.applyTo(file, e)
-			held.files, held.entries, size = append(held.files, file), append(held.entries, e), size+e.bytes()
+		held := &inventory{entries: slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return e.status == iceberg.EntryStatusDELETED })}
+		held.files, err = s.filesOf(held.entries)
+		for i, file := range held.files {
+			deletes.applyTo(file, held.entries[i])
+			size += held.entries[i].bytes()
 		}
-		return held, size, nil
+		return held, size, err
 	})
+}
+
+// filesOf returns them without their deletes.
+func (s *state) filesOf(entries []*entry) (_ []*fileset.File, err error) {
+	files, constants := make([]*fileset.File, len(entries)), map[string]map[int]pgtypes.Value{}
+	for i, e := range entries {
+		if constants[e.partitionKey] == nil {
+			if constants[e.partitionKey], err = constantsOf(s.partitioners[e.specID], e); err != nil {
+				return nil, err
+			}
+		}
+		files[i] = &fileset.File{Rows: e.rows, Constants: constants[e.partitionKey]}
+		if files[i].Identity, err = s.parquetFile(e); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
 }
 
 func (s *state) passing(filter fileset.Filter, position int, held *inventory, fields []partitioner) (kept []*fileset.File) {

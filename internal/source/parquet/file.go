@@ -15,6 +15,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
@@ -129,8 +130,7 @@ func (f *File) readFooter(ctx context.Context) (*footer, error) {
 		// Hudi keeps a Bloom filter of some hundred kilobytes there.
 		parsed.metadata.FileMetaData.KeyValueMetadata = nil
 		for i := range parsed.manifest.Fields {
-			parsed.retypeInt96(&parsed.manifest.Fields[i])
-			parsed.Fields = append(parsed.Fields, Simplify(&parsed.manifest.Fields[i]))
+			parsed.Fields = append(parsed.Fields, parsed.fieldOf(&parsed.manifest.Fields[i]))
 		}
 		return parsed.divide(f.Identity.Size)
 	})
@@ -150,6 +150,8 @@ func (f *footer) divide(fileSize int64) error {
 				return err
 			} else if column.TotalCompressedSize() > fileSize || column.TotalCompressedSize() < 0 || column.NumValues() < int64(rows) {
 				return fmt.Errorf("a column of row group %d is inconsistent", at)
+			} else if _, err := compress.GetCodec(column.Compression()); err != nil {
+				return sqlerr.Unsupported("Parquet's compression %s is not supported", column.Compression())
 			}
 			const usualWidth = 4
 			size += max(column.TotalUncompressedSize(), usualWidth*column.NumValues())

@@ -22,16 +22,6 @@ func (f *footer) isInt96(node *pqarrow.SchemaField) bool {
 	return node.IsLeaf() && f.metadata.Schema.Column(node.ColIndex).PhysicalType() == parquet.Types.Int96
 }
 
-// retypeInt96 comes before Simplify, which carries the types of leaves upwards.
-func (f *footer) retypeInt96(node *pqarrow.SchemaField) {
-	if f.isInt96(node) && node.Field.Type.ID() == arrow.TIMESTAMP {
-		node.Field.Type = arrow.FixedWidthTypes.Timestamp_us
-	}
-	for i := range node.Children {
-		f.retypeInt96(&node.Children[i])
-	}
-}
-
 // microsOfInt96 takes the nanoseconds of a Julian day.
 func microsOfInt96(stored parquet.Int96) (int64, error) {
 	const julianEpoch, maxDays = 2_440_588, math.MaxInt64/pgtypes.MicrosPerDay - 2

@@ -105,8 +105,15 @@ func (d *decoder) start(ctx context.Context, at place) (ColumnReader, error) {
 		return nil, err
 	}
 	arrays.Manifest = f.manifest
-	read, err := OpenColumn(ctx, arrays, at.group, at.field, f.Fields[at.field].Type)
-	return f.mendInt96(read, opened.RowGroup(at.group), &f.manifest.Fields[at.field]), err
+	node := &f.manifest.Fields[at.field]
+	if !f.holdsInterval(node) {
+		read, err := OpenColumn(ctx, arrays, at.group, at.field, f.Fields[at.field].Type)
+		return f.mendInt96(read, opened.RowGroup(at.group), node), err
+	} else if !node.IsLeaf() {
+		return nil, errNestedInterval(node.Field.Name)
+	}
+	read, err := OpenColumn(ctx, arrays, at.group, at.field, node.Field.Type)
+	return asIntervals(read), err
 }
 
 var errFewerRows = errors.New("it has fewer rows than the file says")

@@ -100,8 +100,8 @@ func declaredField(field tabledef.Field) (declared arrow.Field, fits bool) {
 	t, err := pgtypes.ParseName(name)
 	if err != nil {
 		return declared, false
-	} else if t.Is(pgtypes.IntervalType) {
-		return Nullable(field.Name, arrow.FixedWidthTypes.Duration_us), field.Type.Name == "long"
+	} else if t.Is(pgtypes.IntervalType) && field.Type.Name == "long" {
+		return Nullable(field.Name, arrow.FixedWidthTypes.Duration_us), true
 	}
 	declared, err = t.ArrowField(field.Name, true)
 	stored := field.Type.Hive()

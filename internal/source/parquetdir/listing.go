@@ -26,7 +26,7 @@ func (l Location) list(ctx context.Context) (found []dataFile, _ error) {
 			return nil, err
 		}
 	}
-	inside, err := store.Tree(ctx, l.Lake, l.Folder, isHidden)
+	inside, err := l.tree(ctx)
 	if err != nil {
 		return nil, err
 	}

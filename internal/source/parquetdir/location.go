@@ -40,8 +40,7 @@ func isPartition(entry store.Entry) bool {
 
 // otherFormats holds the hidden folders which say that a listing does not tell which files count.
 var otherFormats = map[string]string{
-	"_delta_log": "a Delta table", ".hoodie": "a Hudi table", "_versions": "a Lance table", "_spark_metadata": "the output of a Spark stream",
-	"_lakefs_tables": "a schema",
+	"_delta_log": "a Delta table", ".hoodie": "a Hudi table", "_versions": "a Lance table", "_lakefs_tables": "a schema",
 }
 
 // Exists reports whether there is a table, readable or not. Without a declaration, that is a folder whose only

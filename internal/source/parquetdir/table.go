@@ -125,8 +125,9 @@ func withPartitions(fields []arrow.Field, declared []string, partitions []*parti
 
 // inferType chooses a type only if it prints every value as the folder spells it.
 func inferType(texts []string) arrow.DataType {
+	texts = slices.DeleteFunc(texts, func(text string) bool { return text == "NULL" }) // as DuckDB has spelled it
 	allAre := func(reprint func(text string) string) bool {
-		return texts != nil && !slices.ContainsFunc(texts, func(text string) bool { return reprint(text) != text })
+		return len(texts) > 0 && !slices.ContainsFunc(texts, func(text string) bool { return reprint(text) != text })
 	}
 	if allAre(func(text string) string {
 		n, _ := strconv.ParseInt(text, 10, 64)
