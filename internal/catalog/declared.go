@@ -71,11 +71,19 @@ func (c *Catalog) keyOf(from, location string) (string, error) {
 func (s *State) declaredPlace(ctx context.Context, name tabledef.Name, declared *declaration, fixed error) (Place, error) {
 	place := s.catalog.at(name, declared.Location)
 	place.Format, place.declared, place.metadata, place.Fixed = declared.Format, declared, declared.Metadata, fixed
-	if s.catalog.refs == nil || declared.failure != nil || s.catalog.isLive(name.Schema) {
+	if declared.failure != nil {
+		return place, nil
+	} else if isBranch, err := place.IsBranch(ctx); err != nil {
+		return place, err
+	} else if isBranch {
+		// Its tags and its own branches are recorded in its table's folder, so VACUUM would not spare what they need.
+		place.Fixed = sqlerr.New(sqlerr.ReadOnlyTransaction, "table %q is a branch of a Lance table, and can only be read", name.Table)
+	}
+	if s.catalog.refs == nil || s.catalog.isLive(name.Schema) {
 		return place, nil
 	}
 	folder, pinned, err := s.pinKey(ctx, declared.Location)
-	if place.Table.Folder, place.Fixed = folder, cmp.Or(fixed, pinned); err == nil && place.metadata != "" {
+	if place.Table.Folder, place.Fixed = folder, cmp.Or(place.Fixed, pinned); err == nil && place.metadata != "" {
 		place.metadata, _, err = s.pinKey(ctx, place.metadata)
 	}
 	return place, err

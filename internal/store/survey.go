@@ -101,8 +101,10 @@ func (l *Local) surveyInto(ctx context.Context, found *survey, folder string) (i
 		} else if entry.Type()&fs.ModeSymlink != 0 {
 			isWatched = isWatched && l.watcher().watch(name+"/"+entry.Name())
 		}
-		file, err := l.Stat(ctx, key)
-		if err != nil || mayChangeUnstamped(file) {
+		file, exists, err := l.find(key)
+		if !exists && err == nil {
+			continue
+		} else if err != nil || mayChangeUnstamped(file) {
 			file.Key, file.Revision[0] = key, rand.Int64()
 		}
 		found.files = append(found.files, file)

@@ -1,13 +1,14 @@
 """Reads through SQL what pylance writes, and compares value by value."""
 
 import random
+from pathlib import Path
 
 import lance
 import lance_columns as columns
 import numpy as np
 import psycopg
 import pyarrow as pa
-from lance_common import VERSIONS, Case, dataset, main, path, sql, vectors
+from lance_common import FOLDER, VERSIONS, Case, dataset, main, path, sql, vectors
 
 
 def write(name, table, version, **options):
@@ -71,6 +72,12 @@ class Read(Case):
                     sql(f'INSERT INTO "{ref}".forked VALUES (0)')
         self.assertEqual(sql("SELECT sum(id) FROM as_of('trial.forked', 2)"), [(21,)])
         self.assertEqual(sql("SELECT max(cursor) FROM commits('trial.forked')"), [("3",)])
+        definitions = Path(FOLDER, "_lakefs_tables")
+        definitions.mkdir()
+        (definitions / "t.yaml").write_text("{name: tried, type: lance, path: forked.lance/tree/trial}")
+        self.assertEqual(sql("SELECT sum(id) FROM tried"), [(4021,)])
+        with self.assertRaises(psycopg.errors.ReadOnlySqlTransaction):
+            sql("VACUUM tried")
         data.branches.delete("team/idea")
         for ref in ("team/idea", "team", "trial/../trial"):
             with self.assertRaises(psycopg.errors.UndefinedTable):

@@ -6,13 +6,31 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"lancegate/internal/sqlerr"
 	"lancegate/internal/store"
 )
 
-// defaultBranch is what Lance calls the table itself, beside its branches.
-const defaultBranch = "main"
+const (
+	// defaultBranch is what Lance calls the table itself, beside its branches.
+	defaultBranch = "main"
+	// branchesFolder holds the folder of each branch.
+	branchesFolder = "/tree/"
+)
+
+// IsBranch reports whether the folder is that of another table's branch.
+func (l Location) IsBranch(ctx context.Context) (isBranch bool, err error) {
+	for parent := l; !isBranch && err == nil; {
+		at := strings.LastIndex(parent.Table.Folder, branchesFolder)
+		if at < 0 {
+			break
+		}
+		parent.Table.Folder = parent.Table.Folder[:at]
+		isBranch, err = parent.IsAnchored(ctx)
+	}
+	return isBranch, err
+}
 
 // Ref finds a branch, or else a tag. It returns the folder that holds its versions, or "", and a tag's version as a cursor.
 func (l Location) Ref(ctx context.Context, name string) (folder, cursor string, _ error) {
@@ -26,7 +44,7 @@ func (l Location) Ref(ctx context.Context, name string) (folder, cursor string, 
 	case hasBranches && name == defaultBranch:
 		return l.Table.Folder, "", nil
 	case isBranch:
-		return l.Table.Folder + "/tree/" + name, "", nil
+		return l.Table.Folder + branchesFolder + name, "", nil
 	}
 	if isTag, _, err := l.hasRef(ctx, "tags", name); !isTag {
 		return "", "", err
