@@ -72,7 +72,7 @@ func (s *State) declaredPlace(ctx context.Context, name tabledef.Name, declared 
 	place := s.catalog.at(name, declared.Location)
 	place.Format, place.declared, place.metadata, place.Fixed = declared.Format, declared, declared.Metadata, fixed
 	if declared.failure != nil {
-		return place, nil
+		return place, nil //nolint:nilerr // opening the table reports it
 	} else if isBranch, err := place.IsBranch(ctx); err != nil {
 		return place, err
 	} else if isBranch {

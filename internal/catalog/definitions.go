@@ -145,7 +145,7 @@ func (c *Catalog) readDefinition(ctx context.Context, prefix string, file store.
 	case err != nil:
 		return &declaration{file: key, failure: fmt.Errorf("definition %q: %w", key, err)}, nil
 	case parsed.failure != nil:
-		return &declaration{Entry: parsed.Entry, file: key, failure: sqlerr.New(sqlerr.InvalidObjectDefinition, "definition %q, %v", key, parsed.failure)}, nil
+		return &declaration{Entry: parsed.Entry, file: key, failure: sqlerr.New(sqlerr.InvalidObjectDefinition, "definition %q, %v", key, parsed.failure)}, nil //nolint:nilerr // it costs only its table
 	}
 	return c.declare(parsed.Entry, prefix, key), nil
 }

@@ -141,7 +141,7 @@ func (d *drafter) nameFor(ctx context.Context, folder string) (string, error) {
 		}
 		name := asTableName(strings.Join(parts[max(len(parts)-attempt, 0):], "_"), suffix)
 		if declared := d.defined.byName[name]; declared != nil && declared.failure != nil {
-			return "", nil
+			return "", nil //nolint:nilerr // the definition has a report of its own
 		}
 		if isFree, err := d.isFree(ctx, name, folder); isFree || err != nil {
 			d.taken[strings.ToLower(name)] = true

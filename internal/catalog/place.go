@@ -35,7 +35,7 @@ func (p Place) IsKept() bool {
 
 // versionedFormat returns the format of the folder's table, or "" if there is none or only Parquet files.
 func (p Place) versionedFormat(ctx context.Context) (string, error) {
-	if exists, err := p.Location.Exists(ctx); exists || err != nil {
+	if exists, err := p.Exists(ctx); exists || err != nil {
 		return tabledef.LanceFormat, err
 	}
 	for _, f := range formats {

@@ -205,7 +205,7 @@ func (p Place) open(ctx context.Context, f *format, cursor string) (table Table,
 		if cursor == "" {
 			cursor = p.cursor
 		}
-		table.Lance, err = p.Location.Open(ctx, cursor)
+		table.Lance, err = p.Open(ctx, cursor)
 	} else if table.Other, err = f.open(ctx, p); table.Other != nil && cursor != "" {
 		table.Other, err = f.earlier(ctx, table.Other, history.PointOf(cursor, &pgtypes.Env{Zone: time.UTC}))
 	}

@@ -109,7 +109,7 @@ func (l *Local) find(key string) (_ Identity, exists bool, _ error) {
 	}
 	for {
 		var stat unix.Stat_t
-		switch err := unix.Stat(path, &stat); err { //nolint:errorlint // it is a bare number
+		switch err := unix.Stat(path, &stat); err {
 		case nil:
 			return identify(key, &stat), true, nil
 		case unix.ENOENT, unix.ENOTDIR:

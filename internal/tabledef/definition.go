@@ -16,8 +16,10 @@ import (
 )
 
 const (
-	// DefinitionsFolder holds the definition files of a lake's root or of a ref, each with DefinitionSuffix.
-	DefinitionsFolder, DefinitionSuffix = "_lakefs_tables", ".yaml"
+	// DefinitionsFolder holds the definition files of a lake's root or of a ref.
+	DefinitionsFolder = "_lakefs_tables"
+	// DefinitionSuffix ends the name of each.
+	DefinitionSuffix = ".yaml"
 	// MaxDefinitionBytes leaves 600 bytes for each of MaxColumns.
 	MaxDefinitionBytes = 1 << 20
 	// MaxNameBytes is PostgreSQL's NAMEDATALEN, less one.

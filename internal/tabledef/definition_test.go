@@ -56,7 +56,7 @@ func TestOversizedDefinitions(t *testing.T) {
 	for text, want := range map[string]string{
 		doubling: "too large or too deep", "name: t\na: &a [*a]": "too large or too deep", wide: "line 1606: tables can have at most",
 		"name: t\na: " + strings.Repeat("[", 500) + strings.Repeat("]", 500): "too large or too deep",
-		"name: t\n#" + strings.Repeat("x", MaxDefinitionBytes):                "more than 1048576 bytes",
+		"name: t\n#" + strings.Repeat("x", MaxDefinitionBytes):               "more than 1048576 bytes",
 	} {
 		entry, err := ParseDefinition([]byte(text))
 		require.ErrorContains(t, err, want)
