@@ -79,7 +79,7 @@ func diffCommand() *cobra.Command {
 		},
 		RunE: func(command *cobra.Command, args []string) error {
 			differing := 0
-			if err := f.run(command, args[0], func(job metastoresync.Job, ctx context.Context) (metastoresync.Report, error) { //nolint:revive // as in a method expression
+			if err := f.run(command, args[0], func(job metastoresync.Job, ctx context.Context) (metastoresync.Report, error) {
 				report, err := job.Diff(ctx)
 				differing = len(report.Tables) - report.Count(metastoresync.Unchanged, metastoresync.Skip)
 				return report, err
@@ -113,7 +113,7 @@ func copyCommand() *cobra.Command {
 			if to.Ref == "" {
 				return errors.New("give the ref as --to-ref REF")
 			}
-			return f.run(command, args[0], func(job metastoresync.Job, ctx context.Context) (metastoresync.Report, error) { //nolint:revive // as in a method expression
+			return f.run(command, args[0], func(job metastoresync.Job, ctx context.Context) (metastoresync.Report, error) {
 				return job.Copy(ctx, to)
 			})
 		},

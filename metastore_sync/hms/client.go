@@ -132,6 +132,26 @@ func (c *client) call(ctx context.Context, m method, arguments object) (object, 
 	return result, err
 }
 
+// errMayBeRace is the meaning of an exception that the server also throws when its database has met a rival's row.
+var errMayBeRace = errors.New("another client may have come first")
+
+// insert is call for one that adds something. Hive looks before it inserts, so it takes another attempt to find that a rival was quicker.
+func (c *client) insert(ctx context.Context, m method, arguments object) error {
+	for attempt := 1; ; attempt++ {
+		if _, err := c.call(ctx, m, arguments); attempt == attempts || !errors.Is(err, errMayBeRace) {
+			return err
+		}
+		pause(ctx, attempt-1)
+	}
+}
+
+func pause(ctx context.Context, attempt int) {
+	select {
+	case <-time.After(firstPause << min(attempt, attempts)):
+	case <-ctx.Done():
+	}
+}
+
 // callEither makes the first of two calls that do the same, or the second on a server that lacks the first.
 // The first wraps its value in a struct.
 func (c *client) callEither(ctx context.Context, newer method, request object, older method, arguments object) (any, error) {
@@ -186,10 +206,7 @@ func (c *client) send(ctx context.Context, name string, arguments object) (objec
 			}
 			return nil, outage{address, err}
 		}
-		select {
-		case <-time.After(firstPause << min(attempt, attempts)):
-		case <-ctx.Done():
-		}
+		pause(ctx, attempt)
 	}
 }
 

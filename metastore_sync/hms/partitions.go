@@ -13,7 +13,7 @@ import (
 var (
 	getPartitionNames = method{name: "get_partition_names"}
 	getPartitions     = method{"get_partitions_by_names", map[int16]error{2: metastoresync.ErrNotFound}}
-	addPartitions     = method{name: "add_partitions_req"}
+	addPartitions     = method{"add_partitions_req", map[int16]error{2: errMayBeRace, 3: errMayBeRace}}
 	alterPartitions   = method{name: "alter_partitions"}
 	dropPartitions    = method{name: "drop_partitions_req"}
 )
@@ -74,8 +74,7 @@ func (c *client) AddPartitions(ctx context.Context, table metastoresync.Table, p
 	fresh := object{partitionCreated: nil, partitionParameters: mappingOf(nil), partitionPrivileges: nil, partitionWriteID: nil}
 	return batches(table, partitions, func(batch []metastoresync.Partition) error {
 		request := object{1: table.Database, 2: table.Name, 3: partitionList(table, batch, fresh), ifNotExists: true, needResult: false}
-		_, err := c.call(ctx, addPartitions, object{1: request})
-		return err
+		return c.insert(ctx, addPartitions, object{1: request})
 	})
 }
 

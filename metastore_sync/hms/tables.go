@@ -13,14 +13,14 @@ import (
 var (
 	getAllDatabases = method{name: "get_all_databases"}
 	getDatabase     = method{"get_database", map[int16]error{1: metastoresync.ErrNotFound}}
-	createDatabase  = method{"create_database", map[int16]error{1: metastoresync.ErrExists}}
+	createDatabase  = method{"create_database", map[int16]error{1: metastoresync.ErrExists, 3: errMayBeRace}}
 	getAllTables    = method{name: "get_all_tables"}
 	// Hive 4.0.1 dropped the older of each of these two pairs. Some stand-ins for Hive have only the older.
 	getTablesRequest = method{"get_table_objects_by_name_req", map[int16]error{3: metastoresync.ErrNotFound}}
 	getTables        = method{name: "get_table_objects_by_name"}
 	getTableRequest  = method{"get_table_req", map[int16]error{2: metastoresync.ErrNotFound}}
 	getTable         = method{"get_table", map[int16]error{2: metastoresync.ErrNotFound}}
-	createTable      = method{"create_table", map[int16]error{1: metastoresync.ErrExists, 4: metastoresync.ErrNotFound}}
+	createTable      = method{"create_table", map[int16]error{1: metastoresync.ErrExists, 3: errMayBeRace, 4: metastoresync.ErrNotFound}}
 	alterTable       = method{name: "alter_table_with_environment_context"}
 	dropTable        = method{"drop_table", map[int16]error{1: metastoresync.ErrNotFound}}
 )
@@ -50,8 +50,7 @@ func (c *client) Databases(ctx context.Context) ([]string, error) {
 }
 
 func (c *client) CreateDatabase(ctx context.Context, name string) error {
-	_, err := c.call(ctx, createDatabase, object{1: object{1: name, 4: mappingOf(nil)}})
-	return ignoring(metastoresync.ErrExists, err)
+	return ignoring(metastoresync.ErrExists, c.insert(ctx, createDatabase, object{1: object{1: name, 4: mappingOf(nil)}}))
 }
 
 // isPlain is false for a name in which Hive 3 would see the name of a catalog, or a pattern.
@@ -95,8 +94,7 @@ func (c *client) Table(ctx context.Context, database, name string) (metastoresyn
 
 func (c *client) CreateTable(ctx context.Context, table metastoresync.Table) error {
 	fresh := c.tableObject(table).with(object{tableID: nil, tableWriteID: nil, tableStatistics: nil, tablePrivileges: nil})
-	_, err := c.call(ctx, createTable, object{1: fresh})
-	return err
+	return c.insert(ctx, createTable, object{1: fresh})
 }
 
 func (c *client) UpdateTable(ctx context.Context, table metastoresync.Table) error {

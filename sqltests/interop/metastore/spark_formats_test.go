@@ -31,7 +31,8 @@ func worksWithDeltaAndIceberg(f *fixture) {
 		CREATE TABLE %[1]s.their_berg USING iceberg LOCATION '$LAKE/data/berg' AS SELECT 6 AS id`, ice),
 		"spark.driver.extraClassPath="+harness.Peer(f.t, "formats-jars")+"/*", "spark.databricks.delta.snapshotPartitions=1",
 		"spark.sql.extensions=io.delta.sql.DeltaSparkSessionExtension", "spark.sql.catalog.spark_catalog=org.apache.spark.sql.delta.catalog.DeltaCatalog",
-		"spark.sql.catalog.ice=org.apache.iceberg.spark.SparkCatalog", "spark.sql.catalog.ice.type=hive", "spark.sql.catalog.ice.uri="+f.uri))
+		"spark.sql.catalog.ice=org.apache.iceberg.spark.SparkCatalog", "spark.sql.catalog.ice.type=hive", "spark.sql.catalog.ice.uri="+f.uri,
+		"spark.hadoop.iceberg.engine.hive.lock-enabled=false")) // this metastore has no tables for locks
 
 	const sums = "SELECT (SELECT sum(id) FROM log), (SELECT sum(id) FROM berg), (SELECT id FROM their_log), (SELECT id FROM their_berg)"
 	require.Equal(f.t, "8|8|5|6", rows(f.t, f.serve(), sums))
@@ -44,7 +45,7 @@ func worksWithDeltaAndIceberg(f *fixture) {
 func worksWithHudi(f *fixture) {
 	f.sql(`CREATE TABLE events (city text, id bigint, at timestamptz) USING hudi WITH (partition_by = 'city');
 		INSERT INTO events VALUES ('Oslo', 1, '2025-01-02 03:04:05+00'), ('Rome', 2, NULL)`)
-	f.hudi("v9_event_time", "merged")
+	f.hudi("v9_pending_compaction", "merged")
 	f.push().is("create events +2, create merged +3, create merged_ro +3, create merged_rt +3")
 	const everything = "SELECT id, name, part FROM %s ORDER BY id, part"
 	connection := f.connect()
