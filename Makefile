@@ -3,11 +3,13 @@ JDBC_VERSION := 42.7.15
 HUDI_VERSIONS := 0.15.0 1.2.0
 FORMAT_JARS := io.delta:delta-spark_2.13:4.0.0 io.delta:delta-storage:4.0.0 org.apache.iceberg:iceberg-spark-runtime-4.0_2.13:1.10.0
 PREFIX ?= $(HOME)/.local
+DIST ?= dist
+RELEASE = lancegate-$(shell git describe --tags --always --dirty 2>/dev/null || echo devel)-$(shell go env GOOS)-$(shell go env GOARCH)
 # The real peers and the linters are installed here, each on first use.
 PEERS := $(CURDIR)/.peers
 CONDA ?= $(firstword $(shell command -v micromamba mamba conda) micromamba)
 
-.PHONY: build install demo test interop interop-slow bench lint generate peers
+.PHONY: build install dist demo test interop interop-slow bench lint generate peers
 
 build:
 	go build -o bin/lancegate ./cmd/lancegate
@@ -15,6 +17,11 @@ build:
 install: build
 	install -d "$(DESTDIR)$(PREFIX)/bin"
 	install bin/lancegate "$(DESTDIR)$(PREFIX)/bin/"
+
+dist: build
+	mkdir -p "$(DIST)"
+	tar --create --gzip --file "$(DIST)/$(RELEASE).tar.gz" --owner=0 --group=0 --transform 's|^|$(RELEASE)/|' bin/lancegate README.md docs
+	cd "$(DIST)" && sha256sum "$(RELEASE).tar.gz" > "$(RELEASE).tar.gz.sha256"
 
 demo: build
 	rm -rf .demo

@@ -1,7 +1,9 @@
 package pgwire
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"log/slog"
@@ -18,20 +20,22 @@ import (
 const (
 	// maxMessageBytes bounds one message, and so a statement's text and a parameter.
 	maxMessageBytes = 256 << 20
-	// startupTimeout is PostgreSQL's default authentication_timeout.
-	startupTimeout = time.Minute
+	// defaultLoginTimeout is PostgreSQL's default authentication_timeout.
+	defaultLoginTimeout = time.Minute
 	// farewellTimeout is how long a last error may take to reach a client that is not reading.
 	farewellTimeout = time.Second
 )
 
-// connection is one client. Only its interrupts and terminate are used by other goroutines.
+// connection is one client. Only its interrupts, duty and terminate are used by other goroutines.
 type connection struct {
 	output
+	server     *server
 	id         uint32
 	secret     [4]byte
 	input      *pgproto3.Backend
 	session    *session.Session
 	interrupts interrupts
+	duty       duty
 	terminate  context.CancelFunc
 
 	portals map[string]*portal
@@ -52,8 +56,8 @@ func (s *server) serve(ctx context.Context, socket net.Conn) {
 	defer done()
 	defer func() { _ = socket.Close() }()
 	socket = eager(socket)
-	c := &connection{output: output{socket: socket}, input: pgproto3.NewBackend(socket, socket), portals: map[string]*portal{}, terminate: done}
-	_ = socket.SetDeadline(time.Now().Add(startupTimeout))
+	c := &connection{output: output{socket: socket}, server: s, input: pgproto3.NewBackend(socket, socket), portals: map[string]*portal{}, terminate: done}
+	_ = socket.SetDeadline(time.Now().Add(cmp.Or(s.options.LoginTimeout, defaultLoginTimeout)))
 	s.register(c)
 	defer s.unregister(c)
 	stopWatching := context.AfterFunc(ctx, func() {
@@ -63,12 +67,14 @@ func (s *server) serve(ctx context.Context, socket net.Conn) {
 	defer stopWatching()
 
 	err := sqlerr.Guard(func() error {
-		if err := s.startUp(c); err != nil || c.session == nil {
+		err := sqlerr.Guard(func() error { return s.startUp(c) })
+		if s.loggingIn.Add(-1); err != nil || c.session == nil {
 			return err
 		}
 		defer c.session.Close(ctx)
 		defer c.closePortals()
 		_ = socket.SetDeadline(time.Time{})
+		c.duty.resume() // if it was dismissed, ctx has ended
 		for c.fatal == nil && c.broken == nil && ctx.Err() == nil {
 			if message := c.await(); message != nil {
 				c.dispatch(ctx, message)
@@ -80,15 +86,16 @@ func (s *server) serve(ctx context.Context, socket net.Conn) {
 		err = sqlerr.New(sqlerr.AdminShutdown, "terminating connection due to administrator command")
 	}
 	if report, ok := errors.AsType[*sqlerr.Error](err); ok {
-		logIfInternal(ctx, report)
+		s.note(ctx, report)
 		_ = socket.SetWriteDeadline(time.Now().Add(farewellTimeout))
 		c.send(errorResponse("FATAL", report, ""))
 		c.flush()
 	}
 }
 
-func logIfInternal(ctx context.Context, report *sqlerr.Error) {
-	if report.Code == sqlerr.InternalError {
+// note counts an error, and logs one that is a bug.
+func (s *server) note(ctx context.Context, report *sqlerr.Error) {
+	if s.sessions.NoteFailure(report.Code); report.Code == sqlerr.InternalError {
 		slog.ErrorContext(ctx, report.Message, "stack", string(report.Stack))
 	}
 }
@@ -122,7 +129,19 @@ func (c *connection) await() pgproto3.FrontendMessage {
 	if !c.idle {
 		return c.receive()
 	}
-	c.idle = false
+	if c.idle = false; c.session.Status() != session.Idle {
+		return c.receiveInTime()
+	} else if c.duty.rest(); c.server.isDraining.Load() {
+		c.dismissIfResting()
+	}
+	if message := c.receiveInTime(); c.duty.resume() {
+		return message
+	}
+	c.terminate() // which whoever dismissed it may not have reached yet
+	return nil
+}
+
+func (c *connection) receiveInTime() pgproto3.FrontendMessage {
 	limit, expired := c.session.IdleTimeout()
 	if limit == 0 {
 		return c.receive()
@@ -168,7 +187,9 @@ func (s *server) logIn(c *connection, startup *pgproto3.StartupMessage) (err err
 	if startup.ProtocolVersion != pgproto3.ProtocolVersion30 || negotiation.UnrecognizedOptions != nil {
 		c.send(negotiation)
 	}
-	if err := s.authenticate(c, startup.Parameters["user"]); err != nil {
+	if _, isEncrypted := c.socket.(*tls.Conn); s.options.RequireTLS && !isEncrypted {
+		return sqlerr.New(sqlerr.InvalidAuthorization, "the server takes only connections with TLS").WithHint("Connect with sslmode=require, or stricter.")
+	} else if err := s.authenticate(c, startup.Parameters["user"]); err != nil {
 		return err
 	}
 	c.input.SetMaxBodyLen(maxMessageBytes)
@@ -228,7 +249,7 @@ func (c *connection) attempt(parent context.Context, text *string, work func(ctx
 	if report.Code == sqlerr.QueryCanceled && ctx.Err() != nil {
 		report = sqlerr.From(context.Cause(ctx))
 	}
-	logIfInternal(parent, report)
+	c.server.note(parent, report)
 	c.closePortals()
 	c.session.Fail(parent)
 	if c.closeEndedPortals(); c.fatal == nil && parent.Err() == nil {

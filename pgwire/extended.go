@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -11,6 +12,9 @@ import (
 	"lancegate/internal/session"
 	"lancegate/internal/sqlerr"
 )
+
+// maxPortals is above the batches of drivers, which name a portal for each statement only when they fetch in parts.
+const maxPortals = 10_000
 
 func violation(format string, args ...any) error {
 	return sqlerr.New(sqlerr.ProtocolViolation, format, args...)
@@ -32,7 +36,10 @@ func (c *connection) extended(ctx context.Context, message pgproto3.FrontendMess
 			return err
 		}
 		*text = p.prepared.Text
-		return c.execute(ctx, p, message.MaxRows)
+		started := time.Now()
+		err = c.execute(ctx, p, message.MaxRows)
+		c.session.NoteEnd(*text, started, err)
+		return err
 	case *pgproto3.Close:
 		switch message.ObjectType {
 		case 'S':
@@ -104,6 +111,8 @@ func (c *connection) bind(message *pgproto3.Bind) error {
 		return err
 	} else if message.DestinationPortal != "" && c.portals[message.DestinationPortal] != nil {
 		return sqlerr.New(sqlerr.DuplicateCursor, "cursor %q already exists", message.DestinationPortal)
+	} else if message.DestinationPortal != "" && len(c.portals) >= maxPortals {
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can have at most %d open portals", maxPortals)
 	}
 	p := &portal{prepared: prepared, params: make([]pgtypes.Value, len(prepared.Params)), formats: slices.Clone(message.ResultFormatCodes)}
 	env := c.session.Env()

@@ -1,20 +1,21 @@
 package pgwire
 
 import (
-	"crypto/rand"
 	"crypto/tls"
 	"errors"
+	"log/slog"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/xdg-go/scram"
 
+	"lancegate/internal/access"
+	"lancegate/internal/plan"
 	"lancegate/internal/sqlerr"
 )
 
 const (
 	scramMechanism = "SCRAM-SHA-256"
-	// scramIterations is PostgreSQL's default.
-	scramIterations = 4096
 	// maxLoginBytes is PostgreSQL's PG_MAX_AUTH_TOKEN_LENGTH. A stranger cannot make us hold more.
 	maxLoginBytes = 65535
 )
@@ -27,26 +28,20 @@ type Options struct {
 	User string
 	// TLS, unless nil, is offered to clients that ask for it.
 	TLS *tls.Config
+	// RequireTLS refuses the others, before it asks for a password.
+	RequireTLS bool
+	// LoginTimeout is how long a client may take to log in. 0 means a minute.
+	LoginTimeout time.Duration
+	// Drain is how long statements and transactions may go on once the server is to stop.
+	Drain time.Duration
 }
 
-// newVerifier returns nil if there is no password.
-func newVerifier(password string) (*scram.Server, error) {
-	if password == "" {
-		return nil, nil
+// verifierFor returns nil if the server asks for no password. A users file takes the place of options.Password.
+func (s *server) verifierFor(user string) (_ *access.Verifier, isKnown bool) {
+	if users := s.sessions.Users(); users != nil {
+		return new(users.Verifier(user)), users.Has(user)
 	}
-	client, err := scram.SHA256.NewClient("", password, "")
-	if err != nil {
-		// Like PostgreSQL's clients, take the raw bytes of a password that SASLprep refuses.
-		client, err = scram.SHA256.NewClientUnprepped("", password, "")
-	}
-	if err != nil {
-		return nil, err
-	}
-	credentials, err := client.GetStoredCredentialsWithError(scram.KeyFactors{Salt: rand.Text(), Iters: scramIterations})
-	if err != nil {
-		return nil, err
-	}
-	return scram.SHA256.NewServer(func(string) (scram.StoredCredentials, error) { return credentials, nil })
+	return s.verifier, s.options.User == "" || user == s.options.User
 }
 
 // offerTLS answers an SSLRequest. Whatever was sent behind the request in clear is dropped with the old reader.
@@ -68,11 +63,16 @@ func (c *connection) decline() {
 
 // authenticate runs the whole exchange for any name, so that a wrong name looks like a wrong password.
 func (s *server) authenticate(c *connection, user string) error {
-	if s.verifier == nil {
+	verifier, isKnown := s.verifierFor(user)
+	if verifier == nil {
 		return nil
 	}
+	judge, err := scram.SHA256.NewServer(func(string) (access.Verifier, error) { return *verifier, nil })
+	if err != nil {
+		return err
+	}
 	c.input.SetMaxBodyLen(maxLoginBytes)
-	conversation := s.verifier.NewConversation()
+	conversation := judge.NewConversation()
 	opening, ok := c.challenge(&pgproto3.AuthenticationSASL{AuthMechanisms: []string{scramMechanism}}, pgproto3.AuthTypeSASL).(*pgproto3.SASLInitialResponse)
 	if !ok || opening.AuthMechanism != scramMechanism {
 		return errors.Join(c.fatal, violation("expected a %s response", scramMechanism))
@@ -85,11 +85,20 @@ func (s *server) authenticate(c *connection, user string) error {
 	if !ok {
 		return errors.Join(c.fatal, violation("expected a %s proof", scramMechanism))
 	}
-	if reply, err = conversation.Step(string(proof.Data)); err != nil || !conversation.Valid() || s.options.User != "" && user != s.options.User {
+	if reply, err = conversation.Step(string(proof.Data)); err != nil || !conversation.Valid() || !isKnown {
+		logRefusal(c, user, isKnown)
 		return sqlerr.New(sqlerr.InvalidPassword, "password authentication failed for user %q", user)
 	}
 	c.send(&pgproto3.AuthenticationSASLFinal{Data: []byte(reply)})
 	return nil
+}
+
+// logRefusal leaves out an unknown name, which may be a password typed in the wrong place.
+func logRefusal(c *connection, user string, isKnown bool) {
+	if !isKnown {
+		user = "(unknown)"
+	}
+	slog.Warn("login refused", "user", user[:min(len(user), plan.MaxNameBytes)], "client", c.socket.RemoteAddr().String())
 }
 
 // challenge sends a request and returns the answer, or nil.

@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"strconv"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -132,7 +133,10 @@ func (c *connection) simpleQuery(ctx context.Context, text string) {
 	}
 	for i, statement := range statements {
 		if !c.attempt(ctx, &text, func(ctx context.Context) error {
-			return c.simpleStatement(ctx, text, statement, i == len(statements)-1)
+			started := time.Now()
+			err := c.simpleStatement(ctx, text, statement, i == len(statements)-1)
+			c.session.NoteEnd(text, started, err)
+			return err
 		}) {
 			return
 		}

@@ -9,10 +9,10 @@ import (
 	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/xdg-go/scram"
-
+	"lancegate/internal/access"
 	"lancegate/internal/session"
 )
 
@@ -20,31 +20,48 @@ import (
 type server struct {
 	sessions *session.Manager
 	options  Options
-	verifier *scram.Server
+	// verifier is that of options.Password, or nil.
+	verifier   *access.Verifier
+	isDraining atomic.Bool
+	// loggingIn counts the connections that have no session yet.
+	loggingIn atomic.Int64
 
 	lock        sync.Mutex
 	connections map[uint32]*connection
 	lastID      uint32
 }
 
-// Serve accepts connections until ctx ends. It then closes the listener, ends every session,
-// rolling back what is not committed, and returns.
+// maxLoggingIn bounds what strangers can make the server hold.
+const maxLoggingIn = 4096
+
+// Serve accepts connections until ctx ends. It then closes the listener, gives open transactions the time
+// of options.Drain, ends every session, rolling back what is not committed, and returns.
 func Serve(ctx context.Context, listener net.Listener, sessions *session.Manager, options Options) error {
-	verifier, err := newVerifier(options.Password)
-	if err != nil {
-		return errors.Join(err, listener.Close())
+	s := &server{sessions: sessions, options: options, connections: map[uint32]*connection{}}
+	if options.Password != "" {
+		verifier, err := access.NewVerifier(options.Password)
+		if s.verifier = &verifier; err != nil {
+			return errors.Join(err, listener.Close())
+		}
 	}
-	s := &server{sessions: sessions, options: options, verifier: verifier, connections: map[uint32]*connection{}}
 	var running sync.WaitGroup
-	defer running.Wait()
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	life, end := context.WithCancel(context.WithoutCancel(ctx))
+	defer func() {
+		s.drain()
+		deadline := time.AfterFunc(options.Drain, end)
+		running.Wait()
+		deadline.Stop()
+		end()
+	}()
+	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
 	for {
 		socket, err := listener.Accept()
 		switch {
+		case err == nil && s.loggingIn.Load() >= maxLoggingIn:
+			_ = socket.Close()
 		case err == nil:
-			running.Go(func() { s.serve(ctx, socket) })
+			s.loggingIn.Add(1)
+			running.Go(func() { s.serve(life, socket) })
 		case ctx.Err() != nil:
 			return nil
 		case errors.Is(err, net.ErrClosed):
@@ -65,7 +82,9 @@ func (s *server) register(c *connection) {
 		c.id = s.lastID
 	}
 	_, _ = rand.Read(c.secret[:]) // it cannot fail
-	s.connections[c.id] = c
+	if s.connections[c.id] = c; s.isDraining.Load() {
+		c.dismissIfResting()
+	}
 }
 
 func (s *server) unregister(c *connection) {

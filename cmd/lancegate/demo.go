@@ -27,7 +27,7 @@ func demoCommand() *cobra.Command {
 			defer sessions.Close()
 			ctx, stop := context.WithCancel(command.Context())
 			defer stop()
-			listener, err := listen(ctx, "127.0.0.1:0", pgwire.Options{})
+			listener, err := (&accessFlags{address: "127.0.0.1:0"}).listen(ctx)
 			if err != nil {
 				return err
 			}

@@ -30,13 +30,20 @@ func main() {
 
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:               "lancegate",
-		Short:             "Lancegate makes a data lake look like PostgreSQL with pgvector.",
-		SilenceUsage:      true,
-		SilenceErrors:     true,
-		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return applyEnvironment(command.Flags()) },
+		Use:           "lancegate",
+		Short:         "Lancegate makes a data lake look like PostgreSQL with pgvector.",
+		Version:       version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
+			if err := applyEnvironment(command.Flags()); err != nil {
+				return err
+			}
+			return applyConfig(command.Flags())
+		},
 	}
 	root.AddCommand(serveCommand(), sqlCommand(), loadCommand(), indexCommand(), tablesCommand(), syncCommand(), fdwCommand(), demoCommand())
+	root.AddCommand(checkCommand(), passwordCommand())
 	return root
 }
 
@@ -48,6 +55,7 @@ func applyEnvironment(flags *pflag.FlagSet) (err error) {
 			if err = flag.Value.Set(value); err != nil {
 				err = fmt.Errorf("%s: %w", variable, err)
 			}
+			flag.Changed = true
 		}
 	})
 	return err

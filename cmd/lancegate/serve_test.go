@@ -32,6 +32,12 @@ func TestServeRefusesBadSettingsBeforeItListens(t *testing.T) {
 		"--metastore must be":       {lake, "--metastore", "localhost"},
 		"--metastore-delay":         {lake, "--metastore-delay", "-1s"},
 		"a whole repository":        {lake, "--lakefs-api", "http://127.0.0.1:1"},
+		"--require-tls needs":       {lake, "--require-tls"},
+		"not both":                  {lake, "--users", "users.yaml", "--password", "secret"},
+		"--users missing.yaml":      {lake, "--users", "missing.yaml"},
+		"cannot be negative":        {lake, "--max-connections", "-1"},
+		"--log-format":              {lake, "--log-format", "xml"},
+		"--monitor":                 {lake, "--monitor", "127.0.0.1:port"},
 		"--s3-delay":                {lake, "--s3-delay", "-1s"},
 	} {
 		_, err := run(t, append([]string{"serve"}, args...)...)

@@ -54,11 +54,7 @@ func sqlCommand() *cobra.Command {
 	}
 	command.Flags().StringVarP(&path, "file", "f", "", "file that holds the statements")
 	command.Flags().Var(&format, "format", "how results are printed: table, csv or jsonl")
-	command.Flags().StringVar(&limits.cacheSize, "cache-size", limits.cacheSize, "memory for cached indexes, vectors and metadata")
-	command.Flags().StringVar(&limits.queryMemory, "query-memory", limits.queryMemory, "memory that joins, groupings and sorts share before they spill to disk")
-	command.Flags().StringVar(&limits.tempFolder, "temp-dir", "", "folder in which large queries and index builds spill (default the system's)")
-	limits.s3.define(command.Flags())
-	limits.catalog.define(command.Flags())
+	limits.define(command.Flags())
 	return command
 }
 

@@ -36,6 +36,14 @@ func (c *Catalog) isLive(schema string) bool {
 	return c.refs != nil && strings.HasSuffix(schema, liveSuffix)
 }
 
+// BranchOf returns main for "main$" in a lakeFS repository, and any other schema as it is.
+func (c *Catalog) BranchOf(schema string) string {
+	if c.isLive(schema) {
+		return strings.TrimSuffix(schema, liveSuffix)
+	}
+	return schema
+}
+
 // scopeOf leads from a lakeFS ref to its commit. Any other schema is the folder of its name.
 func (s *State) scopeOf(ctx context.Context, schema string) (scope, error) {
 	prefix, ok := s.catalog.schemaFolder(schema)

@@ -139,13 +139,18 @@ func (c *Console) start(ctx context.Context, text string, statement *session.Sta
 	return prepared, result, err
 }
 
+func (c *Console) query(ctx context.Context, text string) (session.Result, error) {
+	statements, err := c.Session.Parse(text)
+	if err != nil {
+		return session.Result{}, err
+	}
+	_, result, err := c.start(ctx, text, statements[0])
+	return result, err
+}
+
 // Value returns the first value of a query's result, and leaves the transaction open.
 func (c *Console) Value(ctx context.Context, query string) (pgtypes.Value, error) {
-	statements, err := c.Session.Parse(query)
-	if err != nil {
-		return pgtypes.Null, err
-	}
-	_, result, err := c.start(ctx, query, statements[0])
+	result, err := c.query(ctx, query)
 	if err != nil {
 		return pgtypes.Null, err
 	}
@@ -155,6 +160,20 @@ func (c *Console) Value(ctx context.Context, query string) (pgtypes.Value, error
 		return pgtypes.Null, err
 	}
 	return row[0].Detached(), nil
+}
+
+// Each runs one query as a transaction of its own. A row lasts until yield returns.
+func (c *Console) Each(ctx context.Context, query string, yield func(row []pgtypes.Value)) error {
+	return c.attempt(ctx, func(ctx context.Context) error {
+		result, err := c.query(ctx, query)
+		if err == nil {
+			err = fastpath.Drain(ctx, result.Rows, func(row []pgtypes.Value) error { yield(row); return nil })
+		}
+		if err != nil {
+			return err
+		}
+		return c.Session.Sync(ctx)
+	})
 }
 
 // Notice implements session.Client.

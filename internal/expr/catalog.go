@@ -28,6 +28,8 @@ type Catalog interface {
 	History(ctx context.Context, table string) (tabledef.History, error)
 	// Prewarm loads a table or an index into the cache, and returns the bytes that it takes there.
 	Prewarm(ctx context.Context, oid uint32) (int64, error)
+	// MayWrite takes a regclass or a regnamespace that the catalog shows, and so that the user may read.
+	MayWrite(ctx context.Context, kind pgtypes.Type, oid uint32) (bool, error)
 	// Tables returns all those of the lake.
 	Tables(ctx context.Context) ([]*tabledef.Summary, error)
 	Routine(oid uint32) (Signature, bool)

@@ -72,7 +72,7 @@ func IndexDefinition(names pgtypes.Names, table *tabledef.Table, index *tabledef
 	for _, option := range index.Options {
 		name, setting, _ := strings.Cut(option, "=")
 		if Identifier(setting) != setting {
-			setting = quoteLiteral(setting)
+			setting = QuoteLiteral(setting)
 		}
 		options = append(options, name+"="+setting)
 	}

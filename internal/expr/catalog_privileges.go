@@ -8,7 +8,7 @@ import (
 	"lancegate/internal/sqlerr"
 )
 
-// guarded is a kind of object with privileges. Whoever can connect has all of them, but for those that change a system catalog.
+// guarded is a kind of object with privileges. Whoever can see one has all of them, but for those that change a system catalog or need a write grant.
 type guarded struct {
 	privileges string
 	// kind finds the object. It is unknown for the kinds that have one object under any name, or none.
@@ -73,12 +73,20 @@ func (g guarded) allows(env *Env, by pgtypes.Type, object value, list string) (v
 		if !slices.Contains(strings.Split(g.privileges, ","), privilege) {
 			return pgtypes.Null, sqlerr.New(sqlerr.InvalidParameterValue, "unrecognized privilege type: %q", written)
 		}
-		reads = reads || privilege == "select"
+		reads = reads || privilege == "select" || privilege == "usage" && g.kind.Is(pgtypes.Regnamespace)
 	}
-	if g.kind.Is(pgtypes.Regrole) {
+	switch {
+	case g.kind.Is(pgtypes.Regrole):
 		return pgtypes.BoolValue(oid == ownRoleOID || oid == databaseOwnerOID), nil
+	case oid == 0:
+		return pgtypes.Null, nil
+	case reads, !g.kind.Is(pgtypes.Regclass) && !g.kind.Is(pgtypes.Regnamespace):
+		return pgtypes.BoolValue(true), nil
+	case g.kind.Is(pgtypes.Regclass) && oid < firstUserOID:
+		return pgtypes.BoolValue(false), nil
 	}
-	return value{Int: pgtypes.BoolValue(reads || !g.kind.Is(pgtypes.Regclass) || oid >= firstUserOID).Int, Null: oid == 0}, nil
+	writes, err := env.catalog().MayWrite(env.Context, g.kind, oid)
+	return pgtypes.BoolValue(writes), err
 }
 
 func allowsColumn(env *Env, by types, args []value) (value, error) {

@@ -69,7 +69,7 @@ func addFormatting(t table) {
 				if err != nil {
 					return v, err
 				}
-				return sizedText(quoteLiteral(v.Text))
+				return sizedText(QuoteLiteral(v.Text))
 			}}
 		})
 	}
@@ -193,7 +193,7 @@ func (f *formatter) specifier() {
 		}
 	case f.take("L"):
 		literal := f.argument(position)
-		if text = quoteLiteral(literal.Text); literal.Null {
+		if text = QuoteLiteral(literal.Text); literal.Null {
 			text = "NULL"
 		}
 	default:

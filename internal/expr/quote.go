@@ -15,8 +15,8 @@ func Identifier(name string) string {
 	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
 }
 
-// quoteLiteral writes a string constant that means the same whatever standard_conforming_strings is.
-func quoteLiteral(text string) string {
+// QuoteLiteral writes a string constant that means the same whatever standard_conforming_strings is.
+func QuoteLiteral(text string) string {
 	quoted := "'" + strings.ReplaceAll(text, "'", "''") + "'"
 	if strings.Contains(text, `\`) {
 		return "E" + strings.ReplaceAll(quoted, `\`, `\\`)

@@ -12,6 +12,14 @@ import (
 	"lancegate/internal/sqlerr"
 )
 
+// The states of pg_stat_activity.
+const (
+	stateActive  = "active"
+	stateIdle    = "idle"
+	stateInBlock = "idle in transaction"
+	stateFailed  = "idle in transaction (aborted)"
+)
+
 // roster holds a server's sessions by process id, so that they can see, stop and wait for each other.
 type roster struct {
 	sync.Map
@@ -40,12 +48,12 @@ func (r *roster) Backends() (backends []system.Backend) {
 	return backends
 }
 
-// Interrupt cancels the statement of one of a user's sessions, or with terminate ends the session.
-func (r *roster) Interrupt(user string, processID uint32, terminate bool) (found bool, err error) {
+// Interrupt cancels the statement of a session, or with terminate ends the session.
+func (r *roster) Interrupt(processID uint32, terminate bool, isAllowed func(system.Backend) bool) (found bool, err error) {
 	p, found := r.Load(processID)
 	if !found {
 		return false, nil
-	} else if p.(*presence).read().User != user {
+	} else if p.(*presence).client == nil || !isAllowed(p.(*presence).read()) {
 		return false, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied to interrupt a session of another user")
 	}
 	p.(*presence).client.Interrupt(terminate)
@@ -69,11 +77,11 @@ func (s *Session) Rest() Status {
 	s.locker.sendWarnings(s.client)
 	switch s.status {
 	case Idle:
-		s.announce("idle", "")
+		s.announce(stateIdle, "")
 	case InBlock:
-		s.announce("idle in transaction", "")
+		s.announce(stateInBlock, "")
 	case Failed:
-		s.announce("idle in transaction (aborted)", "")
+		s.announce(stateFailed, "")
 	}
 	return s.status
 }

@@ -14,10 +14,10 @@ import (
 
 // snapshot returns the catalog as a statement that starts now sees it. It does no I/O.
 func (s *Session) snapshot() *system.Snapshot {
-	current := s.settings.now()
-	return &system.Snapshot{Lake: current.sharding.Prewarming(s.transaction.View()), Known: &s.manager.oids, Session: system.Session{
+	current, lake := s.settings.now(), s.lake()
+	return &system.Snapshot{Lake: current.sharding.Prewarming(lake.View()), Known: &s.manager.oids, Session: system.Session{
 		User: current.user, Database: s.database, ProcessID: s.processID, SearchPath: current.searchPath, Settings: &s.settings, Roster: &s.manager.roster,
-		Warnings: &s.locker,
+		Warnings: &s.locker, Grants: lake.Grants, Cache: s.manager.catalog.Cache(),
 	}}
 }
 
@@ -34,7 +34,7 @@ func (m *Manager) LearnOIDs(ctx context.Context) {
 // showActivity announces a statement. If it names a system relation, it gets a copy of the session's
 // statements and cursors, because it may be read while they change.
 func (s *Session) showActivity(env *pgtypes.Env, p *Prepared) {
-	s.announce("active", p.Text)
+	s.announce(stateActive, p.Text)
 	if !slices.ContainsFunc(p.bound.Relations, func(r *plan.Relation) bool { return system.IsSchema(r.Definition.Name.Schema) }) {
 		return
 	}

@@ -117,7 +117,7 @@ var parameters = sync.OnceValue(func() map[string]parameter {
 	for name, fact := range map[string]string{
 		"max_identifier_length": "63", "max_index_keys": "32", "max_function_args": "100", "block_size": "8192", "data_checksums": "off",
 		"lc_collate": "C", "lc_ctype": "C.UTF-8", "max_prepared_transactions": "0", "wal_level": "minimal",
-		"max_connections": "262143", // the most that PostgreSQL allows, since there is no limit
+		"max_connections": "262143", // the most that PostgreSQL allows, which stands for no limit
 	} {
 		all[name] = parameter{initial: fact, fixed: true}
 	}

@@ -179,6 +179,8 @@ func errResultChanged() error { return sqlerr.Unsupported("cached plan must not 
 func (s *Session) Store(name string, p *Prepared) error {
 	if name != "" && s.prepared[name] != nil {
 		return sqlerr.New(sqlerr.DuplicatePreparedStatement, "prepared statement %q already exists", name)
+	} else if name != "" && len(s.prepared) >= maxPrepared {
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can have at most %d prepared statements", maxPrepared)
 	}
 	s.prepared[name], p.stored = p, time.Now()
 	return nil

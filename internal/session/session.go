@@ -6,8 +6,10 @@ import (
 	"context"
 	"io"
 	"strings"
+	"sync/atomic"
 	"time"
 
+	"lancegate/internal/access"
 	"lancegate/internal/catalog"
 	"lancegate/internal/catalog/system"
 	"lancegate/internal/engine"
@@ -34,6 +36,11 @@ type Manager struct {
 	oids       system.KnownOIDs
 	builds     Builds
 	indexer    indexer.Indexer
+	limits     Limits
+	sessions   atomic.Int64
+	// users and observer may be nil.
+	users    atomic.Pointer[access.Users]
+	observer Observer
 }
 
 // NewManager returns the manager of a lake's sessions. It must be closed once they all are.
@@ -112,6 +119,9 @@ func (m *Manager) Connect(startup map[string]string, processID uint32, client Cl
 			return nil, err
 		}
 	}
+	if err := m.admitSession(); err != nil {
+		return nil, err
+	}
 	s := &Session{
 		manager: m, client: client, database: cmp.Or(startup["database"], startup["user"]), processID: processID,
 		settings: settings{startup: initial, committed: initial, lasting: initial, current: initial},
@@ -159,24 +169,11 @@ func (s *Session) Close(ctx context.Context) {
 	s.locker.keepLocal(0)
 	s.locker.UnlockAll()
 	s.manager.roster.CompareAndDelete(s.processID, &s.presence)
+	s.manager.sessions.Add(-1)
 }
 
 // Status returns the state of the transaction.
 func (s *Session) Status() Status { return s.status }
-
-// Timeout returns statement_timeout, or 0.
-func (s *Session) Timeout() time.Duration { return s.settings.now().timeout }
-
-// IdleTimeout returns how long the session may now wait for the client, or 0, and the error with which it then ends.
-func (s *Session) IdleTimeout() (time.Duration, error) {
-	switch current := s.settings.now(); {
-	case s.status == Idle && current.idleTimeout > 0:
-		return current.idleTimeout, sqlerr.New(sqlerr.IdleSessionTimeout, "terminating connection due to idle-session timeout")
-	case s.status != Idle && current.idleInBlockTimeout > 0:
-		return current.idleInBlockTimeout, sqlerr.New(sqlerr.IdleInTransactionTimeout, "terminating connection due to idle-in-transaction timeout")
-	}
-	return 0, nil
-}
 
 // Env returns what text forms depend on now.
 func (s *Session) Env() pgtypes.Env {
@@ -241,6 +238,7 @@ func (s *Session) end(ctx context.Context, commit bool) (err error) {
 func (s *Session) lake() *write.Transaction {
 	current := s.settings.now()
 	s.transaction.SearchPath, s.transaction.Repeatable = current.searchPath, current.isRepeatable()
+	s.transaction.Grants = s.manager.Users().Grants(current.user)
 	return &s.transaction
 }
 

@@ -111,6 +111,7 @@ const (
 	OutOfMemory                     Code = "53200"
 	ProgramLimitExceeded            Code = "54000"
 	StatementTooComplex             Code = "54001"
+	TooManyConnections              Code = "53300"
 	TooManyColumns                  Code = "54011"
 	TooManyArguments                Code = "54023"
 	ObjectNotInPrerequisiteState    Code = "55000"

@@ -1,6 +1,9 @@
 package store
 
-import "sync/atomic"
+import (
+	"math"
+	"sync/atomic"
+)
 
 // Allowance bounds what is loaded into a cache ahead of need, so that the end of a load does not push out its start.
 // Its methods may run concurrently.
@@ -17,6 +20,9 @@ func (c *Cache) Allowance() *Allowance {
 	}
 	return &Allowance{limit: int64(c.entries.GetMaximum() / 8 * 7)}
 }
+
+// Unlimited suits a load whose purpose is to read everything, and not to keep it.
+func Unlimited() *Allowance { return &Allowance{limit: math.MaxInt64} }
 
 // Admits reports whether one more value may be loaded.
 func (a *Allowance) Admits() bool {

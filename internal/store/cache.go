@@ -2,6 +2,7 @@ package store
 
 import (
 	"math"
+	"sync/atomic"
 
 	"github.com/maypok86/otter/v2"
 )
@@ -9,6 +10,14 @@ import (
 // Cache holds decoded parts of immutable objects within a memory budget. A nil Cache holds nothing.
 type Cache struct {
 	entries *otter.Cache[CacheKey, cached]
+	// Hits are not counted, because a search has hundreds and all would write to one place.
+	loads, loadedBytes, evictions atomic.Int64
+}
+
+// Usage is what a cache holds, and what it has done since it was made.
+type Usage struct {
+	Capacity, Bytes, Entries      int64
+	Loads, LoadedBytes, Evictions int64
 }
 
 // CacheKey names one decoded part of one object.
@@ -33,17 +42,38 @@ func NewCache(bytes int64) *Cache {
 	if bytes <= 0 {
 		return nil
 	}
-	return &Cache{entries: otter.Must(&otter.Options[CacheKey, cached]{
+	c := &Cache{}
+	c.entries = otter.Must(&otter.Options[CacheKey, cached]{
 		MaximumWeight: uint64(bytes),
 		Weigher: func(_ CacheKey, entry cached) uint32 {
 			return uint32(min(int64(entry.bytes)+entryOverhead, math.MaxUint32))
 		},
 		OnAtomicDeletion: func(event otter.DeletionEvent[CacheKey, cached]) {
+			if event.WasEvicted() {
+				c.evictions.Add(1)
+			}
 			if event.Value.slot != nil {
 				event.Value.slot.release(event.Value.value)
 			}
 		},
-	})}
+	})
+	return c
+}
+
+// Usage is zero for a nil Cache.
+func (c *Cache) Usage() Usage {
+	if c == nil {
+		return Usage{}
+	}
+	return Usage{
+		Capacity: int64(c.entries.GetMaximum()), Bytes: int64(c.entries.WeightedSize()), Entries: int64(c.entries.EstimatedSize()),
+		Loads: c.loads.Load(), LoadedBytes: c.loadedBytes.Load(), Evictions: c.evictions.Load(),
+	}
+}
+
+func (c *Cache) countLoad(bytes int) {
+	c.loads.Add(1)
+	c.loadedBytes.Add(int64(bytes))
 }
 
 // Cached returns the value under key. On a miss it calls load, which also gives the value's size.
@@ -69,6 +99,7 @@ func (c *Cache) get(key CacheKey) any {
 
 func (c *Cache) put(key CacheKey, value any, bytes int) {
 	if c != nil {
+		c.countLoad(bytes)
 		c.entries.Set(key, cached{value: value, bytes: bytes})
 	}
 }

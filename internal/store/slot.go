@@ -35,6 +35,7 @@ func (s *Slot[T]) Cached(c *Cache, key CacheKey, load func() (*T, int, error)) (
 		if value, entry.bytes, err = load(); err != nil {
 			return nil, err
 		}
+		c.countLoad(entry.bytes)
 	} else {
 		value = new(*value) // the old entry's release must not take this one for its own
 	}

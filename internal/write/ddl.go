@@ -40,6 +40,8 @@ func (t *Transaction) CreateTable(ctx context.Context, command *plan.CreateTable
 	name, err := t.qualifyNew(ctx, command.Name)
 	if err != nil {
 		return nil, err
+	} else if err := t.mayWrite(name); err != nil {
+		return nil, err
 	} else if command.OnCommit != tabledef.KeepOnCommit && name.Schema != system.Temporary {
 		return nil, sqlerr.New(sqlerr.InvalidTableDefinition, "ON COMMIT can only be used on temporary tables")
 	} else if isFree, err := t.checkFree(ctx, name, command.IfNotExists, notify); !isFree {
@@ -78,6 +80,8 @@ func (t *Transaction) CreateView(ctx context.Context, command *plan.CreateView, 
 	}
 	if name, err = t.qualifyNew(ctx, name); err != nil {
 		return err
+	} else if err := t.mayWrite(name); err != nil {
+		return err
 	} else if found, isView, err := t.relation(ctx, name); err != nil {
 		return err
 	} else if command.Replace && found == name && !isView {
@@ -101,11 +105,15 @@ func (t *Transaction) Comment(ctx context.Context, command *plan.Comment) error 
 	if command.On == nil {
 		if system.IsSchema(command.Schema) {
 			return sqlerr.New(sqlerr.InsufficientPrivilege, "must be owner of schema %s", command.Schema)
+		} else if err := t.mayWrite(tabledef.Name{Schema: command.Schema}); err != nil {
+			return err
 		}
 		return t.lakeNames().CommentOnSchema(ctx, command.Schema, command.Text)
 	}
 	definition := command.On.Definition
-	if definition.View != nil {
+	if err := t.mayWrite(definition.Name); err != nil {
+		return err
+	} else if definition.View != nil {
 		return t.namesOf(definition.Name.Schema).ChangeView(ctx, definition.Name, func(view *tabledef.View) error {
 			if command.Column < 0 {
 				view.Comment = command.Text

@@ -62,7 +62,9 @@ func kindOf(isView bool) plan.ObjectKind {
 
 // dropRelations takes ones that exist, and that may depend on each other.
 func (t *Transaction) dropRelations(ctx context.Context, names []tabledef.Name, cascade bool, notify Notify) error {
-	if err := t.cutLinksToDropped(ctx, names, cascade, notify); err != nil {
+	if err := t.mayWrite(names...); err != nil {
+		return err
+	} else if err := t.cutLinksToDropped(ctx, names, cascade, notify); err != nil {
 		return err
 	}
 	var losses []catalog.Loss
@@ -95,6 +97,11 @@ func (t *Transaction) dropDependents(ctx context.Context, losses []catalog.Loss,
 		}
 		dropped, err := t.namesOf(schema).DropDependents(ctx, losses, cascade)
 		if losses = append(losses, dropped...); err != nil {
+			return err
+		}
+	}
+	for _, loss := range losses[asked:] {
+		if err := t.mayWrite(loss.Relation); err != nil {
 			return err
 		}
 	}

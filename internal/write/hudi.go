@@ -73,7 +73,9 @@ func (t *Transaction) touchHudi(change *hudi.Change) *hudiTable {
 }
 
 func (t *Transaction) editHudi(ctx context.Context, name tabledef.Name) (*hudiTable, error) {
-	if table := t.hudi.find(name); table != nil {
+	if err := t.mayWrite(name); err != nil {
+		return nil, err
+	} else if table := t.hudi.find(name); table != nil {
 		return table, nil
 	}
 	source, err := t.committedHudi(ctx, name)

@@ -85,6 +85,8 @@ func (t *Transaction) linkNew(ctx context.Context, child tabledef.Name, rules ta
 		}
 		if (key.Parent.Schema == system.Temporary) != (child.Schema == system.Temporary) {
 			return linked, nil, sqlerr.New(sqlerr.InvalidTableDefinition, "a foreign key cannot run between a temporary and a permanent table")
+		} else if err := t.mayWrite(key.Parent); err != nil { // whose deletes it can forbid
+			return linked, nil, err
 		}
 		// These ids sort by their age, which is the order in which PostgreSQL applies foreign keys.
 		key.ID = uuid.Must(uuid.NewV7()).String()

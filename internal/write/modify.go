@@ -53,7 +53,9 @@ type pendingAction struct {
 
 // Modify starts a statement. source is that of its target, or nil if it only inserts.
 func (t *Transaction) Modify(ctx context.Context, command *plan.Modify, source pushdown.Source) (_ *Modifier, err error) {
-	if command.Target.Definition.Format == tabledef.HudiFormat {
+	if err := t.mayWrite(command.Target.Definition.Name); err != nil {
+		return nil, err
+	} else if command.Target.Definition.Format == tabledef.HudiFormat {
 		return t.modifyHudi(ctx, command)
 	} else if isReadOnly(command.Target.Definition) {
 		return nil, errNotTaken(command.Target.Definition)

@@ -77,7 +77,11 @@ func (t *Transaction) schemasFor(name tabledef.Name) []string {
 func search[T comparable](ctx context.Context, t *Transaction, name tabledef.Name, find func(context.Context, tabledef.Name) (T, error)) (none T, _ error) {
 	for range 2 {
 		for _, schema := range t.schemasFor(name) {
-			if found, err := find(ctx, tabledef.Name{Schema: schema, Table: name.Table}); found != none || err != nil {
+			qualified := tabledef.Name{Schema: schema, Table: name.Table}
+			if found, err := find(ctx, qualified); found != none || err != nil {
+				if denied := t.mayRead(ctx, qualified, found); denied != nil {
+					return none, denied
+				}
 				return found, err
 			}
 		}

@@ -18,6 +18,8 @@ func (t *Transaction) altered(ctx context.Context, target plan.Altered, notify N
 		err = tolerate(errNoRelation(target.Name), target.IfExists, notify)
 	} else if err == nil && target.MustBeView && !isView {
 		return tabledef.Name{}, false, errNotA(name, "view")
+	} else if denied := t.mayWrite(name); err == nil && denied != nil {
+		return tabledef.Name{}, false, denied
 	}
 	return name, isView, err
 }
@@ -35,7 +37,9 @@ func (t *Transaction) Rename(ctx context.Context, command *plan.Rename, notify N
 }
 
 func (t *Transaction) rename(ctx context.Context, from, to tabledef.Name) error {
-	if err := t.stageSequences(ctx); err != nil { // while their tables' names still hold
+	if err := t.mayWrite(from, to); err != nil {
+		return err
+	} else if err := t.stageSequences(ctx); err != nil { // while their tables' names still hold
 		return err
 	}
 	_, isView, err := t.relation(ctx, from)

@@ -16,6 +16,8 @@ func (t *Transaction) CreateSchema(ctx context.Context, command *plan.CreateSche
 		return err
 	} else if exists && command.Name != system.Catalog && command.Name != system.Temporary {
 		return tolerate(sqlerr.New(sqlerr.DuplicateSchema, "schema %q already exists", command.Name), command.IfNotExists, notify)
+	} else if err := t.mayWrite(tabledef.Name{Schema: command.Name}); err != nil {
+		return err
 	}
 	err := t.lakeNames().CreateSchema(ctx, command.Name)
 	if err == nil {
@@ -30,6 +32,8 @@ func (t *Transaction) members(ctx context.Context, schema string) (_ []tabledef.
 		return nil, true, sqlerr.New(sqlerr.DependentObjectsStillExist, "schema %s is part of every lake, and cannot be dropped or renamed", schema)
 	} else if exists, err = t.hasSchema(ctx, schema); !exists {
 		return nil, false, err
+	} else if err := t.mayWrite(tabledef.Name{Schema: schema}); err != nil {
+		return nil, true, err
 	}
 	state, err := t.lakeNames().State(ctx)
 	if err != nil {

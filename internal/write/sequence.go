@@ -20,7 +20,7 @@ type (
 // openSequence serves a name that no table has.
 func (t *Transaction) openSequence(ctx context.Context, name tabledef.Name) (pushdown.Source, error) {
 	for _, schema := range t.schemasFor(name) {
-		if source, err := system.OpenSequence(ctx, t.View(), tabledef.Name{Schema: schema, Table: name.Table}); source != nil || err != nil {
+		if source, err := system.OpenSequence(ctx, t.View(), t.Grants, tabledef.Name{Schema: schema, Table: name.Table}); source != nil || err != nil {
 			return source, err
 		}
 	}

@@ -5,6 +5,7 @@ package write
 import (
 	"context"
 
+	"lancegate/internal/access"
 	"lancegate/internal/catalog"
 	"lancegate/internal/catalog/system"
 	"lancegate/internal/pgtypes"
@@ -21,6 +22,8 @@ type Transaction struct {
 	TempFolder string
 	// SearchPath lists the schemas in which a bare name is looked up, after pg_catalog.
 	SearchPath []string
+	// Grants is nil if everything is allowed.
+	Grants *access.Grants
 	// Repeatable keeps each table at the version that the transaction first saw.
 	Repeatable bool
 
@@ -119,12 +122,13 @@ func (t *Transaction) preview(ctx context.Context, table *touchedTable) (*lance.
 
 // edit returns a table with a change under way. The name has a schema.
 func (t *Transaction) edit(ctx context.Context, name tabledef.Name) (*touchedTable, error) {
-	if table := t.find(name); table != nil {
-		table.preview = nil
-		return table, nil
-	}
 	if system.IsSchema(name.Schema) {
 		return nil, errSystemCatalog(name)
+	} else if err := t.mayWrite(name); err != nil {
+		return nil, err
+	} else if table := t.find(name); table != nil {
+		table.preview = nil
+		return table, nil
 	}
 	table, _, err := t.committed(ctx, name)
 	if err != nil {

@@ -1,6 +1,7 @@
 package write
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -39,7 +40,7 @@ func (t *Transaction) locate(ctx context.Context, name tabledef.Name) (lance.Loc
 	case found.Table != name.Table:
 		return lance.Location{}, sqlerr.New(sqlerr.WrongObjectType, "%q is an earlier version of a table", name.Table)
 	}
-	return table.Location, table.Location.Fixed
+	return table.Location, cmp.Or(t.mayWrite(table.Location.Name), table.Location.Fixed)
 }
 
 // keptTables returns, in order, the Lance tables that lie in the lake and can be written. A metastore's are others' to keep.
@@ -52,7 +53,7 @@ func (t *Transaction) keptTables(ctx context.Context) (names []tabledef.Name, _ 
 		}
 		for i := 0; i < len(listed.Tables) && err == nil; i++ {
 			var place catalog.Place
-			if place, _, err = state.Locate(ctx, listed.Tables[i]); place.Format == tabledef.LanceFormat && place.IsKept() {
+			if place, _, err = state.Locate(ctx, listed.Tables[i]); place.Format == tabledef.LanceFormat && place.IsKept() && t.mayWrite(listed.Tables[i]) == nil {
 				names = append(names, listed.Tables[i])
 			}
 			err = store.Outage(err)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"sync"
 
+	"lancegate/internal/access"
 	"lancegate/internal/catalog"
 	"lancegate/internal/catalog/system"
 	"lancegate/internal/tabledef"
@@ -20,7 +21,8 @@ type view struct {
 
 	pinned  map[tabledef.Name]catalog.Table
 	touched map[tabledef.Name]*tabledef.Summary
-	// sharding may be nil.
+	// grants and sharding may be nil.
+	grants   *access.Grants
 	sharding *Sharding
 }
 
@@ -29,7 +31,7 @@ type view struct {
 func (t *Transaction) View() system.Lake {
 	v := &view{
 		names: t.lakeNames().ForListing(), temporary: t.temporary.names, hasTemporary: t.temporary.catalog != nil,
-		searchPath: t.SearchPath, pinned: t.pinned,
+		searchPath: t.SearchPath, pinned: t.pinned, grants: t.Grants,
 	}
 	if len(t.touched)+len(t.hudi.touched) > 0 {
 		v.touched = map[tabledef.Name]*tabledef.Summary{}
@@ -122,6 +124,8 @@ func (v *view) committed(ctx context.Context, name tabledef.Name) (catalog.Table
 	state, err := v.state(ctx, name.Schema)
 	if err != nil {
 		return catalog.Table{}, err
+	} else if err := checkRead(ctx, v.grants, state, name); err != nil {
+		return catalog.Table{}, err
 	}
 	return state.Open(ctx, name)
 }
@@ -136,6 +140,8 @@ func (v *view) History(ctx context.Context, name tabledef.Name) (tabledef.Histor
 	}
 	place, exists, err := state.Locate(ctx, name)
 	if !exists || err != nil {
+		return nil, err
+	} else if err := checkRead(ctx, v.grants, state, name); err != nil {
 		return nil, err
 	} else if !place.IsDeclared() && (place.Format == tabledef.LanceFormat || place.Format == "") {
 		return place.Location, nil

@@ -71,7 +71,7 @@ func TestCatalogHasTheRowsOfPostgres(t *testing.T) {
 			t.typalign, t.typstorage, t.typnotnull, t.typbasetype, t.typtypmod, t.typndims, t.typcollation, t.typdefault, t.typacl
 			FROM pg_type t LEFT JOIN pg_type item ON item.oid = t.typelem WHERE t.oid < 16384 AND coalesce(item.typtype, t.typtype) IN ('b', 'p')`,
 		`SELECT typname, typnamespace, typelem::regtype, typarray::regtype, typinput, typmodin, typstorage FROM pg_type WHERE typname ~ '^_?(vector|halfvec)$'`,
-		`SELECT oid, relname, relkind, relisshared FROM pg_class WHERE relnamespace = 11 AND relkind IN ('r', 'v') AND relname <> 'lancegate_columns'`,
+		`SELECT oid, relname, relkind, relisshared FROM pg_class WHERE relnamespace = 11 AND relkind IN ('r', 'v') AND relname !~ 'lancegate_'`,
 		`SELECT relname, relnamespace::regnamespace, relowner, reltablespace, relhasindex, relisshared, relpersistence, relkind, relnatts, relchecks,
 			relhasrules, relhastriggers, relrowsecurity, relispopulated, relreplident, relispartition, relacl, reloptions FROM pg_class WHERE` + ownClass,
 		`SELECT attrelid::regclass, attname, format_type(atttypid, atttypmod), attlen, attnum, attcacheoff, attndims, attbyval, attalign, attstorage,

@@ -16,7 +16,7 @@ func fillBuilds(q *query) error {
 			continue
 		}
 		build := row{"pid": b.ProcessID, "datid": databaseOID, "datname": choose(b.User == "", q.Session.Database, b.Database)}
-		if b.User == q.Session.User || b.User == "" {
+		if q.Session.seesAllOf(b) || b.User == "" {
 			table, index, err := q.oidsOf(b.Build)
 			if err != nil {
 				return err

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"lancegate/internal/access"
 	"lancegate/internal/expr"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/sqlerr"
@@ -106,8 +107,8 @@ func (s *Snapshot) Counter(ctx context.Context, oid uint32) (*tabledef.Counter, 
 }
 
 // OpenSequence returns a sequence as a table of one row, or nil. The name has a schema.
-func OpenSequence(ctx context.Context, lake Lake, name tabledef.Name) (pushdown.Source, error) {
-	r, err := (&Snapshot{Lake: lake, Known: &KnownOIDs{}}).sequenceNamed(ctx, name)
+func OpenSequence(ctx context.Context, lake Lake, grants *access.Grants, name tabledef.Name) (pushdown.Source, error) {
+	r, err := (&Snapshot{Lake: lake, Session: Session{Grants: grants}, Known: &KnownOIDs{}}).sequenceNamed(ctx, name)
 	if r == nil {
 		return nil, err
 	}

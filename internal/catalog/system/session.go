@@ -5,9 +5,11 @@ import (
 	"strings"
 	"time"
 
+	"lancegate/internal/access"
 	"lancegate/internal/expr"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/sqlerr"
+	"lancegate/internal/store"
 )
 
 // Session is what the catalog shows of a connection.
@@ -15,6 +17,9 @@ type Session struct {
 	User, Database string
 	ProcessID      uint32
 	SearchPath     []string
+	// Grants and Cache may be nil.
+	Grants *access.Grants
+	Cache  *store.Cache
 	// Settings may be asked from any goroutine.
 	Settings interface{ Describe() []Setting }
 	Roster   Roster
@@ -29,7 +34,7 @@ type Session struct {
 type Roster interface {
 	Backends() []Backend
 	Locks() []Lock
-	Interrupt(user string, processID uint32, terminate bool) (found bool, err error)
+	Interrupt(processID uint32, terminate bool, isAllowed func(Backend) bool) (found bool, err error)
 }
 
 // Backend is a row of pg_stat_activity.
@@ -117,7 +122,7 @@ func fillActivity(q *query) error {
 			"datid": databaseOID, "datname": b.Database, "pid": b.ProcessID, "usename": b.User, "application_name": b.Application,
 			"query": "<insufficient privilege>", "gss_authenticated": false, "encrypted": false, "credentials_delegated": false,
 		}
-		if b.User == q.Session.User {
+		if q.Session.seesAllOf(b) {
 			backend.with(row{
 				"usesysid": roleOID, "backend_start": b.Connected, "xact_start": b.TransactionStarted, "query_start": b.QueryStarted,
 				"state_change": b.StateChanged, "state": b.State, "backend_type": "client backend",
@@ -141,7 +146,7 @@ func fillLocks(q *query) error {
 
 // Interrupt implements expr.Catalog.
 func (s *Snapshot) Interrupt(processID uint32, terminate bool) (bool, error) {
-	return s.Session.Roster.Interrupt(s.Session.User, processID, terminate)
+	return s.Session.Roster.Interrupt(processID, terminate, s.Session.seesAllOf)
 }
 
 func offset(secondsEast int) pgtypes.Value {

@@ -24,6 +24,8 @@ type Lake interface {
 	Summary(ctx context.Context, name tabledef.Name) (*tabledef.Summary, error)
 	// Prewarm loads a committed table's index into the cache, or for "" all that its searches read.
 	Prewarm(ctx context.Context, table tabledef.Name, index string) (bytes int64, isWhole bool, err error)
+	// Inspect describes a committed table's indexes, for searches that aim at some recall. With verify it reads them whole.
+	Inspect(ctx context.Context, table tabledef.Name, recall float64, verify bool) ([]tabledef.IndexHealth, error)
 }
 
 // Contents is what can be said of a lake without opening a table.
@@ -141,6 +143,7 @@ func (s *Snapshot) listing(ctx context.Context) (*listing, error) {
 		}
 		listed.tables = newRelationSet(tables)
 		s.Known.remember(nil, names, oids)
+		listed.hide(s.Session.Grants)
 		return listed, nil
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"lancegate/internal/access"
 	"lancegate/internal/expr"
 	"lancegate/internal/pgtypes"
 )
@@ -112,9 +113,9 @@ func fillElementTypes(q *query) error {
 	})
 }
 
-// addGrants adds a row for SELECT, and on a table of the lake for each of some other privileges.
+// addGrants adds a row for SELECT, and on a table that the user may write for each of some other privileges.
 func (q *query) addGrants(r *relation, grant row, others ...string) {
-	for _, privilege := range append([]string{"SELECT"}, choose(IsSchema(r.name.Schema), nil, others)...) {
+	for _, privilege := range append([]string{"SELECT"}, choose(IsSchema(r.name.Schema) || !q.Session.Grants.Allows(r.name, access.Write), nil, others)...) {
 		q.add(grant.with(row{
 			"grantor": q.Session.User, "grantee": q.Session.User, "privilege_type": privilege, "is_grantable": "YES", "with_hierarchy": yesOrNo(privilege == "SELECT"),
 		}))

@@ -92,7 +92,7 @@ type fillers map[string]func(q *query) error
 
 var allFillers = sync.OnceValue(func() fillers {
 	all := fillers{}
-	for _, part := range []fillers{relationFillers(), typeFillers(), routineFillers(), serverFillers(), sessionFillers(), standardFillers()} {
+	for _, part := range []fillers{relationFillers(), typeFillers(), routineFillers(), serverFillers(), sessionFillers(), standardFillers(), operationFillers()} {
 		maps.Copy(all, part)
 	}
 	return all

@@ -66,6 +66,8 @@ type Options struct {
 	// CacheBytes is 0 for the default, and negative for no cache.
 	CacheBytes int64
 	Catalog    catalog.Options
+	// Prepare, unless nil, runs before the first client is let in.
+	Prepare func(*session.Manager)
 }
 
 // StartGatewayWith is StartGateway with some options.
@@ -85,6 +87,9 @@ func StartGatewayOn(tb testing.TB, lake store.Store, options Options) Server {
 	tb.Cleanup(sessions.Close)
 	if options.Builds != nil {
 		sessions.SetBuilds(*options.Builds)
+	}
+	if options.Prepare != nil {
+		options.Prepare(sessions)
 	}
 	if options.ReadOnly {
 		sessions.RefuseWrites()

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/pflag"
+
+	"lancegate/internal/engine"
+	"lancegate/internal/session"
+)
+
+// resources holds the flags that say how much of the machine a lake may use.
+type resources struct {
+	cacheSize, queryMemory, tempFolder string
+	s3                                 s3Flags
+	catalog                            catalogFlags
+}
+
+var defaultResources = resources{cacheSize: "2GiB", queryMemory: "2GiB", s3: defaultS3Flags}
+
+func (r *resources) define(flags *pflag.FlagSet) {
+	flags.StringVar(&r.cacheSize, "cache-size", r.cacheSize, "memory for cached indexes, vectors and metadata")
+	flags.StringVar(&r.queryMemory, "query-memory", r.queryMemory, "memory that all joins, groupings and sorts share before they spill to disk")
+	flags.StringVar(&r.tempFolder, "temp-dir", "", "folder in which large queries and index builds spill (default the system's)")
+	r.s3.define(flags)
+	r.catalog.define(flags)
+}
+
+func parseSize(flag, text string) (int64, error) {
+	size, err := humanize.ParseBytes(text)
+	if err != nil || size > math.MaxInt64 {
+		return 0, fmt.Errorf("--%s %q is not a size such as 512MB or 4GiB", flag, text)
+	}
+	return int64(size), nil
+}
+
+func openLake(ctx context.Context, location string, limits resources) (*session.Manager, error) {
+	cacheBytes, err := parseSize("cache-size", limits.cacheSize)
+	if err != nil {
+		return nil, err
+	}
+	options := engine.Options{TempFolder: limits.tempFolder}
+	if options.MemoryBytes, err = parseSize("query-memory", limits.queryMemory); err != nil {
+		return nil, err
+	} else if err := options.Check(); err != nil {
+		return nil, err
+	}
+	names, err := openCatalog(ctx, location, cacheBytes, limits)
+	if err != nil {
+		return nil, err
+	}
+	return session.NewManager(names, options), nil
+}
