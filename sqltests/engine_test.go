@@ -108,9 +108,12 @@ func TestEngineWorkCanBeStopped(t *testing.T) {
 	}
 }
 
-func TestEngineSpillsPastItsMemory(t *testing.T) {
+// spillsUnder returns a connection on which a sort of 200 MB has spilled, and has given the right rows.
+func spillsUnder(t *testing.T, limits engine.Options) *pgx.Conn {
+	t.Helper()
 	temp := t.TempDir()
-	c := harness.StartGatewayWith(t, t.TempDir(), harness.Options{Engine: engine.Options{MemoryBytes: 128 << 20, TempFolder: temp}}).Connect(t)
+	limits.TempFolder = temp
+	c := harness.StartGatewayWith(t, t.TempDir(), harness.Options{Engine: limits}).Connect(t)
 	wireExec(t, c, "BEGIN; DECLARE sorted CURSOR FOR SELECT g, repeat(md5(g::text), 16) FROM generate_series(1, 400000) g ORDER BY g DESC; MOVE 9 IN sorted")
 	var spilled int64
 	require.NoError(t, filepath.Walk(temp, func(_ string, info fs.FileInfo, err error) error {
@@ -129,7 +132,38 @@ func TestEngineSpillsPastItsMemory(t *testing.T) {
 	assert.Equal(t, 1, g)
 	assert.Equal(t, strings.Repeat("c4ca4238a0b923820dcc509a6f75849b", 16), text)
 	wireExec(t, c, "COMMIT")
-	wireFailure(t, c, "53200", "SELECT length(string_agg(repeat('x', 1000 + g % 2), '')) FROM generate_series(1, 400000) g")
+	return c
+}
+
+const gathers = "SELECT length(string_agg(repeat('x', 1000 + g % 2), '')) FROM generate_series(1, 400000) g"
+
+// averages holds a total of 16 kB for each group.
+const averages = "SELECT count(mean) FROM (SELECT avg(array_fill(g, ARRAY[2000])::vector) AS mean FROM generate_series(1, %d) g GROUP BY g) groups"
+
+func TestEngineSpillsPastItsMemory(t *testing.T) {
+	c := spillsUnder(t, engine.Options{MemoryBytes: 128 << 20})
+	wireFailure(t, c, "53200", gathers)
+	wireFailure(t, c, "53200", fmt.Sprintf(averages, 10_000))
+	wireExec(t, c, fmt.Sprintf(averages, 2000)) // the failed query has given back what it held
+}
+
+func TestOneQuerySpillsPastItsShare(t *testing.T) {
+	c := spillsUnder(t, engine.Options{MemoryBytes: 2 << 30, EachQueryBytes: 128 << 20})
+	wireFailure(t, c, "53200", gathers)
+	wireFailure(t, c, "53200", fmt.Sprintf(averages, 10_000))
+	wireExec(t, c, fmt.Sprintf(averages, 2000))
+}
+
+func TestAQueryWaitsForAShare(t *testing.T) {
+	server := harness.StartGatewayWith(t, t.TempDir(), harness.Options{Engine: engine.Options{MemoryBytes: 256 << 20, EachQueryBytes: 128 << 20}})
+	holder, waiter := server.Connect(t), server.Connect(t)
+	const sorts = "SELECT g FROM generate_series(1, 5000) g GROUP BY g ORDER BY g DESC"
+	wireExec(t, holder, "BEGIN; DECLARE a CURSOR FOR "+sorts+"; FETCH a; DECLARE b CURSOR FOR "+sorts+"; FETCH b")
+	wireExec(t, waiter, "SET statement_timeout = 200")
+	wireFailure(t, waiter, "57014", sorts)
+	wireExec(t, waiter, "RESET statement_timeout")
+	wireExec(t, holder, "CLOSE a")
+	wireExec(t, waiter, sorts)
 }
 
 // No name or text of the user's reaches DuckDB as SQL, and none of its functions or tables can be named.

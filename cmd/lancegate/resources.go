@@ -14,16 +14,17 @@ import (
 
 // resources holds the flags that say how much of the machine a lake may use.
 type resources struct {
-	cacheSize, queryMemory, tempFolder string
-	s3                                 s3Flags
-	catalog                            catalogFlags
+	cacheSize, queryMemory, memoryPerQuery, tempFolder string
+	s3                                                 s3Flags
+	catalog                                            catalogFlags
 }
 
-var defaultResources = resources{cacheSize: "2GiB", queryMemory: "2GiB", s3: defaultS3Flags}
+var defaultResources = resources{cacheSize: "2GiB", queryMemory: "2GiB", memoryPerQuery: "0", s3: defaultS3Flags}
 
 func (r *resources) define(flags *pflag.FlagSet) {
 	flags.StringVar(&r.cacheSize, "cache-size", r.cacheSize, "memory for cached indexes, vectors and metadata")
 	flags.StringVar(&r.queryMemory, "query-memory", r.queryMemory, "memory that all joins, groupings and sorts share before they spill to disk")
+	flags.StringVar(&r.memoryPerQuery, "memory-per-query", r.memoryPerQuery, "cuts --query-memory into shares of this size, one for each running query; with 0 they all draw on the whole")
 	flags.StringVar(&r.tempFolder, "temp-dir", "", "folder in which large queries and index builds spill (default the system's)")
 	r.s3.define(flags)
 	r.catalog.define(flags)
@@ -44,6 +45,8 @@ func openLake(ctx context.Context, location string, limits resources) (*session.
 	}
 	options := engine.Options{TempFolder: limits.tempFolder}
 	if options.MemoryBytes, err = parseSize("query-memory", limits.queryMemory); err != nil {
+		return nil, err
+	} else if options.EachQueryBytes, err = parseSize("memory-per-query", limits.memoryPerQuery); err != nil {
 		return nil, err
 	} else if err := options.Check(); err != nil {
 		return nil, err

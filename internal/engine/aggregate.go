@@ -33,7 +33,6 @@ import (
 	duckdb "github.com/duckdb/duckdb-go-bindings"
 
 	"lancegate/internal/engine/program"
-	"lancegate/internal/expr"
 	"lancegate/internal/pgtypes"
 )
 
@@ -41,31 +40,6 @@ import (
 type state struct {
 	reference program.Reference
 	slot      int64
-}
-
-// states holds the accumulators of a running program, by slot.
-type states struct {
-	all  []expr.Merger
-	free []int64
-}
-
-// accumulators returns the one of each state, and starts those that are missing.
-func (r *running) accumulators(among []*state, reference program.Reference, part *program.Aggregate) []expr.Merger {
-	r.lock.Lock()
-	defer r.lock.Unlock()
-	found, pool := make([]expr.Merger, len(among)), &r.states
-	for i, s := range among {
-		if s.reference == 0 {
-			if len(pool.free) == 0 {
-				pool.all, pool.free = append(pool.all, nil), append(pool.free, int64(len(pool.all)))
-			}
-			last := len(pool.free) - 1
-			*s, pool.free = state{reference: reference, slot: pool.free[last]}, pool.free[:last]
-			pool.all[s.slot] = part.Start()
-		}
-		found[i] = pool.all[s.slot]
-	}
-	return found
 }
 
 func registerAggregates(connection duckdb.Connection) error {
@@ -131,12 +105,19 @@ func engineUpdate(info, input, pointers unsafe.Pointer) {
 	reference := referenceIn(chunk)
 	failAggregate(info, callback(reference, func(r *running, part *program.Aggregate) error {
 		readers, err := readChunk(chunk, 1, part.Inputs)
-		args := make([]pgtypes.Value, len(readers))
-		for row, accumulator := range r.accumulators(statesAt(pointers, rows), reference, part) {
-			for i, read := range readers {
-				args[i] = read(row)
+		if err != nil {
+			return err
+		}
+		values := make([]pgtypes.Value, 0, int(rows)*len(readers))
+		for row := range int(rows) {
+			for _, read := range readers {
+				values = append(values, read(row))
 			}
-			if err == nil && (part.SeesNulls || !program.HasNull(args)) {
+		}
+		argsOf := func(row int) []pgtypes.Value { return values[row*len(readers):][:len(readers)] }
+		accumulators, err := r.accumulators(statesAt(pointers, rows), reference, part, func(row int) int64 { return sizeFor(argsOf(row)) })
+		for row, accumulator := range accumulators {
+			if args := argsOf(row); err == nil && (part.SeesNulls || !program.HasNull(args)) {
 				err = accumulator.Add(args)
 			}
 		}
@@ -154,10 +135,11 @@ func engineCombine(info, sourcePointers, targetPointers unsafe.Pointer, count C.
 	for i, at := range positions {
 		targets[i] = statesAt(targetPointers, count)[at]
 	}
-	failAggregate(info, callback(reference, func(r *running, part *program.Aggregate) (err error) {
-		from, into := r.accumulators(sources, reference, part), r.accumulators(targets, reference, part)
+	failAggregate(info, callback(reference, func(r *running, part *program.Aggregate) error {
+		from := r.held(sources)
+		into, err := r.accumulators(targets, reference, part, func(i int) int64 { return from[i].bytes })
 		for i := 0; i < len(from) && err == nil; i++ {
-			err = into[i].Merge(from[i])
+			err = into[i].Merge(from[i].Merger)
 		}
 		return err
 	}))
@@ -167,9 +149,8 @@ func engineCombine(info, sourcePointers, targetPointers unsafe.Pointer, count C.
 func engineFinish(info, pointers, result unsafe.Pointer, count, offset C.uint64_t) {
 	values := slices.Repeat([]pgtypes.Value{pgtypes.Null}, int(count))
 	if started, positions := withRows(statesAt(pointers, count)); started != nil {
-		reference := started[0].reference
-		failAggregate(info, callback(reference, func(r *running, part *program.Aggregate) (err error) {
-			for i, accumulator := range r.accumulators(started, reference, part) {
+		failAggregate(info, callback(started[0].reference, func(r *running, _ *program.Aggregate) (err error) {
+			for i, accumulator := range r.held(started) {
 				if values[positions[i]], err = accumulator.Result(); err != nil {
 					values[positions[i]] = pgtypes.Null
 					return err
@@ -187,11 +168,7 @@ func engineRelease(pointers unsafe.Pointer, count C.uint64_t) {
 	if started, _ := withRows(statesAt(pointers, count)); started != nil {
 		// This fails only for a query that is ending, and drops all its accumulators anyway.
 		callback(started[0].reference, func(r *running, _ *program.Aggregate) error {
-			r.lock.Lock()
-			defer r.lock.Unlock()
-			for _, s := range started {
-				r.states.all[s.slot], r.states.free, *s = nil, append(r.states.free, s.slot), state{}
-			}
+			r.release(started)
 			return nil
 		})
 	}

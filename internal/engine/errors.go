@@ -43,5 +43,5 @@ func translate(message string) error {
 }
 
 func errOutOfMemory() *sqlerr.Error {
-	return sqlerr.New(sqlerr.OutOfMemory, "out of memory").WithHint("Start the server with a larger --query-memory.")
+	return sqlerr.New(sqlerr.OutOfMemory, "out of memory").WithHint("Start the server with a larger --query-memory, and --memory-per-query if it has one.")
 }

@@ -110,6 +110,7 @@ type rows struct {
 	*Query
 	options    program.Options
 	running    *running
+	instance   *instance
 	database   duckdb.Database
 	connection duckdb.Connection
 	statement  duckdb.PreparedStatement
@@ -124,7 +125,7 @@ type rows struct {
 }
 
 func (r *rows) print(ctx context.Context) (err error) {
-	r.running = startRunning(ctx)
+	r.running = r.engine.startRunning(ctx)
 	run := r.run
 	run.Env.Context, r.options.ID = r.running.ctx, r.running.id
 	r.program, err = program.Print(ctx, &run, r.plan, r.query, r.options)
@@ -161,7 +162,9 @@ func (r *rows) fetch(ctx context.Context) (err error) {
 	}
 	started := r.connection.Ptr != nil
 	if !started {
-		if r.connection, r.database, err = r.engine.connect(); err != nil {
+		if r.instance, err = r.engine.take(ctx); err != nil {
+			return err
+		} else if r.connection, r.database, err = r.instance.connect(); err != nil {
 			return err
 		}
 	}
@@ -230,7 +233,7 @@ func (r *rows) failure(ctx context.Context, message string) error {
 	} else if err := r.running.failureIn(message); err != nil {
 		return err
 	} else if isFatal(message) {
-		r.engine.discard(r.database)
+		r.instance.discard(r.database)
 	}
 	return translate(message)
 }
@@ -245,8 +248,10 @@ func (r *rows) Close() {
 		duckdb.DestroyPrepare(&r.statement)
 		duckdb.Disconnect(&r.connection)
 	}
-	r.running.end()
-	r.running, r.result, r.size = nil, duckdb.Result{}, 0
+	if r.running.end(); r.instance != nil {
+		r.engine.giveBack(r.instance)
+	}
+	r.running, r.instance, r.result, r.size = nil, nil, duckdb.Result{}, 0
 	if r.ended == nil {
 		r.ended = io.EOF
 	}

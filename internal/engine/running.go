@@ -15,13 +15,14 @@ import (
 // nothing depends on DuckDB to free it.
 type running struct {
 	id     int64
+	engine *Engine
 	ctx    context.Context //nolint:containedctx // it ends with the query, which outlives any one call
 	cancel context.CancelFunc
 	parts  []any
 
 	lock     sync.Mutex
 	failures []error
-	states   states
+	totals   totals
 	// cursors holds the scans that are open.
 	cursors map[*cursor]bool
 }
@@ -31,8 +32,8 @@ var (
 	programs sync.Map
 )
 
-func startRunning(ctx context.Context) *running {
-	r := &running{id: lastID.Add(1), cursors: map[*cursor]bool{}}
+func (e *Engine) startRunning(ctx context.Context) *running {
+	r := &running{id: lastID.Add(1), engine: e, cursors: map[*cursor]bool{}}
 	r.ctx, r.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	programs.Store(r.id, r)
 	return r
@@ -41,6 +42,7 @@ func startRunning(ctx context.Context) *running {
 func (r *running) end() {
 	programs.Delete(r.id)
 	r.lock.Lock()
+	r.engine.totalsBytes.Add(-r.totals.bytes)
 	open := r.cursors
 	r.cursors = map[*cursor]bool{}
 	r.lock.Unlock()
