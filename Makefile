@@ -53,6 +53,7 @@ lint: $(PEERS)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION) $(PEERS)/linters/done 
 	"$(PEERS)/linters/bin/ruff" format --check sqltests indexes/spark
 	"$(PEERS)/linters/bin/mypy" --strict --ignore-missing-imports sqltests/bench sqltests/internal indexes/spark
 	"$(PEERS)/shellcheck/bin/shellcheck" .ci/run
+	"$(PEERS)/linters/bin/hadolint" docker/Dockerfile docker/metastore/Dockerfile
 
 # Needs protoc. The generated files are committed.
 generate:
@@ -62,7 +63,7 @@ generate:
 peers: $(PEERS)/python/done $(PEERS)/postgres/done $(PEERS)/node/done $(PEERS)/seaweedfs/done
 peers: $(PEERS)/postgres17/done $(PEERS)/clients/done $(PEERS)/odbc/done $(PEERS)/jdbc/postgresql.jar
 peers: $(PEERS)/langchain/done $(PEERS)/dbt/done $(PEERS)/spark/done
-peers: $(PEERS)/metastore/done $(PEERS)/hive4/done
+peers: $(PEERS)/metastore/done $(PEERS)/hive4/done $(PEERS)/compose/done
 peers bench: $(PEERS)/formats/done
 
 $(PEERS)/formats/done: sqltests/peers/formats-requirements.txt
@@ -87,9 +88,10 @@ $(PEERS)/postgres/done: PACKAGES := postgresql=18 pgvector=0.8.1
 $(PEERS)/shellcheck/done: PACKAGES := shellcheck
 $(PEERS)/postgres17/done: PACKAGES := postgresql=17 pgvector=0.8.1
 $(PEERS)/odbc/done: PACKAGES := psqlodbc=17 pyodbc=5 python=3.11
+$(PEERS)/compose/done: PACKAGES := docker-compose=5
 $(PEERS)/seaweedfs/done: PACKAGES := seaweedfs=4.18
 $(PEERS)/spacy-model/done: PACKAGES := --no-deps spacy-model-en_core_web_lg=3.8
-$(PEERS)/postgres/done $(PEERS)/postgres17/done $(PEERS)/odbc/done $(PEERS)/shellcheck/done $(PEERS)/seaweedfs/done $(PEERS)/spacy-model/done:
+$(PEERS)/postgres/done $(PEERS)/postgres17/done $(PEERS)/odbc/done $(PEERS)/shellcheck/done $(PEERS)/seaweedfs/done $(PEERS)/compose/done $(PEERS)/spacy-model/done:
 	rm -rf "$(@D)"
 	"$(CONDA)" create --yes --quiet --prefix "$(@D)" --override-channels --channel conda-forge $(PACKAGES)
 	touch "$@"
@@ -101,7 +103,7 @@ $(PEERS)/jdbc/postgresql.jar:
 $(PEERS)/hudi/hudi-spark3.5-bundle_2.12-%.jar:
 	mvn --quiet --batch-mode dependency:copy -Dartifact=org.apache.hudi:hudi-spark3.5-bundle_2.12:$* -DoutputDirectory="$(@D)"
 
-$(PEERS)/hive4/done: sqltests/peers/hive-pom.xml
+$(PEERS)/hive4/done: docker/metastore/pom.xml
 	rm -rf "$(@D)"
 	mvn --quiet --batch-mode --file "$<" dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory="$(@D)"
 	touch "$@"

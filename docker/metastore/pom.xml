@@ -1,9 +1,9 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The jars of a standalone Hive Metastore 4.0.1, the first release without get_table. -->
+<!-- The jars of a standalone Hive Metastore 4.0.1, the first release without get_table, with its driver for s3a://. The tests use them too. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>lancegate</groupId>
-  <artifactId>hive-metastore-peer</artifactId>
+  <artifactId>hive-metastore</artifactId>
   <version>0</version>
   <packaging>pom</packaging>
   <dependencies>
@@ -37,6 +37,11 @@
       <exclusions>
         <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
       </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.hadoop</groupId>
+      <artifactId>hadoop-aws</artifactId>
+      <version>3.3.6</version>
     </dependency>
   </dependencies>
 </project>
