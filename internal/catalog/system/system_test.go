@@ -153,3 +153,7 @@ func FuzzNames(f *testing.F) {
 func (*countingLake) Prewarm(context.Context, tabledef.Name, string) (int64, bool, error) {
 	return 0, true, nil
 }
+
+func (*countingLake) Inspect(context.Context, tabledef.Name, float64, bool) ([]tabledef.IndexHealth, error) {
+	return nil, nil
+}

@@ -208,9 +208,10 @@ func (s *state) stepOf(ctx context.Context, commit *snapshot) (fileset.Step, err
 			}
 		}
 	}
-	if operation == "append" {
+	switch operation {
+	case "append":
 		step.Appended = func() ([]*fileset.File, error) { return s.filesOf(appended) }
-	} else if operation == "replace" {
+	case "replace":
 		step.Appended = func() ([]*fileset.File, error) { return nil, nil }
 	}
 	return step, err

@@ -69,7 +69,7 @@ func TestSoak(t *testing.T) {
 		"--s3-endpoint", faults.endpoint, "--cache-size", "64MiB", "--query-memory", "512MiB"), address)
 	judge := s.connect(0)
 	for _, statement := range setUp {
-		_, err := judge.rows(statement)
+		_, err := judge.rows("%s", statement)
 		require.NoError(t, err, statement)
 	}
 	require.NoError(t, judge.analyse())
