@@ -49,7 +49,7 @@ func TestCatalogHasTheColumnsOfPostgres(t *testing.T) {
 		require.NoError(t, reader.Read().Err, relation)
 		return fields
 	}
-	const list = `SELECT oid::regclass::text FROM pg_class WHERE oid < 16384 AND relkind IN ('r', 'v') AND relname !~ '^(_pg|lancegate_)' ORDER BY 1`
+	const list = `SELECT oid::regclass::text FROM pg_class WHERE oid < 16384 AND relkind IN ('r', 'v') AND relname !~ '^(_pg|(pg_)?lancegate_)' ORDER BY 1`
 	relations := rowsAsText(t, theirs, list)
 	require.Greater(t, len(relations), 200)
 	require.Equal(t, relations, rowsAsText(t, ours, list))

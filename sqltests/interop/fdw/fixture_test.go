@@ -25,7 +25,7 @@ func TestPostgresFDW(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, harness.Server){
 		"Searches": searches, "SearchRelations": searchRelations, "Reads": reads, "Snapshots": snapshots, "Writes": writes, "Cancel": cancel,
 		"Import": importSchema, "SetUpTwice": setUpTwice, "WithoutPgvector": withoutPgvector, "PgvectorElsewhere": pgvectorElsewhere,
-		"Password": password, "TextOrder": textOrder,
+		"Password": password, "TextOrder": textOrder, "Manual": manual,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, postgres) })
 	}
