@@ -109,7 +109,10 @@ func planRadius(source Source, request, search *Request, access Access) Access {
 	case order == nil:
 		access.Open = func(ctx context.Context) (Stream, error) {
 			stream, err := complete(ctx)
-			return &unranked{Stream: stream, left: request.Limit}, err
+			if err != nil {
+				return nil, err
+			}
+			return &unranked{Stream: stream, left: request.Limit}, nil
 		}
 	case request.Limit <= mostAttempted && (order.Recall < 1 || order.Probes > 0):
 		access.explain("First Attempt", "an approximate search, which stands if it fills the limit")

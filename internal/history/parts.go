@@ -75,7 +75,10 @@ func (p part) plan(ctx context.Context, request *pushdown.Request) (_ pushdown.A
 	if open := access.Open; len(inner.Columns) < len(outputs) {
 		access.Open = func(ctx context.Context) (pushdown.Stream, error) {
 			stream, err := open(ctx)
-			return &widened{Stream: stream, outputs: outputs}, err
+			if err != nil {
+				return nil, err
+			}
+			return &widened{Stream: stream, outputs: outputs}, nil
 		}
 	}
 	return access, err
