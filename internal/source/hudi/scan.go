@@ -177,31 +177,10 @@ func (x *scan) chunkOf(i, chunk int, keep bool) *stored {
 }
 
 // Fetch implements pushdown.Storage.
-func (x *scan) Fetch(ctx context.Context, columns []int, addresses []uint64) (fetched columnar.Batch, err error) {
-	wanted, picks := map[int][]int{}, make([]columnar.Pick, len(addresses))
-	for i, address := range addresses {
-		wanted[int(address>>32)] = append(wanted[int(address>>32)], i)
+func (x *scan) Fetch(ctx context.Context, columns []int, addresses []uint64) (columnar.Batch, error) {
+	types := make([]arrow.DataType, len(columns))
+	for i, column := range columns {
+		types[i] = x.fields[column].Type
 	}
-	parts := make([][]arrow.Array, len(columns))
-	for source, position := range slices.Sorted(maps.Keys(wanted)) {
-		var rows []columnar.Pick
-		for _, i := range wanted[position] {
-			picks[i], rows = columnar.Pick{Source: int32(source), Row: int32(len(rows))}, append(rows, columnar.Pick{Row: int32(uint32(addresses[i]))})
-		}
-		batch, err := x.splits[position].Read(ctx, columns, true)
-		if err != nil {
-			return fetched, err
-		}
-		for i, column := range batch.Columns {
-			if column, err = columnar.Gather(column.DataType(), []arrow.Array{column}, rows); err != nil {
-				return fetched, err
-			}
-			parts[i] = append(parts[i], column)
-		}
-	}
-	fetched = columnar.Batch{Rows: len(addresses), Columns: make([]arrow.Array, len(columns))}
-	for i := 0; i < len(columns) && err == nil; i++ {
-		fetched.Columns[i], err = columnar.Gather(x.fields[columns[i]].Type, parts[i], picks)
-	}
-	return fetched, err
+	return columnar.Fetch(types, addresses, func(place int) (columnar.Batch, error) { return x.splits[place].Read(ctx, columns, true) })
 }

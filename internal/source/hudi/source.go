@@ -148,19 +148,37 @@ func (x *scan) mayPassAt(times prune.Bounds) bool {
 	})
 }
 
+// mayWant takes commits in the order of their cursors.
+func (x *scan) mayWant(commits []*timeline.Commit) bool {
+	if isLater := commits[len(commits)-1].Cursor > x.after; !isLater || !x.comparesTime {
+		return isLater
+	}
+	least, most := commits[0].Requested, commits[0].Requested
+	for _, commit := range commits[1:] {
+		least, most = min(least, commit.Requested), max(most, commit.Requested)
+	}
+	return x.mayPassAt(prune.Bounds{Min: &pgtypes.Value{Text: least}, Max: &pgtypes.Value{Text: most}, NoNulls: true})
+}
+
 // wantedCommits returns those whose rows may be asked for and the position of the first, and whether older rows may be.
 func (x *scan) wantedCommits() (wanted map[*timeline.Commit]bool, first int, older bool) {
 	wanted, first = map[*timeline.Commit]bool{}, len(x.commits)
 	if first == 0 {
 		return wanted, 0, true
 	}
-	time := &pgtypes.Value{}
-	for i, commit := range slices.Backward(x.commits) {
-		if time.Text = commit.Requested; commit.Cursor > x.after && (!x.comparesTime || x.mayPassAt(prune.Bounds{Min: time, Max: time, NoNulls: true})) {
-			wanted[commit], first = true, i
+	const runLength = 32 // most runs are ruled out at once
+	for start := 0; start < len(x.commits); start += runLength {
+		run := x.commits[start:min(start+runLength, len(x.commits))]
+		if !x.mayWant(run) {
+			continue
+		}
+		for i, commit := range run {
+			if x.mayWant(run[i : i+1]) {
+				wanted[commit], first = true, min(first, start+i)
+			}
 		}
 	}
-	time.Text = x.timeline.Start
+	time := &pgtypes.Value{Text: x.timeline.Start}
 	return wanted, first, x.after < x.commits[0].Cursor && x.mayPassAt(prune.Bounds{Max: time})
 }
 
