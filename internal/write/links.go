@@ -56,15 +56,20 @@ func (t *Transaction) linkBetween(ctx context.Context, id string, child, parent 
 }
 
 // linksTo returns the foreign keys that refer to a table, oldest first.
-func (t *Transaction) linksTo(ctx context.Context, parent tabledef.Name) (links []*link, _ error) {
-	state, err := t.state(ctx, parent.Schema)
+func (t *Transaction) linksTo(ctx context.Context, parent tabledef.Name) ([]*link, error) {
+	return t.linksIn(ctx, parent.Schema, func(_, to tabledef.Name) bool { return to == parent })
+}
+
+// linksIn returns some of the foreign keys in the record that holds a schema's, oldest first. It opens only their tables.
+func (t *Transaction) linksIn(ctx context.Context, schema string, isWanted func(child, parent tabledef.Name) bool) (links []*link, _ error) {
+	state, err := t.state(ctx, schema)
 	if state == nil || len(state.Links) == 0 {
 		return nil, err
 	}
 	for _, id := range slices.Sorted(maps.Keys(state.Links)) {
-		if state.Links[id].Parent != parent {
+		if ends := state.Links[id]; !isWanted(ends.Child, ends.Parent) {
 			continue
-		} else if l, err := t.linkBetween(ctx, id, state.Links[id].Child, parent); err != nil {
+		} else if l, err := t.linkBetween(ctx, id, ends.Child, ends.Parent); err != nil {
 			return nil, err
 		} else if l != nil {
 			links = append(links, l)
@@ -118,19 +123,9 @@ func (t *Transaction) cutLinks(ctx context.Context, links []*link, lost string, 
 // cutLinksToDropped runs before some tables are dropped together.
 func (t *Transaction) cutLinksToDropped(ctx context.Context, dropped []tabledef.Name, cascade bool, notify Notify) error {
 	for _, name := range dropped {
-		state, err := t.state(ctx, name.Schema)
-		if state == nil {
-			return err
-		}
-		var links []*link
-		for _, id := range slices.Sorted(maps.Keys(state.Links)) {
-			if state.Links[id].Parent != name || slices.Contains(dropped, state.Links[id].Child) {
-				continue
-			} else if l, err := t.link(ctx, id); err != nil {
-				return sqlerr.From(err).WithHint("Drop it together with the tables that refer to it.")
-			} else if l != nil {
-				links = append(links, l)
-			}
+		links, err := t.linksIn(ctx, name.Schema, func(child, parent tabledef.Name) bool { return parent == name && !slices.Contains(dropped, child) })
+		if err != nil {
+			return sqlerr.From(err).WithHint("Drop it together with the tables that refer to it.")
 		}
 		if err := t.cutLinks(ctx, links, "table "+name.Table, cascade, notify); err != nil {
 			return err
@@ -164,20 +159,11 @@ func (t *Transaction) losingRules(ctx context.Context, table *touchedTable, lost
 
 // refuseLinked keeps a table that is either side of a foreign key from getting the rows of an earlier version, which nothing would check.
 func (t *Transaction) refuseLinked(ctx context.Context, name tabledef.Name) error {
-	state, err := t.state(ctx, name.Schema)
-	if state == nil {
+	links, err := t.linksIn(ctx, name.Schema, func(child, parent tabledef.Name) bool { return child == name || parent == name })
+	if links == nil {
 		return err
 	}
-	for _, id := range slices.Sorted(maps.Keys(state.Links)) {
-		if state.Links[id].Child != name && state.Links[id].Parent != name {
-			continue
-		} else if l, err := t.link(ctx, id); err != nil {
-			return err
-		} else if l != nil {
-			return sqlerr.Unsupported("cannot restore table %q because of %s", name.Table, l.description()).WithHint("Drop the foreign key, and add it again afterwards.")
-		}
-	}
-	return nil
+	return sqlerr.Unsupported("cannot restore table %q because of %s", name.Table, links[0].description()).WithHint("Drop the foreign key, and add it again afterwards.")
 }
 
 // truncated returns the tables that a TRUNCATE empties, which must include all that refer to them.
