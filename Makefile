@@ -9,7 +9,7 @@ RELEASE = lancegate-$(shell git describe --tags --always --dirty 2>/dev/null || 
 PEERS := $(CURDIR)/.peers
 CONDA ?= $(firstword $(shell command -v micromamba mamba conda) micromamba)
 
-.PHONY: build install dist demo test interop interop-slow bench lint generate peers
+.PHONY: build install dist demo test race fuzz soak interop interop-slow bench lint generate peers
 
 build:
 	go build -o bin/lancegate ./cmd/lancegate
@@ -30,6 +30,15 @@ demo: build
 test:
 	go test ./...
 	go test -tags purego ./knn/... ./pushdown/internal/filter
+
+race:
+	go test -race -timeout 2h ./...
+
+fuzz:
+	sqltests/fuzz.sh 5m
+
+soak: $(PEERS)/seaweedfs/done
+	go test -tags interop -count=1 -timeout 40m -v ./sqltests/interop/soak -soak 20m
 
 interop: peers
 	go test -tags interop -count=1 -timeout 20m ./sqltests/interop/...
@@ -52,7 +61,7 @@ lint: $(PEERS)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION) $(PEERS)/linters/done 
 	"$(PEERS)/linters/bin/ruff" check sqltests indexes/spark
 	"$(PEERS)/linters/bin/ruff" format --check sqltests indexes/spark
 	"$(PEERS)/linters/bin/mypy" --strict --ignore-missing-imports sqltests/bench sqltests/internal indexes/spark
-	"$(PEERS)/shellcheck/bin/shellcheck" .ci/run
+	"$(PEERS)/shellcheck/bin/shellcheck" .ci/run sqltests/fuzz.sh
 	"$(PEERS)/linters/bin/hadolint" docker/Dockerfile docker/metastore/Dockerfile
 
 # Needs protoc. The generated files are committed.
