@@ -113,6 +113,18 @@ func (s *searcher) fewRows() int {
 
 // scoreFew takes ascending rows of the segment.
 func (s *searcher) scoreFew(ctx context.Context, rows []int32) error {
+	// A share of so many elements takes about 0.2 ms, which is worth waking another thread.
+	const shareElements = 1 << 19
+	shares := len(rows) * s.index.dimension / shareElements
+	if shares < 2 {
+		return s.scoreInTurn(ctx, rows)
+	}
+	return s.inParallel(ctx, shares, func(w *searcher, _, i int) error {
+		return w.scoreInTurn(ctx, rows[i*len(rows)/shares:(i+1)*len(rows)/shares])
+	})
+}
+
+func (s *searcher) scoreInTurn(ctx context.Context, rows []int32) error {
 	var queue scoringQueue
 	for part := 0; len(rows) > 0; part++ {
 		span := s.Span(part)
