@@ -202,6 +202,8 @@ type printer struct {
 	// unsearched says why a table that is ordered by a distance has none.
 	unsearched map[*plan.Table]string
 	ctes       map[*plan.CTE]*namedQuery
+	// unjoined is the only table of a query, or nil. With no joins to order, its filter is not sampled.
+	unjoined *plan.Table
 	// subplans holds the subqueries that have been printed for the query at hand.
 	subplans []step
 	// joins counts those of the query at hand.
@@ -226,6 +228,9 @@ func Print(ctx context.Context, run *fastpath.Run, p *plan.Plan, query *plan.Sel
 		Options: options, ctx: ctx, run: run, plan: p, frame: expr.Frame{Env: &run.Env},
 		columns: map[int]operand{}, tables: map[int]*tableScan{}, ctes: map[*plan.CTE]*namedQuery{}, shortlists: map[*plan.Table]*shortlist{},
 		unsearched: map[*plan.Table]string{},
+	}
+	if table, isTable := query.From.(*plan.Table); isTable && len(run.Sources) == 1 {
+		printer.unjoined = table
 	}
 	result := printer.query(query)
 	program := &printer.program

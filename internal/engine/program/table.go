@@ -26,7 +26,7 @@ func (p *printer) table(table *plan.Table, conditions []*expr.Node) source {
 	lake, trace := run.Sources[table.Relation.Position], &fastpath.Trace{}
 	request := pushdown.Request{Filter: filter, Env: &run.Env, Limit: pushdown.NoLimit}
 	scan := &Scan{Columns: []Column{{Name: p.name()}}, Env: &run.Env}
-	scan.Size, scan.Examined = p.estimate(lake, request)
+	scan.Size, scan.Examined = p.estimate(lake, request, table != p.unjoined)
 	scan.Batches = func(ctx context.Context, columns []int) (pushdown.Stream, error) {
 		request := request
 		if request.Columns = columns; p.Traced {
@@ -87,9 +87,11 @@ func advertiseFilter(scan *Scan) []string {
 }
 
 // estimate returns about how many rows a request gives, by which DuckDB orders joins, and how many it reads.
-func (p *printer) estimate(lake pushdown.Source, request pushdown.Request) (size, examined int64) {
+func (p *printer) estimate(lake pushdown.Source, request pushdown.Request, isJoined bool) (size, examined int64) {
 	access, err := lake.Plan(p.ctx, &request)
-	p.fail(err)
+	if p.fail(err); !isJoined {
+		return access.ExaminedRows, access.ExaminedRows
+	}
 	share, err := pushdown.Selectivity(p.ctx, lake, &request)
 	p.fail(err)
 	return int64(math.Ceil(float64(access.TableRows) * share)), access.ExaminedRows
