@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -253,18 +254,19 @@ func TestUnknownFlagsAreRefusedByName(t *testing.T) {
 // A late fault lets the call take effect first, like a reply that is lost.
 type faulty struct {
 	store.Store
-	calls, failAt int
+	calls, failAt int64
 	late, outage  bool
 }
 
 func (f *faulty) do(call func() error) error {
-	if f.calls++; f.calls < f.failAt || f.calls > f.failAt && !f.outage {
+	number := atomic.AddInt64(&f.calls, 1) // a commit writes some files at once
+	if number < f.failAt || number > f.failAt && !f.outage {
 		return call()
 	}
-	if f.late && f.calls == f.failAt {
+	if f.late && number == f.failAt {
 		_ = call()
 	}
-	return &fs.PathError{Op: "call", Path: fmt.Sprint(f.calls), Err: syscall.EIO}
+	return &fs.PathError{Op: "call", Path: fmt.Sprint(number), Err: syscall.EIO}
 }
 
 func result[T any](f *faulty, call func() (T, error)) (value T, err error) {
@@ -351,7 +353,7 @@ func failEachCall(t *testing.T, after []int64, write func(Table) error) {
 	before := []int64{0, 1}
 	for _, mode := range []faulty{{}, {late: true}, {outage: true}, {late: true, outage: true}} {
 		outcomes := map[sqlerr.Code]int{}
-		for failAt := 1; ; failAt++ {
+		for failAt := int64(1); ; failAt++ {
 			table, lake := created(t, before...), mode
 			lake.Store, lake.failAt = table.Lake, failAt
 			err := write(Table{Lake: &lake, Folder: table.Folder})
