@@ -51,7 +51,9 @@ func TestTheManualHasEveryFlag(t *testing.T) {
 		}
 	}
 	for left := []*cobra.Command{rootCommand()}; len(left) > 0; left = append(left[1:], left[0].Commands()...) {
-		left[0].Flags().VisitAll(func(flag *pflag.Flag) { assert.True(t, named["--"+flag.Name], "%s --%s", left[0].CommandPath(), flag.Name) })
+		left[0].Flags().VisitAll(func(flag *pflag.Flag) {
+			assert.True(t, named["--"+flag.Name], "%s --%s", left[0].CommandPath(), flag.Name)
+		})
 	}
 }
 

@@ -42,6 +42,7 @@ var (
 
 // manual runs the SQL examples of each page in their order, on a lake of the page's own.
 func manual(t *testing.T, postgres harness.Server) {
+	t.Helper()
 	pages, err := filepath.Glob(harness.Root("docs/*.md"))
 	require.NoError(t, err)
 	require.NotEmpty(t, pages)
