@@ -45,7 +45,8 @@ interop: peers
 
 interop-slow: $(PEERS)/postgres/done $(PEERS)/postgres17/done $(PEERS)/superset/done
 interop-slow: $(PEERS)/python/done $(PEERS)/hudi-spark/done $(HUDI_VERSIONS:%=$(PEERS)/hudi/hudi-spark3.5-bundle_2.12-%.jar)
-interop-slow: $(PEERS)/formats-spark/done $(PEERS)/formats-jars/done
+interop-slow: $(PEERS)/formats-spark/done $(PEERS)/formats-jars/done $(PEERS)/formats/done $(PEERS)/spark/done
+	go test -tags interop,slow -count=1 -timeout 30m -run TestSparkWithEachFormat ./sqltests/interop/metastore
 	go test -tags interop,slow -count=1 -timeout 30m -run TestSpark ./sqltests/interop/formats
 	go test -tags interop,slow -count=1 -timeout 30m -run TestSuperset ./sqltests/interop
 	go test -tags interop,slow -count=1 -timeout 60m -run TestSpark ./sqltests/interop/hudi
