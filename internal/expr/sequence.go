@@ -50,7 +50,9 @@ func addSequences(t table) {
 				return pgtypes.Null, err
 			} else if readOnly, _ := env.Session.Setting("transaction_read_only"); writes && readOnly == "on" {
 				return pgtypes.Null, sqlerr.New(sqlerr.ReadOnlyTransaction, "cannot execute %s() in a read-only transaction", name)
-			} else if isAllowed, err := env.catalog().MayWrite(env.Context, pgtypes.Regclass, oidOf(args[0])); writes && !isAllowed {
+			} else if !writes {
+				return run(env, counter, args[1:])
+			} else if isAllowed, err := env.catalog().MayWrite(env.Context, pgtypes.Regclass, oidOf(args[0])); !isAllowed {
 				return pgtypes.Null, cmp.Or[error](err, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for sequence %s", counter.Name().Table))
 			}
 			return run(env, counter, args[1:])
