@@ -23,7 +23,14 @@ type relation struct {
 	isView bool
 }
 
-func (r relation) String() string { return expr.Identifier(r.Schema) + "." + expr.Identifier(r.Table) }
+func (r relation) String() string { return r.sibling(r.Table) }
+
+// sibling spells another name of the relation's schema.
+func (r relation) sibling(name string) string {
+	return expr.Identifier(r.Schema) + "." + expr.Identifier(name)
+}
+
+func (r relation) at(cursor string) string { return r.sibling(r.Table + "@" + cursor) }
 
 type checker struct {
 	console  *console.Console
@@ -109,8 +116,7 @@ func (k *checker) remedy(ctx context.Context, r relation, failure *sqlerr.Error)
 	}
 	const fromBackup = "Restore the file from a backup."
 	if cursor := k.lastReadable(ctx, r); cursor != "" {
-		earlier := relation{Name: tabledef.Name{Schema: r.Schema, Table: r.Table + "@" + cursor}}
-		return fromBackup + " The newest state that reads whole is " + earlier.String() + "; it lacks the later commits."
+		return fromBackup + " The newest state that reads whole is " + r.at(cursor) + "; it lacks the later commits."
 	}
 	return fromBackup
 }
@@ -124,7 +130,7 @@ func (k *checker) lastReadable(ctx context.Context, r relation) string {
 		return ""
 	}
 	for i := len(cursors) - 2; i >= max(len(cursors)-1-tries, 0); i-- {
-		if _, err := k.read(ctx, relation{Name: tabledef.Name{Schema: r.Schema, Table: r.Table + "@" + cursors[i]}}.String()); err == nil {
+		if _, err := k.read(ctx, r.at(cursors[i])); err == nil {
 			return cursors[i]
 		}
 	}
@@ -137,7 +143,7 @@ func (k *checker) checkIndexes(ctx context.Context, r relation) {
 		k.fail("indexes of "+r.String(), err, "Remove the cause, and check again.")
 	}
 	for _, index := range all {
-		name, rows := relation{Name: tabledef.Name{Schema: r.Schema, Table: index.Name}}.String(), index.IndexedRows+index.UnindexedRows
+		name, rows := r.sibling(index.Name), index.IndexedRows+index.UnindexedRows
 		switch {
 		case sqlerr.Is(index.Failure, sqlerr.FeatureNotSupported):
 			k.say("note", "index "+name, "it was not read: %v", index.Failure)

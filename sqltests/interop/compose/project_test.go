@@ -84,7 +84,7 @@ func (p *project) command(t *testing.T, name string, words ...string) *exec.Cmd 
 // up starts a service after those that it depends on. All that still run are killed when the test ends.
 func (p *project) up(t *testing.T, name string, mustFinish bool, started map[string]bool) {
 	t.Helper()
-	if started[name] || name == "postgres" {
+	if started[name] {
 		return
 	}
 	s := p.services[name]
