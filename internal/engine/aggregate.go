@@ -148,19 +148,22 @@ func engineCombine(info, sourcePointers, targetPointers unsafe.Pointer, count C.
 //export engineFinish
 func engineFinish(info, pointers, result unsafe.Pointer, count, offset C.uint64_t) {
 	values := slices.Repeat([]pgtypes.Value{pgtypes.Null}, int(count))
-	if started, positions := withRows(statesAt(pointers, count)); started != nil {
-		failAggregate(info, callback(started[0].reference, func(r *running, _ *program.Aggregate) (err error) {
-			for i, accumulator := range r.held(started) {
-				if values[positions[i]], err = accumulator.Result(); err != nil {
-					values[positions[i]] = pgtypes.Null
-					return err
-				}
-			}
-			return nil
-		}))
+	write := func() error {
+		return writeVector(duckdb.Vector{Ptr: result}, program.Column{Form: program.Packed}, int(offset), len(values), func(i int) (pgtypes.Value, error) { return values[i], nil })
 	}
-	// Packing cannot fail.
-	_ = writeVector(duckdb.Vector{Ptr: result}, program.Column{Form: program.Packed}, int(offset), len(values), func(i int) (pgtypes.Value, error) { return values[i], nil })
+	started, positions := withRows(statesAt(pointers, count))
+	if started == nil {
+		_ = write() // NULLs take no memory
+		return
+	}
+	failAggregate(info, callback(started[0].reference, func(r *running, _ *program.Aggregate) (err error) {
+		for i, accumulator := range r.held(started) {
+			if values[positions[i]], err = accumulator.Result(); err != nil {
+				return err
+			}
+		}
+		return write()
+	}))
 }
 
 //export engineRelease

@@ -20,7 +20,7 @@ var sameLayouts = map[arrow.Type]program.Form{
 }
 
 // copyArrow fills a vector from some rows of an array, if that needs no look at each value's meaning.
-func copyArrow(vector duckdb.Vector, column program.Column, from arrow.Array, first, rows int) bool {
+func copyArrow(vector duckdb.Vector, column program.Column, from arrow.Array, first, rows int) (isDone bool, _ error) {
 	t := from.DataType()
 	timestamp, isTimestamp := t.(*arrow.TimestampType)
 	switch form, same := sameLayouts[t.ID()]; {
@@ -32,18 +32,19 @@ func copyArrow(vector duckdb.Vector, column program.Column, from arrow.Array, fi
 	case t.ID() == arrow.STRING && column.Form == program.Varchar:
 		offsets, data := columnar.VariableBytes(from)
 		if offsets = offsets[first : first+rows+1]; bytes.IndexByte(data[offsets[0]:offsets[rows]], 0) >= 0 {
-			return false // reading it says what is wrong
+			return false, nil // reading it says what is wrong
+		} else if err := copyStrings(vector, offsets, data); err != nil {
+			return false, err
 		}
-		copyStrings(vector, offsets, data)
 	default:
-		return false
+		return false, nil
 	}
 	if from.NullN() > 0 {
 		duckdb.VectorEnsureValidityWritable(vector)
 		mask := unsafe.Slice((*byte)(duckdb.VectorGetValidity(vector)), chunkRows/8)
 		bitutil.CopyBitmap(from.NullBitmapBytes(), from.Data().Offset()+first, rows, mask, 0)
 	}
-	return true
+	return true, nil
 }
 
 // copyDecimals takes pairs of a low and a high word.
@@ -81,7 +82,7 @@ var inlineMasks = func() (masks [inlineBytes + 1][2]uint64) {
 }()
 
 // copyStrings builds each slot from two loads that may reach past the string, and masks what is not its own.
-func copyStrings(vector duckdb.Vector, offsets []int32, data []byte) {
+func copyStrings(vector duckdb.Vector, offsets []int32, data []byte) error {
 	slots := elements[slot](vector, len(offsets)-1)
 	words, ends := elements[[2]uint64](vector, len(slots)), offsets[1:]
 	var base uint64 // where the first byte of data would be, once the long strings are stored
@@ -96,10 +97,15 @@ func copyStrings(vector duckdb.Vector, offsets []int32, data []byte) {
 			words[row] = [2]uint64{uint64(length) | uint64(binary.LittleEndian.Uint32(text[:]))<<32&mask[0], binary.LittleEndian.Uint64(text[4:]) & mask[1]}
 		} else {
 			if !stored {
-				base, stored = storeStrings(vector, slots, row, data[start:offsets[len(slots)]])-uint64(start), true
+				address, err := storeStrings(vector, slots, row, data[start:offsets[len(slots)]])
+				if err != nil {
+					return err
+				}
+				base, stored = address-uint64(start), true
 			}
 			words[row] = [2]uint64{uint64(length) | uint64(binary.LittleEndian.Uint32(text[:]))<<32, base + uint64(start)}
 		}
 		start = int(end)
 	}
+	return nil
 }

@@ -19,10 +19,12 @@ func writeVector(vector duckdb.Vector, column program.Column, first, rows int, v
 	write, finish := writerOf(vector, column, first+rows)
 	for i := range rows {
 		v, err := value(i)
+		if err == nil && !v.Null {
+			err = write(first+i, v)
+		}
 		if err != nil {
 			return err
 		} else if !v.Null {
-			write(first+i, v)
 			continue
 		}
 		if valid == nil {
@@ -41,11 +43,14 @@ func writableValidity(vector duckdb.Vector, rows int) validity {
 	return validityOf(vector, rows)
 }
 
-type writer func(row int, v pgtypes.Value)
+type writer func(row int, v pgtypes.Value) error
 
 func writeIntegers[T int8 | int16 | int32 | int64](vector duckdb.Vector, rows int) writer {
 	values := elements[T](vector, rows)
-	return func(row int, v pgtypes.Value) { values[row] = T(v.Int) }
+	return func(row int, v pgtypes.Value) error {
+		values[row] = T(v.Int)
+		return nil
+	}
 }
 
 // writerOf returns a writer of values that are not NULL, and what completes the vector, which may be nil.
@@ -61,10 +66,16 @@ func writerOf(vector duckdb.Vector, column program.Column, rows int) (writer, fu
 		return writeIntegers[int64](vector, rows), nil
 	case program.Date:
 		days := elements[int32](vector, rows)
-		return func(row int, v pgtypes.Value) { days[row] = int32(min(max(v.Int, math.MinInt32), math.MaxInt32)) }, nil
+		return func(row int, v pgtypes.Value) error {
+			days[row] = int32(min(max(v.Int, math.MinInt32), math.MaxInt32))
+			return nil
+		}, nil
 	case program.Float:
 		values := elements[float32](vector, rows)
-		return func(row int, v pgtypes.Value) { values[row] = float32(v.Float()) }, nil
+		return func(row int, v pgtypes.Value) error {
+			values[row] = float32(v.Float())
+			return nil
+		}, nil
 	case program.Decimal:
 		return writeDecimals(vector, column, rows), nil
 	case program.List:
@@ -90,13 +101,14 @@ func decimalBytes(precision int) int {
 func writeDecimals(vector duckdb.Vector, column program.Column, rows int) writer {
 	size := decimalBytes(column.Precision)
 	data, modulus := elements[byte](vector, rows*size), new(big.Int).Lsh(big.NewInt(1), 128)
-	return func(row int, v pgtypes.Value) {
+	return func(row int, v pgtypes.Value) error {
 		var bigEndian [16]byte
 		n := pgtypes.Coefficient(v.Numeric(), int32(column.Scale))
 		n.Mod(n, modulus).FillBytes(bigEndian[:])
 		for i := range size {
 			data[row*size+i] = bigEndian[15-i]
 		}
+		return nil
 	}
 }
 
@@ -109,17 +121,18 @@ func writeStrings(vector duckdb.Vector, form program.Form, rows int) (writer, fu
 	)
 	slots := elements[slot](vector, rows)
 	flush := func() error {
-		if len(long) > 0 {
-			address := storeStrings(vector, slots, long[0], heap)
-			for _, row := range long {
-				slots[row].point(address)
-				address += uint64(slots[row].length)
-			}
+		if len(long) == 0 {
+			return nil
+		}
+		address, err := storeStrings(vector, slots, long[0], heap)
+		for _, row := range long {
+			slots[row].point(address)
+			address += uint64(slots[row].length)
 		}
 		heap, long = heap[:0], long[:0]
-		return nil
+		return err
 	}
-	return func(row int, v pgtypes.Value) {
+	return func(row int, v pgtypes.Value) error {
 		start := len(heap)
 		if form == program.Packed {
 			heap = pgtypes.AppendPacked(heap, v)
@@ -130,19 +143,21 @@ func writeStrings(vector duckdb.Vector, form program.Form, rows int) (writer, fu
 		if copy(slots[row].data[:], heap[start:]); slots[row].length <= inlineBytes {
 			heap = heap[:start]
 		} else if long = append(long, row); len(heap) >= flushBytes {
-			_ = flush() // it cannot fail
+			return flush()
 		}
+		return nil
 	}, flush
 }
 
 // storeStrings copies more than inlineBytes into memory that lives as long as a vector, and returns their
 // address. It borrows the slot of a row for that.
-func storeStrings(vector duckdb.Vector, slots []slot, row int, data []byte) (address uint64) {
+func storeStrings(vector duckdb.Vector, slots []slot, row int, data []byte) (address uint64, err error) {
 	borrowed := slots[row]
-	duckdb.UnsafeVectorAssignStringElementLen(vector, duckdb.IdxT(row), data)
-	address = uint64(uintptr(unsafe.Pointer(unsafe.SliceData(slots[row].bytes()))))
+	if err = assignString(vector, row, data); err == nil {
+		address = uint64(uintptr(unsafe.Pointer(unsafe.SliceData(slots[row].bytes()))))
+	}
 	slots[row] = borrowed
-	return address
+	return address, err
 }
 
 func (s *slot) point(address uint64) { binary.NativeEndian.PutUint64(s.data[4:], address) }
@@ -151,11 +166,12 @@ func writeLists(vector duckdb.Vector, rows int) (writer, func() error) {
 	var items []pgtypes.Value
 	spans := elements[span](vector, rows)
 	clear(spans)
-	return func(row int, v pgtypes.Value) {
+	return func(row int, v pgtypes.Value) error {
 			spans[row], items = span{offset: uint64(len(items)), length: uint64(len(v.Items()))}, append(items, v.Items()...)
+			return nil
 		}, func() error {
-			if duckdb.ListVectorReserve(vector, duckdb.IdxT(len(items))) == duckdb.StateError || duckdb.ListVectorSetSize(vector, duckdb.IdxT(len(items))) == duckdb.StateError {
-				return errOutOfMemory()
+			if err := resizeList(vector, len(items)); err != nil {
+				return err
 			}
 			return writeVector(duckdb.ListVectorGetChild(vector), program.Column{Form: program.Packed}, 0, len(items), func(i int) (pgtypes.Value, error) { return items[i], nil })
 		}

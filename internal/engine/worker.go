@@ -70,8 +70,10 @@ func (w *worker) advance(c *cursor) (rows int, write func(vector duckdb.Vector, 
 				positions[row] = w.before + int64(first+row)
 			}
 			return nil
-		} else if column.Value.Kind == expr.Column && copyArrow(vector, column, arrayOf(column.Value), first, rows) {
-			return nil
+		} else if column.Value.Kind == expr.Column {
+			if isDone, err := copyArrow(vector, column, arrayOf(column.Value), first, rows); isDone || err != nil {
+				return err
+			}
 		}
 		frame := expr.Frame{Env: c.scan.Env, Readers: make([]pgtypes.Reader, slices.Max(c.tableColumns)+1)}
 		column.Value.Find(func(n *expr.Node) bool {
