@@ -274,10 +274,7 @@ func (c *connection) Notice(severity string, notice *sqlerr.Error) {
 }
 
 // Interrupt implements session.Client.
-func (c *connection) Interrupt(terminate bool) {
-	if terminate {
-		c.terminate()
-	} else {
-		c.interrupts.interrupt(context.Canceled)
-	}
-}
+func (c *connection) Interrupt(cause error) { c.interrupts.interrupt(cause) }
+
+// Terminate implements session.Client.
+func (c *connection) Terminate() { c.terminate() }

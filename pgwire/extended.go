@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"lancegate/internal/headroom"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/session"
 	"lancegate/internal/sqlerr"
@@ -96,6 +97,19 @@ func checkFormats(formats []int16, n int, what string) error {
 	return nil
 }
 
+// admitPortal always takes the unnamed one, which replaces the last.
+func (c *connection) admitPortal(name string) error {
+	switch {
+	case name == "":
+		return nil
+	case c.portals[name] != nil:
+		return sqlerr.New(sqlerr.DuplicateCursor, "cursor %q already exists", name)
+	case len(c.portals) >= maxPortals:
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can have at most %d open portals", maxPortals)
+	}
+	return headroom.Check()
+}
+
 func (c *connection) bind(message *pgproto3.Bind) error {
 	prepared, err := c.session.Stored(message.PreparedStatement)
 	if err != nil {
@@ -109,10 +123,8 @@ func (c *connection) bind(message *pgproto3.Bind) error {
 		return err
 	} else if err := checkFormats(message.ResultFormatCodes, len(prepared.Output), "columns"); err != nil && prepared.Output != nil {
 		return err
-	} else if message.DestinationPortal != "" && c.portals[message.DestinationPortal] != nil {
-		return sqlerr.New(sqlerr.DuplicateCursor, "cursor %q already exists", message.DestinationPortal)
-	} else if message.DestinationPortal != "" && len(c.portals) >= maxPortals {
-		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can have at most %d open portals", maxPortals)
+	} else if err := c.admitPortal(message.DestinationPortal); err != nil {
+		return err
 	}
 	p := &portal{prepared: prepared, params: make([]pgtypes.Value, len(prepared.Params)), formats: slices.Clone(message.ResultFormatCodes)}
 	env := c.session.Env()

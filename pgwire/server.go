@@ -98,6 +98,6 @@ func (s *server) cancel(id uint32, secret []byte) {
 	c := s.connections[id]
 	s.lock.Unlock()
 	if c != nil && subtle.ConstantTimeCompare(c.secret[:], secret) == 1 {
-		c.Interrupt(false)
+		c.Interrupt(context.Canceled)
 	}
 }

@@ -27,7 +27,11 @@ func Parse(text string) ([]Statement, error) {
 	if err := pgtypes.CheckEncoding(text); err != nil {
 		return nil, err
 	}
-	if err := checkDepth(text); err != nil {
+	release, err := reserveTrees(text)
+	defer release()
+	if err != nil {
+		return nil, err
+	} else if err := checkDepth(text); err != nil {
 		return nil, err
 	}
 	tree, err := pg.Parse(text)

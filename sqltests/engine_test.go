@@ -215,6 +215,7 @@ func TestEngineTakesLongAndDeepQueries(t *testing.T) {
 		"SELECT count(*) FROM t" + strings.Repeat(", LATERAL (SELECT x + 1)", 60):                              1,
 		"SELECT " + nested(40, "(SELECT count(*) OVER w * rank() OVER w WINDOW w AS (ORDER BY ", "1", "))"):    1,
 		"SELECT count(*) FROM t" + joins(40):                                                                   1,
+		"SELECT count(*) FROM t a, t b WHERE (a.x, b.x) IN ((1, 1)" + numbered(60_000, ", (#, 0)") + ")":       1,
 		ctes(30, "SELECT a.x FROM # a JOIN # b USING (x)"):                                                     1,
 	} {
 		assert.Equal(t, expected, wireValue[int](t, c, query), "%.100s", query)
@@ -227,6 +228,8 @@ func TestEngineTakesLongAndDeepQueries(t *testing.T) {
 		"SELECT ARRAY[0" + numbered(200, ", (SELECT x + # FROM t WHERE x = o.x)") + "] FROM t o",
 		"SELECT ARRAY[0" + numbered(2000, ", sum(x + #)") + "] FROM t",
 		"SELECT ARRAY[0" + numbered(2000, ", generate_series(#, #)") + "]",
+		"SELECT count(*) FROM t a, t b WHERE true" + numbered(50_000, " AND a.x + # <> b.x"),
+		"SELECT count(*) FROM (TABLE t" + strings.Repeat(" UNION ALL (TABLE t"+strings.Repeat(" UNION ALL TABLE t", 100)+")", 50) + ") s",
 		ctes(5000, "SELECT x FROM # GROUP BY x"),
 		ctes(5000, "SELECT a.x FROM # a JOIN # b USING (x)"),
 	} {

@@ -12,7 +12,7 @@ import (
 )
 
 // mayImport holds the packages of this module that each folder may import, apart from its own and
-// the two that serve all. It is the table in docs/architecture.md.
+// the three that serve all. It is the table in docs/architecture.md.
 var mayImport = map[string]string{
 	"cmd/lancegate":           "internal/tabledef pgwire internal/session internal/engine internal/catalog internal/store internal/demo internal/console internal/load internal/fdw internal/access internal/monitor internal/check metastore_sync",
 	"pgwire":                  "internal/session internal/access internal/pgtypes internal/plan",
@@ -52,6 +52,7 @@ var mayImport = map[string]string{
 	"internal/store":          "",
 	"internal/locks":          "",
 	"internal/parallel":       "",
+	"internal/headroom":       "",
 	"internal/sqlerr":         "",
 	"internal/demo":           "",
 	"internal/damagetest":     "lancefmt internal/store internal/columnar",
@@ -87,7 +88,7 @@ func TestImportsFollowTheLayout(t *testing.T) {
 		importer, allowed := strings.TrimPrefix(words[0], "lancegate/"), ""
 		for folder, others := range mayImport {
 			if isBelow(importer, folder) {
-				allowed = folder + " internal/sqlerr internal/parallel " + others
+				allowed = folder + " internal/sqlerr internal/parallel internal/headroom " + others
 			}
 		}
 		if isBelow(importer, "sqltests") || !assert.NotEmpty(t, allowed, "%s has no place in the layout", importer) {

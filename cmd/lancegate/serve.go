@@ -3,11 +3,14 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"lancegate/internal/headroom"
+	"lancegate/internal/session"
 	"lancegate/pgwire"
 )
 
@@ -17,6 +20,7 @@ type server struct {
 	access              accessFlags
 	monitor             monitorFlags
 	isReadOnly, indexes bool
+	maxMemory           string
 	indexDelay          time.Duration
 }
 
@@ -41,6 +45,7 @@ func serveCommand() *cobra.Command {
 	flags.BoolVar(&s.isReadOnly, "read-only", false, "refuse every write, and index nothing in the background")
 	flags.BoolVar(&s.indexes, "background-indexing", true, "keep vector indexes up to date; =false leaves that to OPTIMIZE")
 	flags.DurationVar(&s.indexDelay, "index-delay", 10*time.Second, "how long after a write background indexing looks at its table")
+	flags.StringVar(&s.maxMemory, "max-memory", "", "most that the process may hold before statements fail; 0 for no limit (default 90% of the machine or container)")
 	s.limits.define(flags)
 	s.access.define(flags)
 	s.monitor.define(flags)
@@ -57,6 +62,11 @@ func (s *server) serve(ctx context.Context, lake string) error {
 		return err
 	}
 	defer sessions.Close()
+	stopLimiting, err := s.limitMemory(ctx, sessions)
+	if err != nil {
+		return err
+	}
+	defer stopLimiting()
 	preferHugePages(sessions.CacheUsage().Capacity * 3 / 2)
 	if err := s.access.apply(ctx, sessions); err != nil {
 		return err
@@ -80,4 +90,21 @@ func (s *server) serve(ctx context.Context, lake string) error {
 	defer context.AfterFunc(ctx, func() { slog.InfoContext(ctx, "draining", "timeout", s.access.wire.Drain.String()) })()
 	defer slog.InfoContext(ctx, "stopped")
 	return pgwire.Serve(ctx, listener, sessions, s.access.wire)
+}
+
+func (s *server) limitMemory(ctx context.Context, sessions *session.Manager) (stop func(), err error) {
+	limit := headroom.Available() / 10 * 9
+	if s.maxMemory != "" {
+		limit, err = parseSize("max-memory", s.maxMemory)
+	}
+	const least = 256 << 20
+	switch {
+	case err != nil || limit == 0:
+		return func() {}, err
+	case limit < least && s.maxMemory != "":
+		return nil, fmt.Errorf("--max-memory must be at least %d MiB, or 0", least>>20)
+	case sessions.PlannedMemory() > limit:
+		slog.WarnContext(ctx, "--cache-size and --query-memory together exceed --max-memory, so statements may fail for want of memory", "limit", limit)
+	}
+	return sessions.LimitMemory(limit), nil
 }

@@ -3,10 +3,12 @@ package console
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"io"
 	"strconv"
 	"sync"
+	"time"
 
 	"lancegate/internal/fastpath"
 	"lancegate/internal/pgtypes"
@@ -31,7 +33,7 @@ type Console struct {
 	copiedOut bool
 
 	mutex  sync.Mutex
-	cancel context.CancelFunc
+	cancel context.CancelCauseFunc
 	copyIn *io.PipeReader
 }
 
@@ -68,11 +70,10 @@ func (c *Console) Run(ctx context.Context, text string, format Format) error {
 
 // attempt gives work the statement timeout, and rolls back if it fails.
 func (c *Console) attempt(parent context.Context, work func(ctx context.Context) error) error {
-	ctx, cancel := context.WithCancel(parent)
-	defer cancel()
+	ctx, cancel := context.WithCancelCause(parent)
+	defer cancel(nil)
 	if timeout := c.Session.Timeout(); timeout > 0 {
-		ctx, cancel = context.WithTimeout(ctx, timeout)
-		defer cancel()
+		defer time.AfterFunc(timeout, func() { cancel(context.DeadlineExceeded) }).Stop()
 	}
 	c.mutex.Lock()
 	c.cancel = cancel
@@ -86,7 +87,7 @@ func (c *Console) attempt(parent context.Context, work func(ctx context.Context)
 	if err == nil {
 		return nil
 	} else if sqlerr.Is(err, sqlerr.QueryCanceled) && ctx.Err() != nil {
-		err = ctx.Err()
+		err = cmp.Or(parent.Err(), context.Cause(ctx))
 	}
 	_ = c.out.Flush() // the statement's own error matters more
 	c.Session.Fail(context.WithoutCancel(ctx))
@@ -231,11 +232,14 @@ func (w flushOnClose) Close() error { return w.Flush() }
 // Portal implements session.Client. Only the protocol has portals.
 func (c *Console) Portal(string) (session.Rows, []plan.Output) { return nil, nil }
 
-// Interrupt implements session.Client. A failed statement ends the run, so cancelling it also terminates.
-func (c *Console) Interrupt(bool) {
+// Terminate implements session.Client. A failed statement ends the run.
+func (c *Console) Terminate() { c.Interrupt(context.Canceled) }
+
+// Interrupt implements session.Client.
+func (c *Console) Interrupt(cause error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if c.cancel != nil {
-		c.cancel()
+		c.cancel(cause)
 	}
 }

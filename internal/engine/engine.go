@@ -70,6 +70,9 @@ func New(options Options) *Engine {
 	return e
 }
 
+// MemoryBytes returns what all queries may take in DuckDB.
+func (e *Engine) MemoryBytes() int64 { return e.options.shared() }
+
 // Close must not be called while a query is open.
 func (e *Engine) Close() {
 	for _, in := range e.instances {

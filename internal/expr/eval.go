@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"lancegate/internal/headroom"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/sqlerr"
 )
@@ -106,7 +107,11 @@ func (f *Frame) call(n *Node) (pgtypes.Value, error) {
 	if f.stack = f.stack[:base]; sawNull && !n.Function.SeesNulls {
 		return pgtypes.Null, nil
 	}
-	return n.Function.Body(f.Env, args)
+	v, err := n.Function.Body(f.Env, args)
+	if err == nil && isLarge(v) {
+		err = headroom.Check()
+	}
+	return v, err
 }
 
 // logic stops at the first argument that equals decisive: true for OR, false for AND.

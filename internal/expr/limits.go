@@ -14,6 +14,13 @@ const (
 	maxArrayItems = 1 << 23
 )
 
+// isLarge holds for the values of which one row can have enough to fill the memory.
+func isLarge(v value) bool {
+	const largeBytes = 64 << 10
+	items, _ := v.Ref.([]value)
+	return len(v.Text)+len(items)*pgtypes.ValueOverhead >= largeBytes
+}
+
 func checkTextSize(bytes int64) error {
 	if bytes > maxTextBytes {
 		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a computed value cannot exceed %d bytes", maxTextBytes)

@@ -2,6 +2,7 @@ package session
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"sync"
 	"time"
@@ -50,13 +51,17 @@ func (r *roster) Backends() (backends []system.Backend) {
 
 // Interrupt cancels the statement of a session, or with terminate ends the session.
 func (r *roster) Interrupt(processID uint32, terminate bool, isAllowed func(system.Backend) bool) (found bool, err error) {
-	p, found := r.Load(processID)
-	if !found {
+	entry, _ := r.Load(processID)
+	switch p, found := entry.(*presence); {
+	case !found:
 		return false, nil
-	} else if p.(*presence).client == nil || !isAllowed(p.(*presence).read()) {
+	case p.client == nil || !isAllowed(p.read()):
 		return false, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied to interrupt a session of another user")
+	case terminate:
+		p.client.Terminate()
+	default:
+		p.client.Interrupt(context.Canceled)
 	}
-	p.(*presence).client.Interrupt(terminate)
 	return true, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"lancegate/internal/execute"
+	"lancegate/internal/headroom"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
 	"lancegate/internal/sqlerr"
@@ -71,6 +72,9 @@ func (s *Session) declare(ctx context.Context, run *execute.Run, command *plan.D
 		return sqlerr.New(sqlerr.DuplicateCursor, "cursor %q already exists", command.Name)
 	case len(s.cursors) >= maxCursors:
 		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can have at most %d open cursors", maxCursors)
+	}
+	if err := headroom.Check(); err != nil {
+		return err
 	}
 	rows, err := run.Open(ctx)
 	if err == nil {

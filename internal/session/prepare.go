@@ -9,6 +9,7 @@ import (
 	"github.com/maypok86/otter/v2"
 
 	"lancegate/internal/execute"
+	"lancegate/internal/headroom"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
 	"lancegate/internal/sqlerr"
@@ -177,10 +178,15 @@ func errResultChanged() error { return sqlerr.Unsupported("cached plan must not 
 
 // Store keeps a prepared statement under a name. The empty name is simply replaced.
 func (s *Session) Store(name string, p *Prepared) error {
-	if name != "" && s.prepared[name] != nil {
+	if name == "" {
+		s.prepared[name] = p
+		return nil
+	} else if s.prepared[name] != nil {
 		return sqlerr.New(sqlerr.DuplicatePreparedStatement, "prepared statement %q already exists", name)
-	} else if name != "" && len(s.prepared) >= maxPrepared {
+	} else if len(s.prepared) >= maxPrepared {
 		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can have at most %d prepared statements", maxPrepared)
+	} else if err := headroom.Check(); err != nil {
+		return err
 	}
 	s.prepared[name], p.stored = p, time.Now()
 	return nil

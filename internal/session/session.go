@@ -63,8 +63,9 @@ type Client interface {
 	CopyOut(binary bool, columns int) io.WriteCloser
 	// Portal returns the rows of a portal of the protocol, or nil if there is no such query.
 	Portal(name string) (Rows, []plan.Output)
-	// Interrupt cancels the current statement, or with terminate ends the connection. Any goroutine may call it.
-	Interrupt(terminate bool)
+	// Interrupt fails the current statement, and Terminate ends the connection. Any goroutine may call them.
+	Interrupt(cause error)
+	Terminate()
 }
 
 // Status is the state of the transaction, as ReadyForQuery reports it.

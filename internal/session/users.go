@@ -7,7 +7,7 @@ func (m *Manager) SetUsers(users *access.Users) {
 	m.users.Store(users)
 	for _, found := range m.roster.Range {
 		if p := found.(*presence); p.client != nil && !users.Has(p.read().User) {
-			p.client.Interrupt(true)
+			p.client.Terminate()
 		}
 	}
 }

@@ -71,6 +71,13 @@ func (c *Cache) Usage() Usage {
 	}
 }
 
+// Empty drops all values.
+func (c *Cache) Empty() {
+	if c != nil {
+		c.entries.InvalidateAll()
+	}
+}
+
 func (c *Cache) countLoad(bytes int) {
 	c.loads.Add(1)
 	c.loadedBytes.Add(int64(bytes))

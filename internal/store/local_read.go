@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"lancegate/internal/headroom"
 	"lancegate/internal/sqlerr"
 )
 
@@ -63,11 +64,17 @@ func (o *localObject) ReadInto(ctx context.Context, room func(size int) []byte, 
 func readMerged(ctx context.Context, object Identity, extents []Extent, maxGap int64,
 	room func(size int) []byte, fill func(into []byte, offset int64) error,
 ) ([][]byte, error) {
+	var total int64
 	for _, e := range extents {
-		if e.Offset < 0 || e.Size < 0 || e.Size > object.Size || e.Offset > object.Size-e.Size {
+		if total += e.Size; e.Offset < 0 || e.Size < 0 || e.Size > object.Size || e.Offset > object.Size-e.Size {
 			return nil, sqlerr.Corrupt("%d bytes at offset %d lie past the end of the file, which has %d",
 				uint64(e.Size), uint64(e.Offset), object.Size)
 		}
+	}
+	release, err := headroom.Reserve(total)
+	defer release()
+	if err != nil {
+		return nil, err
 	}
 	parts := make([][]byte, len(extents))
 	for first := 0; first < len(extents); {

@@ -12,6 +12,13 @@ import (
 // maxNativeDepth is where the rest of an expression goes to Go, whose stack grows as DuckDB's cannot.
 const maxNativeDepth = 50
 
+// maxNativeArgs sends a long OR or CASE to Go, since DuckDB takes some 20 kB to plan each of its parts.
+const maxNativeArgs = 1000
+
+func (p *printer) mayBeNative(n *expr.Node) bool {
+	return p.depth < maxNativeDepth && len(n.Args) <= maxNativeArgs
+}
+
 // expression prints a whole expression.
 func (p *printer) expression(n *expr.Node) operand { return p.node(p.prepared(n)) }
 
@@ -39,7 +46,7 @@ func (p *printer) node(n *expr.Node) operand {
 	branching := p.branching
 	p.depth, p.branching = p.depth+1, branching || n.Kind == expr.Case || n.Kind == expr.Coalesce
 	o, ok := p.leaf(n)
-	if !ok && p.depth < maxNativeDepth && !n.IsVolatile() { // DuckDB may compute an operand twice
+	if !ok && p.mayBeNative(n) && !n.IsVolatile() { // DuckDB may compute an operand twice
 		o, ok = p.native(n)
 	}
 	if !ok {

@@ -26,7 +26,7 @@ func mayFail(n *expr.Node) bool {
 func (p *printer) condition(n *expr.Node) operand {
 	if p.isCorrelated(n) {
 		return p.subquery(n, true)
-	} else if n.Kind != expr.And && n.Kind != expr.Or || p.depth >= maxNativeDepth {
+	} else if n.Kind != expr.And && n.Kind != expr.Or || !p.mayBeNative(n) {
 		return p.node(n)
 	}
 	p.depth++

@@ -100,9 +100,10 @@ func literalAs(form Form, t pgtypes.Type, v pgtypes.Value) operand {
 
 func bytesLiteral(data []byte) string { return "unhex('" + hex.EncodeToString(data) + "')" }
 
-// textLiteral spells in hex whatever a parser might take for more than text.
+// textLiteral spells in hex whatever a parser might take for more than text, and what is long, whose blanks would count as marks.
 func textLiteral(text string) string {
-	if strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`'"\$`, r) }) {
+	const maxPlainBytes = 256
+	if len(text) > maxPlainBytes || strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`'"\$`, r) }) {
 		return "decode(" + bytesLiteral([]byte(text)) + ")"
 	}
 	return "'" + text + "'"

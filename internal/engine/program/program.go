@@ -9,6 +9,7 @@ package program
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 
 	"lancegate/internal/explain"
@@ -108,6 +109,8 @@ type Program struct {
 	Output []Form
 	// Parts holds each *Call, *Aggregate and *Scan.
 	Parts []any
+	// PlanningBytes estimates what DuckDB takes, beyond its limit, to plan the SQL.
+	PlanningBytes int64
 	// Optimistic is set if the SQL may overflow a decimal where PostgreSQL has no limit.
 	Optimistic bool
 	// Expects, unless 0, is the number of rows without which the result does not count, because it may
@@ -180,6 +183,10 @@ type Options struct {
 // Limits that keep DuckDB's planner, which cannot always be interrupted, within bounds.
 const (
 	maxSQLBytes = 16 << 20
+	// maxMarks bounds the blanks, commas and brackets of the SQL, each of which costs the planner about bytesPerMark.
+	maxMarks, bytesPerMark = 500_000, 4 << 10
+	// The time to plan a UNION grows with the square of its arms.
+	maxQueries  = 4000
 	maxNesting  = 100
 	maxJoins    = 100
 	maxSubplans = 100
@@ -210,8 +217,8 @@ type printer struct {
 	names, joins int
 	// depth counts the expressions, and nesting the queries, that are being printed.
 	depth, nesting int
-	// laterals counts the lateral joins of the whole program.
-	laterals int
+	// laterals and queries count the lateral joins and the SELECTs of the whole program.
+	laterals, queries int
 	// dependents counts the subqueries and lateral items around the query at hand.
 	dependents int
 	// summing is set within the argument of an aggregate.
@@ -240,7 +247,10 @@ func Print(ctx context.Context, run *fastpath.Run, p *plan.Plan, query *plan.Sel
 	for _, column := range result.columns {
 		program.Output = append(program.Output, column.form)
 	}
-	printer.checkSize(program.SQL)
+	marks := countMarks(printer.checkSize(program.SQL))
+	if program.PlanningBytes = int64(marks) * bytesPerMark; marks > maxMarks {
+		printer.fail(errTooLarge())
+	}
 	return program, printer.err
 }
 
@@ -261,12 +271,20 @@ func (p *printer) withinLimit(count, limit int, what string) bool {
 // checkSize returns the SQL, or a short stand-in once printing has failed.
 func (p *printer) checkSize(sql string) string {
 	if len(sql) > maxSQLBytes || len(p.program.Parts) >= 1<<partBits {
-		p.fail(sqlerr.New(sqlerr.StatementTooComplex, "the query is too large to plan"))
+		p.fail(errTooLarge())
 	}
 	if p.err != nil {
 		return "NULL"
 	}
 	return sql
+}
+
+func errTooLarge() error {
+	return sqlerr.New(sqlerr.StatementTooComplex, "the query is too large to plan")
+}
+
+func countMarks(sql string) int {
+	return strings.Count(sql, " ") + strings.Count(sql, ",") + 2*strings.Count(sql, "(")
 }
 
 // name returns a new name for a column or a query.

@@ -21,11 +21,11 @@ type result struct {
 func (p *printer) query(s *plan.Select) result {
 	subplans, summing, depth, joins := p.subplans, p.summing, p.depth, p.joins
 	p.subplans, p.summing, p.depth, p.joins = nil, false, 0, 0
-	p.nesting++
+	p.nesting, p.queries = p.nesting+1, p.queries+1
 	defer func() {
 		p.subplans, p.summing, p.depth, p.joins, p.nesting = subplans, summing, depth, joins, p.nesting-1
 	}()
-	if p.fail(p.ctx.Err()); !p.withinLimit(p.nesting, maxNesting, "levels of subqueries") {
+	if p.fail(p.ctx.Err()); !p.withinLimit(p.nesting, maxNesting, "levels of subqueries") || !p.withinLimit(p.queries, maxQueries, "SELECTs") {
 		failed := result{source: p.oneRow()}
 		for _, target := range s.Targets {
 			failed.columns = append(failed.columns, literal(target.Type, pgtypes.Null))

@@ -70,11 +70,12 @@ func compareHashes(entry keyEntry, hash KeyHash) int {
 
 // keyEntries returns those of a fragment, sorted. Deleted rows are among them, so they hold for as long as its files do.
 func (s *Source) keyEntries(ctx context.Context, fragment *table.Fragment, key tabledef.Key) ([]keyEntry, error) {
-	const entryBytes = 24
+	// A manifest alone could claim any number of rows.
+	const entryBytes, trustedRows = 24, 1 << 20
 	// A fingerprint hashes the random names of data files.
 	identity := store.Identity{Key: s.Location.Table.Folder, Size: int64(fragment.Rows), Revision: [2]int64{int64(fragment.Fingerprint(s.fields(key.Columns)))}}
 	return store.Cached(s.Location.Table.Cache, store.CacheKey{Object: identity, Kind: "key"}, func() ([]keyEntry, int, error) {
-		entries, hasher := make([]keyEntry, 0, fragment.Rows), &KeyHasher{Table: s.definition, Key: key}
+		entries, hasher := make([]keyEntry, 0, min(fragment.Rows, trustedRows)), &KeyHasher{Table: s.definition, Key: key}
 		err := s.eachStoredRow(ctx, fragment, key.Columns, func(offset uint32, row []pgtypes.Value) error {
 			if hash, ok := hasher.Hash(row); ok {
 				entries = append(entries, keyEntry{hash: hash, offset: offset})
