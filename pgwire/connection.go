@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"net/netip"
 	"strings"
 	"time"
 
@@ -271,6 +272,16 @@ func (c *connection) sync(ctx context.Context) error {
 func (c *connection) Notice(severity string, notice *sqlerr.Error) {
 	c.send((*pgproto3.NoticeResponse)(errorResponse(severity, notice, "")))
 	c.flush()
+}
+
+// Addresses implements session.Client.
+func (c *connection) Addresses() (ends [2]netip.AddrPort) {
+	for i, end := range []net.Addr{c.socket.RemoteAddr(), c.socket.LocalAddr()} {
+		if tcp, isTCP := end.(*net.TCPAddr); isTCP {
+			ends[i] = tcp.AddrPort()
+		}
+	}
+	return ends
 }
 
 // Interrupt implements session.Client.

@@ -82,7 +82,7 @@ func addAggregates(t table) {
 			return pgtypes.FloatValue(total.Float() / float64(count)), nil
 		}})
 	}
-	others := types{pgtypes.Text, pgtypes.Bpchar, pgtypes.Bytea, pgtypes.OID, pgtypes.TID, pgtypes.Time, pgtypes.Timetz, pgtypes.IntervalType}
+	others := types{pgtypes.Text, pgtypes.Bpchar, pgtypes.Bytea, pgtypes.OID, pgtypes.TID, pgtypes.Inet, pgtypes.Time, pgtypes.Timetz, pgtypes.IntervalType}
 	for _, ordered := range append(append(others, numberTower...), timeTower...) {
 		for name, sign := range map[string]int{"min": -1, "max": 1} {
 			aggregate(name, ordered, ordered, fold{combine: extreme(ordered.Info().Comparator(), sign)})

@@ -158,6 +158,8 @@ func toString(from, to pgtypes.Type) (conversion, Coercion) {
 	switch {
 	case from.Is(pgtypes.Bool):
 		return func(_ *Env, v value) (value, error) { return value{Text: strconv.FormatBool(v.IsTrue())}, nil }, Assignment
+	case from.Is(pgtypes.Inet) && !to.Is(pgtypes.Name):
+		return func(_ *Env, v value) (value, error) { return inetAsText(v), nil }, Assignment
 	case from.Is(pgtypes.Bpchar):
 		return func(env *Env, v value) (value, error) {
 			return convert(env, value{Text: strings.TrimRight(v.Text, " ")})

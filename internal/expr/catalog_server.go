@@ -34,11 +34,6 @@ func addServerFacts(t table) {
 	for count := range strings.FieldsSeq("numscans tuples_returned tuples_fetched tuples_inserted tuples_updated tuples_deleted dead_tuples") {
 		t.function("pg_stat_get_"+count, types{pgtypes.OID}, pgtypes.Int8, always(pgtypes.Null))
 	}
-	// As on a connection without an address.
-	for _, side := range []string{"client", "server"} {
-		t.function("inet_"+side+"_addr", nil, pgtypes.Inet, always(pgtypes.Null))
-		t.function("inet_"+side+"_port", nil, pgtypes.Int4, always(pgtypes.Null))
-	}
 	t.function("pg_encoding_to_char", types{pgtypes.Int4}, pgtypes.Name, unary(func(a value) (value, error) {
 		if a.Int < 0 || a.Int >= int64(len(encodings)) {
 			return value{}, nil

@@ -3,6 +3,7 @@ package expr
 import (
 	"context"
 	"errors"
+	"net/netip"
 	"time"
 
 	"lancegate/internal/headroom"
@@ -18,6 +19,8 @@ type Session interface {
 	Database() string
 	Sequences() Sequences
 	ProcessID() uint32
+	// Addresses returns the client's and then the server's. They are not valid without a network.
+	Addresses() [2]netip.AddrPort
 	Locker() Locker
 }
 

@@ -70,7 +70,7 @@ var functions = sync.OnceValue(func() table {
 	t := table{}
 	for _, add := range []func(table){
 		addComparisons, addArithmetic, addNumerics, addStrings, addTimes, addJSON, addArrays, addVectors, addVectorMath, addAggregates, addSystem,
-		addWindows, addBits,
+		addWindows, addBits, addAddresses,
 	} {
 		add(t)
 	}

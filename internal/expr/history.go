@@ -16,12 +16,12 @@ func addHistory(t table) {
 			if at := c.CommittedAt; c.IsWallClock && !at.IsZero() {
 				c.CommittedAt = time.Date(at.Year(), at.Month(), at.Day(), at.Hour(), at.Minute(), at.Second(), at.Nanosecond(), env.ZoneOfTimelines())
 			}
-			return []value{{Text: c.Cursor}, {Text: c.CommitTime}, recordedTime(c.CommittedAt), recordedText(c.Operation)}
+			return []value{{Text: c.Cursor}, {Text: c.CommitTime}, recordedTime(c.CommittedAt), textOrNull(c.Operation)}
 		})
 	addListing(t, "tags", tabledef.History.Tags,
 		[]pgtypes.Field{{Name: "name", Type: text}, {Name: "cursor", Type: text}, {Name: "branch", Type: text}, {Name: "updated_at", Type: instant}},
 		func(_ *Env, tag tabledef.Tag) []value {
-			return []value{{Text: tag.Name}, {Text: tag.Cursor}, recordedText(tag.Branch), recordedTime(tag.UpdatedAt)}
+			return []value{{Text: tag.Name}, {Text: tag.Cursor}, textOrNull(tag.Branch), recordedTime(tag.UpdatedAt)}
 		})
 }
 
@@ -41,8 +41,6 @@ func addListing[T any](t table, name string, list func(tabledef.History, context
 		},
 	})
 }
-
-func recordedText(text string) value { return value{Text: text, Null: text == ""} }
 
 func recordedTime(moment time.Time) value {
 	if moment.IsZero() || moment.Year() < 1 || moment.Year() > 9999 {

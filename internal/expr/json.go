@@ -22,11 +22,6 @@ var (
 	binaryJSON = jsonType{pgtypes.JSONB, "jsonb", true}
 )
 
-func textArrayType() pgtypes.Type {
-	array, _ := pgtypes.Text.Array()
-	return array
-}
-
 func errJSONArgument(format string, args ...any) error {
 	return sqlerr.New(sqlerr.InvalidParameterValue, format, args...)
 }
@@ -79,7 +74,7 @@ func (j jsonType) addAccess(t table, operatorSuffix, suffix string, result pgtyp
 		}
 		return present(part)
 	}
-	t.operator("#>"+operatorSuffix, types{j.Type, textArrayType()}, result, binary(func(a, b value) (value, error) { return follow(a, b.Items()) }))
+	t.operator("#>"+operatorSuffix, types{j.Type, arrayOf(pgtypes.Text)}, result, binary(func(a, b value) (value, error) { return follow(a, b.Items()) }))
 	t.generic(j.name+"_extract_path"+suffix, FunctionForm, func(args types) *Function {
 		if len(args) < 2 {
 			return nil
@@ -175,8 +170,8 @@ func addJSONBTests(t table) {
 			return env.Context.Err() != nil || !key.Null && jsontext.Exists(document.Text, key.Text) == exists
 		})
 	}
-	test("?|", "jsonb_exists_any", textArrayType(), func(env *Env, a, b value) bool { return someKey(env, a, b, true) })
-	test("?&", "jsonb_exists_all", textArrayType(), func(env *Env, a, b value) bool { return !someKey(env, a, b, false) })
+	test("?|", "jsonb_exists_any", arrayOf(pgtypes.Text), func(env *Env, a, b value) bool { return someKey(env, a, b, true) })
+	test("?&", "jsonb_exists_all", arrayOf(pgtypes.Text), func(env *Env, a, b value) bool { return !someKey(env, a, b, false) })
 }
 
 // jsonCast returns the casts from json and jsonb to what is no string.

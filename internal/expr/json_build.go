@@ -160,7 +160,7 @@ func (j jsonType) addBuilders(t table) {
 	t.generic(j.name+"_build_object", FunctionForm, func(args types) *Function {
 		return j.builder(args, true, func(w *jsonWriter, values []value) { w.object(j, values, func(i int) pgtypes.Type { return args[i] }) })
 	})
-	for _, args := range []types{{textArrayType()}, {textArrayType(), textArrayType()}} {
+	for _, args := range []types{{arrayOf(pgtypes.Text)}, {arrayOf(pgtypes.Text), arrayOf(pgtypes.Text)}} {
 		t.function(j.name+"_object", args, j.Type, j.builder(args, false, (*jsonWriter).objectOfTexts).Body)
 	}
 	if !j.isNormal {

@@ -15,7 +15,7 @@ func editedJSON(text string, err error) (value, error) {
 }
 
 func addJSONBEdits(t table) {
-	jsonb, texts := pgtypes.JSONB, textArrayType()
+	jsonb, texts := pgtypes.JSONB, arrayOf(pgtypes.Text)
 	edit := func(operator, name string, right pgtypes.Type, run body) {
 		t.operator(operator, types{jsonb, right}, jsonb, run)
 		t.function(name, types{jsonb, right}, jsonb, run)

@@ -17,7 +17,7 @@ func Variadic(name string, args []pgtypes.Type) (*Function, error) {
 	}
 	array := args[fixed].Bare()
 	if !strings.HasSuffix(signatures[at], "any+") {
-		array = textArrayType()
+		array = arrayOf(pgtypes.Text)
 	} else if !array.IsArray() {
 		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "VARIADIC argument must be an array")
 	}

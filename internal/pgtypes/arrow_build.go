@@ -44,6 +44,17 @@ func (b *Builder) Reserve(rows int) {
 // Finish returns the column and starts a new one.
 func (b *Builder) Finish() arrow.Array { return b.column.NewArray() }
 
+// Repeat returns a column that has one value throughout.
+func (t Type) Repeat(v Value, rows int) (arrow.Array, error) {
+	builder := NewBuilder(t.ArrowType(), t)
+	for range rows {
+		if err := builder.Append(v); err != nil {
+			return nil, err
+		}
+	}
+	return builder.Finish(), nil
+}
+
 func doesNotFit(column array.Builder) *sqlerr.Error {
 	return sqlerr.New(sqlerr.NumericValueOutOfRange, "value is out of range for a column stored as %s", column.Type())
 }

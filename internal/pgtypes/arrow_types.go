@@ -1,8 +1,9 @@
 package pgtypes
 
 import (
-	"github.com/apache/arrow-go/v18/arrow"
 	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"lancegate/internal/sqlerr"
 )
@@ -23,7 +24,7 @@ var storedAs = map[uint32]arrow.DataType{
 	Bool.OID: arrow.FixedWidthTypes.Boolean, Int2.OID: arrow.PrimitiveTypes.Int16, Int4.OID: arrow.PrimitiveTypes.Int32,
 	Int8.OID: arrow.PrimitiveTypes.Int64, OID.OID: arrow.PrimitiveTypes.Uint32, XID.OID: arrow.PrimitiveTypes.Uint32,
 	TID.OID: arrow.PrimitiveTypes.Int64, Float4.OID: arrow.PrimitiveTypes.Float32, Float8.OID: arrow.PrimitiveTypes.Float64,
-	Bytea.OID: arrow.BinaryTypes.Binary, UUID.OID: &arrow.FixedSizeBinaryType{ByteWidth: uuidSize},
+	Bytea.OID: arrow.BinaryTypes.Binary, Inet.OID: arrow.BinaryTypes.Binary, UUID.OID: &arrow.FixedSizeBinaryType{ByteWidth: uuidSize},
 	Date.OID: arrow.FixedWidthTypes.Date32, Time.OID: arrow.FixedWidthTypes.Time64us, IntervalType.OID: intervalStruct,
 	Timestamp.OID: &arrow.TimestampType{Unit: arrow.Microsecond}, Timestamptz.OID: arrow.FixedWidthTypes.Timestamp_us,
 }
@@ -63,7 +64,7 @@ func (t Type) ArrowField(name string, nullable bool) (arrow.Field, error) {
 	switch {
 	case t.Is(Unknown), t.Is(Void), t.Is(Record), t.IsArray() && t.Elem().Is(Record):
 		return field, sqlerr.New(sqlerr.DatatypeMismatch, "column %q has pseudo-type %s", name, t)
-	case t.Info().OnlyNull, slices.ContainsFunc([]Type{Aclitem, Bit, Varbit}, func(item Type) bool { return t.Is(item) || t.IsArray() && t.Elem().Is(item) }):
+	case t.Info().OnlyNull, slices.ContainsFunc([]Type{Aclitem, Inet, Bit, Varbit}, func(item Type) bool { return t.Is(item) || t.IsArray() && t.Elem().Is(item) }):
 		return field, sqlerr.Unsupported("a column of type %s is not supported", t)
 	case t.Is(UUID):
 		// Arrow libraries write the empty key too, and Lance refuses their appends to a column without it.

@@ -25,7 +25,6 @@ var (
 	XID          = Type{28, -1}
 	Aclitem      = Type{1033, -1}
 	NodeTree     = Type{194, -1}
-	Inet         = Type{869, -1}
 	LSN          = Type{3220, -1}
 )
 
@@ -59,6 +58,7 @@ func registerCatalogTypes() {
 	for _, info := range []Info{
 		{OID: XID.OID, ArrayOID: 1011, Name: "xid", Size: 4, Category: 'U', codec: oidCodec},
 		{OID: TID.OID, ArrayOID: 1010, Name: "tid", Size: tidSize, Category: 'U', codec: tidCodec},
+		{OID: Inet.OID, ArrayOID: 1041, Name: "inet", Size: -1, Category: 'I', Preferred: true, codec: inetCodec},
 		{OID: Aclitem.OID, ArrayOID: 1034, Name: "aclitem", Size: 16, Category: 'U', codec: stringCodec(parseAclitem)},
 		{OID: Int2vector.OID, ElemOID: Int2.OID, Name: "int2vector", Size: -1, Category: 'A', codec: numberListCodec(Int2.Info())},
 		{OID: Oidvector.OID, ElemOID: OID.OID, Name: "oidvector", Size: -1, Category: 'A', codec: numberListCodec(OID.Info())},
@@ -67,7 +67,6 @@ func registerCatalogTypes() {
 	}
 	for _, info := range []Info{
 		{OID: NodeTree.OID, Name: "pg_node_tree", Size: -1, Category: 'Z'},
-		{OID: Inet.OID, Name: "inet", Size: -1, Category: 'I'},
 		{OID: LSN.OID, Name: "pg_lsn", Size: 8, Category: 'U'},
 		{OID: 2277, Name: "anyarray", Size: -1, Category: 'P'},
 		{OID: 3361, Name: "pg_ndistinct", Size: -1, Category: 'Z'},

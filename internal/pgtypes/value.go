@@ -96,6 +96,8 @@ func (v Value) Size() int {
 		for _, item := range ref {
 			size += item.Size()
 		}
+	case *Row:
+		size += ArrayValue(ref.Values).Size()
 	case *apd.Decimal:
 		size += 16 + ref.Coeff.BitLen()/3
 	}
@@ -104,10 +106,12 @@ func (v Value) Size() int {
 
 // Detached returns the value in memory of its own, so that keeping it does not keep a whole column.
 func (v Value) Detached() Value {
-	if v.Text = strings.Clone(v.Text); v.Ref != nil {
-		if _, isArray := v.Ref.([]Value); isArray {
-			v, _ = MapItems(v, func(item Value) (Value, error) { return item.Detached(), nil })
-		}
+	v.Text = strings.Clone(v.Text)
+	switch ref := v.Ref.(type) {
+	case []Value:
+		v, _ = MapItems(v, func(item Value) (Value, error) { return item.Detached(), nil })
+	case *Row:
+		v = RowValue(ref.Fields, ArrayValue(ref.Values).Detached().Items())
 	}
 	return v
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"net/netip"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -63,6 +64,8 @@ type Client interface {
 	CopyOut(binary bool, columns int) io.WriteCloser
 	// Portal returns the rows of a portal of the protocol, or nil if there is no such query.
 	Portal(name string) (Rows, []plan.Output)
+	// Addresses is as in expr.Session.
+	Addresses() [2]netip.AddrPort
 	// Interrupt fails the current statement, and Terminate ends the connection. Any goroutine may call them.
 	Interrupt(cause error)
 	Terminate()
@@ -135,7 +138,7 @@ func (m *Manager) Connect(startup map[string]string, processID uint32, client Cl
 	}
 	s.locker = locker{table: &m.roster.locks, owner: processID, settings: &s.settings, held: map[lockClaim]lockUse{}}
 	s.presence.client = client
-	s.presence.backend = system.Backend{ProcessID: processID, User: initial.user, Database: s.database, Connected: time.Now()}
+	s.presence.backend = system.Backend{ProcessID: processID, User: initial.user, Database: s.database, Client: client.Addresses()[0], Connected: time.Now()}
 	m.roster.Store(processID, &s.presence)
 	return s, nil
 }
@@ -265,3 +268,6 @@ func (s *Session) Database() string { return s.database }
 
 // ProcessID implements expr.Session.
 func (s *Session) ProcessID() uint32 { return s.processID }
+
+// Addresses implements expr.Session.
+func (s *Session) Addresses() [2]netip.AddrPort { return s.client.Addresses() }

@@ -1,6 +1,7 @@
 package system
 
 import (
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -42,6 +43,8 @@ type Backend struct {
 	ProcessID                                                 uint32
 	User, Database, Application, State, Query                 string
 	Connected, TransactionStarted, QueryStarted, StateChanged time.Time
+	// Client is not valid without a network.
+	Client netip.AddrPort
 	// Build is nil unless it is building an index.
 	Build *Build
 }
@@ -124,6 +127,7 @@ func fillActivity(q *query) error {
 		}
 		if q.Session.seesAllOf(b) {
 			backend.with(row{
+				"client_addr": pgtypes.HostValue(b.Client.Addr()), "client_port": nullUnless(b.Client.IsValid(), int(b.Client.Port())),
 				"usesysid": roleOID, "backend_start": b.Connected, "xact_start": b.TransactionStarted, "query_start": b.QueryStarted,
 				"state_change": b.StateChanged, "state": b.State, "backend_type": "client backend",
 				"query": strings.ToValidUTF8(b.Query[:min(len(b.Query), queryBytes)], ""),
