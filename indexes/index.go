@@ -101,10 +101,15 @@ func Find(ctx context.Context, snapshot *table.Snapshot, key *file.Field, metric
 }
 
 // failure names the index, and for damage gives the remedy that an index has and a table lacks.
-func failure(name string, err error) error {
+func failure(name string, err error) error { return withRemedy(name, err, "REINDEX builds it again") }
+
+func officialFailure(name string, err error) error {
+	return withRemedy(name, err, "drop it and build it again")
+}
+
+func withRemedy(name string, err error, remedy string) error {
 	if sqlerr.Is(err, sqlerr.DataCorrupted) || errors.Is(err, fs.ErrNotExist) {
-		return sqlerr.New(sqlerr.From(err).Code, "index %q: %v", name, err).
-			WithHint("If the index is damaged, REINDEX builds it again; the table's rows are not affected.")
+		return sqlerr.New(sqlerr.From(err).Code, "index %q: %v", name, err).WithHint("If the index is damaged, %s; the table's rows are not affected.", remedy)
 	}
 	return err
 }

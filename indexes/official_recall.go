@@ -3,14 +3,11 @@ package indexes
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io/fs"
 	"slices"
 
 	"lancegate/indexes/internal/segment"
 	"lancegate/internal/columnar"
 	"lancegate/internal/parallel"
-	"lancegate/internal/sqlerr"
 	"lancegate/knn"
 	"lancegate/lancefmt/file"
 )
@@ -27,14 +24,6 @@ func (x *Index) calibrateAdopted(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func officialFailure(name string, err error) error {
-	if sqlerr.Is(err, sqlerr.DataCorrupted) || errors.Is(err, fs.ErrNotExist) {
-		return sqlerr.New(sqlerr.From(err).Code, "index %q: %v", name, err).
-			WithHint("If the index is damaged, drop it and build it again; the table's rows are not affected.")
-	}
-	return err
 }
 
 func (x *Index) measure(ctx context.Context, s *segment.Segment, addresses []uint64) ([]segment.Curve, error) {

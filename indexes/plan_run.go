@@ -113,7 +113,7 @@ func (p *Plan) admit(head *table.Snapshot, entries []*table.Index) error {
 // builtSegments takes each entry from the plan, and from a receipt only where its files are.
 func (p *Plan) builtSegments(ctx context.Context) ([]*table.Index, error) {
 	entries := make([]*table.Index, len(p.record.Segments))
-	if err := together(len(entries), func(i int) (err error) {
+	if err := together(ctx, len(entries), func(i int) (err error) {
 		entries[i], err = p.builtSegment(ctx, i+1)
 		return err
 	}); err != nil {

@@ -4,10 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"lancegate/indexes/internal/segment"
-	"lancegate/internal/sqlerr"
+	"lancegate/internal/parallel"
 	"lancegate/lancefmt/file"
 	"lancegate/lancefmt/table"
 )
@@ -18,26 +16,20 @@ import (
 //  2. index.idx, and the tables that say where the rows of auxiliary.idx are
 //  3. the codes, vectors and carried columns of the lists that it will probe
 
-// together runs jobs that mostly wait, all at once.
-func together(n int, job func(i int) error) error {
+// together runs jobs that mostly wait. After a failure, those that have started still finish.
+func together(ctx context.Context, n int, job func(i int) error) error {
 	const atOnce = 64
-	var group errgroup.Group
-	group.SetLimit(atOnce)
-	for i := range n {
-		group.Go(func() error { return sqlerr.Guard(func() error { return job(i) }) })
-	}
-	return group.Wait()
+	return parallel.Requests(ctx, n, atOnce, func(_ context.Context, i int) error { return job(i) })
 }
 
 // openAhead brings the segments of our indexes on a key into the cache.
 func openAhead(ctx context.Context, snapshot *table.Snapshot, key *file.Field) {
-	_ = together(len(snapshot.Indexes), func(i int) error { // whoever needs a segment meets its failure again
+	_ = together(ctx, len(snapshot.Indexes), func(i int) error {
 		entry := snapshot.Indexes[i]
-		if _, isOurs := MetricOf(entry); !isOurs || entry.Fields[0] != key.ID || entry.Folder == "" {
-			return nil
+		if _, isOurs := MetricOf(entry); isOurs && entry.Fields[0] == key.ID && entry.Folder != "" {
+			_, _ = segment.Open(ctx, snapshot.Table, entry) // whoever needs the segment meets its failure again
 		}
-		_, err := segment.Open(ctx, snapshot.Table, entry)
-		return err
+		return nil
 	})
 }
 
@@ -68,9 +60,9 @@ func (l *lookahead) fields() []*file.Field {
 
 func (l *lookahead) start(ctx context.Context) error {
 	l.fetched = make([][]int, len(l.index.segments))
-	return together(len(l.fetched), func(at int) error {
+	return together(ctx, len(l.fetched), func(at int) error {
 		c := l.index.segments[at]
-		if err := together(2, func(i int) error {
+		if err := together(ctx, 2, func(i int) error {
 			if i == 0 {
 				return c.Prepare(ctx, l.fields())
 			}
@@ -138,7 +130,7 @@ func (o *origins) Before(ctx context.Context, _ *segment.Segment, _ int) error {
 	if o.ahead = nil; fields == nil {
 		return nil
 	}
-	return together(len(o.readers), func(at int) error {
+	return together(ctx, len(o.readers), func(at int) error {
 		var parts []int
 		for _, ref := range o.parts {
 			if ref.segment == at {

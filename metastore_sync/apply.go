@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"lancegate/internal/sqlerr"
+	"lancegate/internal/store"
 	"lancegate/internal/tabledef"
 )
 
@@ -83,7 +84,7 @@ func (w writer) attempt(ctx context.Context, wanted target, stored *Table, resul
 	case isSame:
 		return w.compareForeign(ctx, wanted, *stored, result)
 	}
-	return sqlerr.New(sqlerr.DuplicateTable, "the metastore has another's table of this name, at %s", withoutUser(stored.root())).
+	return sqlerr.New(sqlerr.DuplicateTable, "the metastore has another's table of this name, at %s", store.WithoutUser(stored.root())).
 		WithHint("--adopt replaces that entry, and leaves its files alone.")
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"lancegate/internal/sqlerr"
+	"lancegate/internal/store"
 	"lancegate/internal/tabledef"
 )
 
@@ -67,7 +68,7 @@ func (w writer) copy(ctx context.Context, original Table, name, ref string) Resu
 	case original.isView() || original.isTransactional():
 		return result.noted(Skip, "Views and transactional tables are not copied.")
 	case !isInLake || inside == "":
-		return result.failed(sqlerr.New(sqlerr.InvalidParameterValue, "its location %s is not inside a ref of the lake", withoutUser(original.root())))
+		return result.failed(sqlerr.New(sqlerr.InvalidParameterValue, "its location %s is not inside a ref of the lake", store.WithoutUser(original.root())))
 	case original.format() == tabledef.IcebergFormat || original.format() == symlinkFormat:
 		return result.failed(sqlerr.Unsupported("the format %s names its files in full, so a copy would still read those of %s", original.format(), from))
 	}
@@ -83,7 +84,7 @@ func (w writer) copy(ctx context.Context, original Table, name, ref string) Resu
 		return result.failed(err)
 	} else if stored != nil && w.isOurs(*stored) {
 		if _, isThere := below(wanted.root(), stored.root()); !isThere && stored.Parameters[copyKey] != wanted.Parameters[copyKey] && !w.Adopt {
-			return result.failed(sqlerr.New(sqlerr.DuplicateTable, "the entry of this name stands for another table, at %s", withoutUser(stored.root())).
+			return result.failed(sqlerr.New(sqlerr.DuplicateTable, "the entry of this name stands for another table, at %s", store.WithoutUser(stored.root())).
 				WithHint("--adopt replaces that entry, and leaves its files alone."))
 		} else if isThere && stored.Parameters[ownerKey] != "" { // it stays the entry of its push
 			delete(wanted.Parameters, copyKey)

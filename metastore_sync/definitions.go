@@ -11,8 +11,7 @@ import (
 	"reflect"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
+	"lancegate/internal/parallel"
 	"lancegate/internal/store"
 	"lancegate/internal/tabledef"
 )
@@ -50,19 +49,14 @@ func (j Job) readDefinitions(ctx context.Context) (*definitions, error) {
 		return nil, err
 	}
 	read, all := &definitions{byName: map[string][]definition{}, taken: map[string]bool{}}, make([]*definition, len(files))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(filesAtOnce)
-	for i, file := range files {
-		read.taken[strings.ToLower(file.Key)] = true
-		if strings.HasSuffix(file.Key, tabledef.DefinitionSuffix) && !strings.Contains(strings.TrimPrefix(file.Key, folder), "/_") {
-			group.Go(func() (err error) {
-				all[i], err = j.readDefinition(ctx, file)
-				return err
-			})
+	err = parallel.Requests(ctx, len(files), filesAtOnce, func(ctx context.Context, i int) (err error) {
+		if key := files[i].Key; strings.HasSuffix(key, tabledef.DefinitionSuffix) && !strings.Contains(strings.TrimPrefix(key, folder), "/_") {
+			all[i], err = j.readDefinition(ctx, files[i])
 		}
-	}
-	err = group.Wait()
-	for _, file := range all {
+		return err
+	})
+	for i, file := range all {
+		read.taken[strings.ToLower(files[i].Key)] = true
 		if file != nil {
 			read.byName[file.entry.Name] = append(read.byName[file.entry.Name], *file)
 		}

@@ -57,12 +57,3 @@ func movedPath(parameters map[string]string, from, to string) map[string]string 
 	}
 	return parameters
 }
-
-// withoutUser leaves out the credentials that old Hadoop locations hold.
-func withoutUser(location string) string {
-	scheme, rest, isURI := strings.Cut(location, "://")
-	if colon, at := strings.IndexByte(rest, ':'), strings.LastIndexByte(rest, '@'); isURI && 0 <= colon && colon < at && !strings.Contains(rest[:colon], "/") {
-		return scheme + "://" + rest[at+1:]
-	}
-	return location
-}

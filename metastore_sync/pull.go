@@ -76,7 +76,7 @@ func (j Job) localEntry(table Table) (tabledef.Entry, error) {
 		entry.Name = spelled
 	}
 	for _, location := range []*string{&entry.Location, &entry.Metadata} {
-		*location = withoutUser(j.Lake.own(*location))
+		*location = store.WithoutUser(j.Lake.own(*location))
 		if rest, isInside := below(store.LocationOf(j.Lake.Store, j.Lake.Folder), *location); isInside && len(rest) > 1 && !strings.Contains(rest, ":/") {
 			*location = rest[1:]
 		}
@@ -172,7 +172,7 @@ func (p *pull) checkPartitions(ctx context.Context, table Table, registered tabl
 		}
 		if !isPlain {
 			return sqlerr.Unsupported("its partition %s lies at %s, and a definition finds only key=value folders below the table's",
-				partitionName(table.PartitionKeys, partition.Values), withoutUser(partition.Location)).WithHint("serve --metastore reads such a table.")
+				partitionName(table.PartitionKeys, partition.Values), store.WithoutUser(partition.Location)).WithHint("serve --metastore reads such a table.")
 		}
 	}
 	return err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	metastoresync "lancegate/metastore_sync"
@@ -86,7 +87,7 @@ func diffCommand() *cobra.Command {
 			}); err != nil {
 				return exitStatus{err, statusTrouble}
 			} else if differing > 0 {
-				return exitStatus{fmt.Errorf("the lake and the metastore differ in %s", counted(differing, "table")), statusDiffers}
+				return exitStatus{fmt.Errorf("the lake and the metastore differ in %s", english.Plural(differing, "table", "")), statusDiffers}
 			}
 			return nil
 		},
@@ -144,7 +145,7 @@ func (f *syncFlags) run(command *cobra.Command, lake string, verb syncVerb) erro
 			err = errors.Join(err, printReport(command.OutOrStdout(), report, f.isJSON, isQuiet))
 		}
 		if failed := report.Count(metastoresync.Fail); err == nil && failed > 0 {
-			return fmt.Errorf("%s failed", counted(failed, "table"))
+			return fmt.Errorf("%s failed", english.Plural(failed, "table", ""))
 		} else if ctx.Err() != nil {
 			return errors.New("interrupted; the next run does the rest")
 		}

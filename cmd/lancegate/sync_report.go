@@ -7,6 +7,8 @@ import (
 	"io"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"lancegate/internal/sqlerr"
 	metastoresync "lancegate/metastore_sync"
 )
@@ -38,7 +40,7 @@ func printReport(out io.Writer, report metastoresync.Report, isJSON, isQuiet boo
 			fmt.Fprintf(&text, "        %s\n", printable(line))
 		}
 	}
-	text.WriteString(counted(len(report.Tables), "table"))
+	text.WriteString(english.Plural(len(report.Tables), "table", ""))
 	separator := ":"
 	for _, action := range syncActions {
 		if count := report.Count(action); count > 0 {
@@ -66,17 +68,10 @@ func linesOf(result metastoresync.Result) (lines []string) {
 		{"drop %s", result.Partitions.Dropped}, {"keep %s that only the metastore has", result.Partitions.Stale},
 	} {
 		if kind.count > 0 {
-			lines = append(lines, fmt.Sprintf(kind.format, counted(kind.count, "partition")))
+			lines = append(lines, fmt.Sprintf(kind.format, english.Plural(kind.count, "partition", "")))
 		}
 	}
 	return append(lines, result.Notes...)
-}
-
-func counted(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
 }
 
 func withHint(err error) error {

@@ -107,7 +107,7 @@ func (s *State) openDeclared(ctx context.Context, place Place, cursor string) (t
 	} else if table, err = place.open(ctx, formatNamed(declared.Format), cursor); err != nil {
 		return Table{}, err
 	} else if !table.Exists() {
-		return table, sqlerr.New(sqlerr.UndefinedFile, "%s leads to folder %q, which holds no %s table", declared.origin(), place.Table.Folder, Title(declared.Format))
+		return table, sqlerr.New(sqlerr.UndefinedFile, "%s leads to folder %q, which holds no %s table", declared.origin(), place.Table.Folder, tabledef.FormatTitle(declared.Format))
 	} else if table.Lance != nil && cursor == "" {
 		declared.checked.Store(new(weak.Make(table.Lance)))
 	} else if declared.IsReadOptimized {
@@ -128,7 +128,7 @@ func (s *State) checkDeclared(ctx context.Context, place Place) error {
 	}
 	format, err := place.versionedFormat(ctx)
 	if format != "" && err == nil {
-		return sqlerr.New(sqlerr.WrongObjectType, "folder %q holds a %s table, and not just Parquet files", place.Table.Folder, Title(format)).
+		return sqlerr.New(sqlerr.WrongObjectType, "folder %q holds a %s table, and not just Parquet files", place.Table.Folder, tabledef.FormatTitle(format)).
 			WithHint("Declare the table's own type.")
 	}
 	return err

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,9 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"lancegate/internal/catalog/system"
+	"lancegate/internal/parallel"
 	"lancegate/internal/sqlerr"
 	"lancegate/internal/store"
 	"lancegate/internal/tabledef"
@@ -21,6 +19,9 @@ import (
 
 // keptDefinitions bounds the definitions that are kept across all schemas, of which a lakeFS repository has one for each commit.
 const keptDefinitions = 1 << 17
+
+// requestsAtOnce hides an object store's latency.
+const requestsAtOnce = 16
 
 // definitions is what the files in one _lakefs_tables say. It may be shared.
 type definitions struct {
@@ -87,7 +88,7 @@ func isDefinition(key, prefix string) bool {
 
 func (c *Catalog) parseDefinitions(ctx context.Context, prefix string, files []store.Identity) (*definitions, error) {
 	all := make([]*declaration, len(files))
-	if err := atOnce(store.Fresh(ctx), len(files), func(ctx context.Context, i int) (err error) {
+	if err := parallel.Requests(store.Fresh(ctx), len(files), requestsAtOnce, func(ctx context.Context, i int) (err error) {
 		if isDefinition(files[i].Key, prefix) {
 			all[i], err = c.readDefinition(ctx, prefix, files[i])
 		}
@@ -158,15 +159,4 @@ func (c *Catalog) readBounded(ctx context.Context, key string) ([]byte, error) {
 	}
 	defer object.Close()
 	return store.ReadExtent(ctx, object, store.Extent{Size: min(object.Identity().Size, tabledef.MaxDefinitionBytes+1)})
-}
-
-// atOnce runs jobs that mostly wait for the store, and stops at the first error.
-func atOnce(ctx context.Context, n int, job func(ctx context.Context, i int) error) error {
-	const requestsAtOnce = 16
-	group, going := errgroup.WithContext(ctx)
-	group.SetLimit(requestsAtOnce)
-	for i := 0; i < n && going.Err() == nil; i++ {
-		group.Go(func() error { return sqlerr.Guard(func() error { return job(going, i) }) })
-	}
-	return cmp.Or(group.Wait(), ctx.Err())
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"unicode"
 
+	"lancegate/internal/parallel"
 	"lancegate/internal/store"
 	"lancegate/internal/tabledef"
 )
@@ -62,7 +63,7 @@ func (c *Catalog) DraftDefinitions(ctx context.Context, isDryRun bool) ([]Drafte
 	}
 	reports, err := d.plan(ctx, found)
 	if err == nil {
-		err = atOnce(ctx, len(reports), func(ctx context.Context, i int) error {
+		err = parallel.Requests(ctx, len(reports), requestsAtOnce, func(ctx context.Context, i int) error {
 			if report := &reports[i]; report.Outcome != Failed {
 				if report.Outcome, report.Failure = d.draft(ctx, *report); report.Failure != nil {
 					report.Outcome = Failed

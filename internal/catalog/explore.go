@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"lancegate/internal/parallel"
 	"lancegate/internal/sqlerr"
 	"lancegate/internal/store"
 	"lancegate/internal/tabledef"
@@ -35,7 +36,7 @@ func (e *explorer) explore(ctx context.Context) (found []finding, _ error) {
 	for level := []string{""}; len(level) > 0; {
 		findings, below := make([]finding, len(level)), make([][]string, len(level))
 		level = slices.DeleteFunc(level, func(folder string) bool { return e.wasVisited(ctx, folder) })
-		if err := atOnce(ctx, len(level), func(ctx context.Context, i int) error {
+		if err := parallel.Requests(ctx, len(level), requestsAtOnce, func(ctx context.Context, i int) error {
 			findings[i].folder = level[i]
 			findings[i].format, below[i], findings[i].failure = e.look(ctx, level[i])
 			if level[i] == "" {

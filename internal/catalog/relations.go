@@ -101,7 +101,7 @@ func (d *Draft) identify(ctx context.Context, name tabledef.Name, verb string) (
 	}
 	seal := ""
 	if err == nil && verb == dropping && seen.Format != "" && !isWritten(seen.Format) {
-		err = sqlerr.Unsupported("DROP is not supported on %s table %q", Title(seen.Format), name.Table).
+		err = sqlerr.Unsupported("DROP is not supported on %s table %q", tabledef.FormatTitle(seen.Format), name.Table).
 			WithHint("Lancegate deletes only Lance and Hudi tables. This one exists for as long as folder %q does.", seen.Table.Folder)
 	} else if err == nil && !state.planned[seen.Table.Folder] {
 		seal, err = seen.Seal(ctx)

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"context"
-	"strings"
 
 	"lancegate/internal/source/lance"
 	"lancegate/internal/store"
@@ -62,12 +61,4 @@ func (t Table) Summary(ctx context.Context) (summary *tabledef.Summary, err erro
 		summary.Comment = t.declared.Comment
 	}
 	return summary, err
-}
-
-// Title returns a format's name as a message spells it.
-func Title(format string) string {
-	if format == "" {
-		format = tabledef.LanceFormat
-	}
-	return strings.ToUpper(format[:1]) + format[1:]
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"net/netip"
 	"strconv"
 	"sync"
 	"time"
@@ -231,6 +232,9 @@ func (w flushOnClose) Close() error { return w.Flush() }
 
 // Portal implements session.Client. Only the protocol has portals.
 func (c *Console) Portal(string) (session.Rows, []plan.Output) { return nil, nil }
+
+// Addresses implements session.Client. A console has none.
+func (c *Console) Addresses() (none [2]netip.AddrPort) { return none }
 
 // Terminate implements session.Client. A failed statement ends the run.
 func (c *Console) Terminate() { c.Interrupt(context.Canceled) }

@@ -73,7 +73,7 @@ func readsCatalog(t pgtypes.Type) bool {
 	if t.IsArray() {
 		t = t.Elem()
 	}
-	return strings.HasPrefix(t.Info().Name, "reg")
+	return t.IsNamedOID()
 }
 
 func malformed(format string, args ...any) *sqlerr.Error {

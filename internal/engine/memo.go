@@ -41,7 +41,7 @@ func memoised(call *program.Call, chunk duckdb.DataChunk, compute func(row int) 
 			return v, nil
 		}
 		v, err := compute(row)
-		if _, isRecord := v.Ref.(*pgtypes.Row); err == nil && !isRecord && v.Size() <= maxMemoBytes {
+		if err == nil && v.Size() <= maxMemoBytes {
 			memo.Put(key, v.Detached())
 		}
 		return v, err

@@ -100,13 +100,11 @@ func (w *widened) Next(ctx context.Context) (columnar.Batch, error) {
 		if output.Kind != expr.Const {
 			continue
 		}
-		builder := pgtypes.NewBuilder(output.Type.ArrowType(), output.Type)
-		for range batch.Rows {
-			if err := builder.Append(output.Value); err != nil {
-				return batch, err
-			}
+		column, err := output.Type.Repeat(output.Value, batch.Rows)
+		if err != nil {
+			return batch, err
 		}
-		batch.Columns = slices.Insert(batch.Columns, i, builder.Finish())
+		batch.Columns = slices.Insert(batch.Columns, i, column)
 	}
 	return batch, nil
 }

@@ -22,10 +22,14 @@ import (
 var idField = arrow.Field{Name: "id", Type: arrow.PrimitiveTypes.Int64}
 
 // openArrays reads the columns at some positions, in order, or all for nil.
-func (j *job) openArrays(in *input, positions []int) (arrayfile.File, error) {
+func (j *job) openArrays(ctx context.Context, in *input, positions []int) (arrayfile.File, error) {
 	isChosen := func(position int) bool { return positions == nil || slices.Contains(positions, position) }
 	if in.format == formatParquet {
-		return arrayfile.OpenParquet(in.whole(), isChosen)
+		var onNanos error
+		if !j.Round {
+			onNanos = errNanos(pgtypes.Timestamptz)
+		}
+		return arrayfile.OpenParquet(ctx, in.whole(), isChosen, onNanos)
 	}
 	stream, err := in.stream()
 	if err != nil {
@@ -113,7 +117,7 @@ func (j *job) matchMatrix(in *input, name string) error {
 }
 
 func (j *job) surveyArrays(ctx context.Context, in *input) error {
-	file, err := j.openArrays(in, nil)
+	file, err := j.openArrays(ctx, in, nil)
 	if err != nil {
 		return err
 	}
@@ -147,7 +151,7 @@ func (j *job) surveyArrays(ctx context.Context, in *input) error {
 	}
 	if listed == nil {
 		return nil
-	} else if file, err = j.openArrays(in, listed); err != nil {
+	} else if file, err = j.openArrays(ctx, in, listed); err != nil {
 		return err
 	}
 	return j.eachBatch(ctx, file, "Checking", func(batch columnar.Batch) error {
@@ -204,7 +208,7 @@ func (j *job) writeArrays(ctx context.Context, in *input, sources []int, inserte
 	if err != nil {
 		return err
 	}
-	file, err := j.openArrays(in, append([]int{}, sources...))
+	file, err := j.openArrays(ctx, in, append([]int{}, sources...))
 	if err != nil {
 		return err
 	}

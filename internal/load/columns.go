@@ -12,10 +12,8 @@ import (
 	"lancegate/internal/load/infer"
 	"lancegate/internal/pgtypes"
 	"lancegate/internal/sqlerr"
+	"lancegate/internal/tabledef"
 )
-
-// maxNameBytes is the longest name that SQL can spell.
-const maxNameBytes = 63
 
 // column is a column of the table, or one that may turn out to be.
 type column struct {
@@ -46,7 +44,7 @@ func (j *job) adoptColumns() error {
 // columnName returns the nearest name that both Lance and SQL allow.
 func columnName(name string) string {
 	name = strings.ReplaceAll(norm.NFC.String(name), ".", "_")
-	return strings.ToValidUTF8(name[:min(len(name), maxNameBytes)], "")
+	return strings.ToValidUTF8(name[:min(len(name), tabledef.MaxNameBytes)], "")
 }
 
 // find prefers the exact name. A table's column is also found by another letter case, if only one is.
@@ -99,7 +97,7 @@ func (j *job) match(in *input, given string) error {
 			c.Type = j.types[typed]
 		}
 		if given != "" && name != norm.NFC.String(given) {
-			j.remark("column %q is named %q, since a name has no dots and at most %d bytes", given, name, maxNameBytes)
+			j.remark("column %q is named %q, since a name has no dots and at most %d bytes", given, name, tabledef.MaxNameBytes)
 		}
 	case slices.Contains(in.columns, c):
 		return sqlerr.New(sqlerr.DuplicateColumn, "columns %d and %d are both named %q", slices.Index(in.columns, c)+1, position+1, c.Name).

@@ -34,7 +34,7 @@ func (c conversion) apply(column arrow.Array) (_ arrow.Array, row int, err error
 	if !c.options.Round && hasNanos(column.DataType()) {
 		for row := range column.Len() {
 			if losesNanos(column, row) {
-				return nil, row, sqlerr.New(sqlerr.DataException, "a time has nanoseconds, which %s cannot hold", c.to).WithHint("Pass --round to drop them.")
+				return nil, row, errNanos(c.to)
 			}
 		}
 	}
@@ -134,6 +134,10 @@ func (c conversion) asVectors(column arrow.Array) (_ arrow.Array, ok bool) {
 	}
 	flat := columnar.Make(stored.Elem(), columnar.Validity{Len: len(floats)}, [][]byte{columnar.Bytes(floats)})
 	return columnar.Make(stored, columnar.Validity{Len: column.Len()}, nil, flat), items.NullN() == 0
+}
+
+func errNanos(to pgtypes.Type) error {
+	return sqlerr.New(sqlerr.DataException, "a time has nanoseconds, which %s cannot hold", to).WithHint("Pass --round to drop them.")
 }
 
 func hasNanos(t arrow.DataType) bool {

@@ -130,8 +130,8 @@ func parseTableName(text string) (tabledef.Name, error) {
 			*last += string(r)
 		}
 	}
-	if isQuoted || len(parts) > 2 || slices.ContainsFunc(parts, func(part string) bool { return part == "" || len(part) > maxNameBytes }) {
-		return tabledef.Name{}, sqlerr.New(sqlerr.InvalidName, "%q is not a table's name", text).WithHint("Write table or schema.table, each of at most %d bytes.", maxNameBytes)
+	if isQuoted || len(parts) > 2 || slices.ContainsFunc(parts, func(part string) bool { return part == "" || len(part) > tabledef.MaxNameBytes }) {
+		return tabledef.Name{}, sqlerr.New(sqlerr.InvalidName, "%q is not a table's name", text).WithHint("Write table or schema.table, each of at most %d bytes.", tabledef.MaxNameBytes)
 	} else if len(parts) == 1 {
 		return tabledef.Name{Table: parts[0]}, nil
 	}

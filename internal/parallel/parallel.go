@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sync/errgroup"
+
 	"lancegate/internal/sqlerr"
 )
 
@@ -64,6 +66,16 @@ func For(ctx context.Context, n int, job func(worker, i int) error) error {
 		return *err
 	}
 	return nil
+}
+
+// Requests is For with jobs that mostly wait, so many at once whatever the processors. The first error ends the context that they get.
+func Requests(ctx context.Context, n, atOnce int, job func(ctx context.Context, i int) error) error {
+	group, going := errgroup.WithContext(ctx)
+	group.SetLimit(atOnce)
+	for i := range n {
+		group.Go(func() error { return guard(going, func() error { return job(going, i) }) })
+	}
+	return group.Wait()
 }
 
 // Chunks is For over the spans [lo, hi) of at most size items that make up [0, n).

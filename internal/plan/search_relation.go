@@ -13,7 +13,7 @@ import (
 const SearchMark = "/"
 
 // MaxNameBytes is where PostgreSQL's grammar cuts a name.
-const MaxNameBytes = 63
+const MaxNameBytes = tabledef.MaxNameBytes
 
 // The columns of a search relation that follow those of its table.
 const (

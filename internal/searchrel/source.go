@@ -10,8 +10,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"lancegate/internal/columnar"
-	"lancegate/internal/expr"
-	"lancegate/internal/pgtypes"
 	"lancegate/internal/plan"
 	"lancegate/internal/sqlerr"
 	"lancegate/internal/tabledef"
@@ -117,20 +115,10 @@ func (s *stream) Next(ctx context.Context) (_ columnar.Batch, err error) {
 		case added == plan.SearchDistance:
 			batch.Columns[i] = found.Columns[len(found.Columns)-1]
 		default:
-			batch.Columns[i], err = repeated(s.values.nodes[added], found.Rows)
+			batch.Columns[i], err = s.values.nodes[added].Type.Repeat(s.values.nodes[added].Value, found.Rows)
 		}
 	}
 	return batch, err
-}
-
-func repeated(constant *expr.Node, rows int) (arrow.Array, error) {
-	builder := pgtypes.NewBuilder(constant.Type.ArrowType(), constant.Type)
-	for range rows {
-		if err := builder.Append(constant.Value); err != nil {
-			return nil, err
-		}
-	}
-	return builder.Finish(), nil
 }
 
 func (s *stream) Close() {

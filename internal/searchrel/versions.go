@@ -51,7 +51,7 @@ func (s *Source) planStamp(request *pushdown.Request) pushdown.Access {
 		if err != nil {
 			return nil, err
 		}
-		column, err := repeated(expr.Constant(pgtypes.Text, pgtypes.Value{Text: stamp}), 1)
+		column, err := pgtypes.Text.Repeat(pgtypes.Value{Text: stamp}, 1)
 		if err != nil {
 			return nil, err
 		}

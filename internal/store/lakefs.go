@@ -47,16 +47,8 @@ var commitID = regexp.MustCompile(`^[0-9a-f]{64}$`)
 // Like a listing, the answer is reused under AllowStale.
 func (l *LakeFS) Commit(ctx context.Context, ref string) (string, error) {
 	return recall(ctx, l.lake.recent, question{key: ref, entries: dereferenced}, func() (string, error) {
-		var (
-			status int
-			commit struct{ ID, Message string }
-		)
-		err := l.lake.retry(ctx, func() (err error) {
-			if status, err = l.get(ctx, "/commits/"+url.PathEscape(ref), &commit); status == http.StatusTooManyRequests || status > http.StatusInternalServerError {
-				err = errors.New(http.StatusText(status))
-			}
-			return err
-		})
+		var commit struct{ ID, Message string }
+		status, err := l.ask(ctx, "/commits/"+url.PathEscape(ref), &commit)
 		switch {
 		case ctx.Err() != nil:
 			return "", ctx.Err()
@@ -71,6 +63,17 @@ func (l *LakeFS) Commit(ctx context.Context, ref string) (string, error) {
 		}
 		return "", outage{sqlerr.New(sqlerr.IOError, "lakeFS's API answered %d, and with no commit, for ref %q", status, ref).WithHint("Check the ref and --lakefs-api.")}
 	})
+}
+
+// ask is get with further tries while the server is busy or down.
+func (l *LakeFS) ask(ctx context.Context, path string, into any) (status int, err error) {
+	err = l.lake.retry(ctx, func() (err error) {
+		if status, err = l.get(ctx, path, into); status == http.StatusTooManyRequests || status > http.StatusInternalServerError {
+			err = errors.New(http.StatusText(status))
+		}
+		return err
+	})
+	return status, err
 }
 
 // get leaves into as it is unless the reply is JSON.

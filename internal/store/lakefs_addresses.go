@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"net/url"
 	"strings"
@@ -18,26 +17,17 @@ func (l *LakeFS) Addresses(ctx context.Context, folder string) (map[string]strin
 	ref, inside, _ := strings.Cut(folder, "/")
 	query := url.Values{"prefix": {asFolder(inside)}, "amount": {objectsInPage}, "user_metadata": {"false"}}
 	for addresses := map[string]string{}; ; {
-		var (
-			status int
-			page   struct {
-				Results []struct {
-					Path    string `json:"path"`
-					Address string `json:"physical_address"`
-				} `json:"results"`
-				Pagination *struct {
-					HasMore bool   `json:"has_more"`
-					Next    string `json:"next_offset"`
-				} `json:"pagination"`
-			}
-		)
-		err := l.lake.retry(ctx, func() (err error) {
-			status, err = l.get(ctx, "/refs/"+url.PathEscape(ref)+"/objects/ls?"+query.Encode(), &page)
-			if status == http.StatusTooManyRequests || status > http.StatusInternalServerError {
-				err = errors.New(http.StatusText(status))
-			}
-			return err
-		})
+		var page struct {
+			Results []struct {
+				Path    string `json:"path"`
+				Address string `json:"physical_address"`
+			} `json:"results"`
+			Pagination *struct {
+				HasMore bool   `json:"has_more"`
+				Next    string `json:"next_offset"`
+			} `json:"pagination"`
+		}
+		status, err := l.ask(ctx, "/refs/"+url.PathEscape(ref)+"/objects/ls?"+query.Encode(), &page)
 		if err != nil {
 			return nil, outage{sqlerr.New(sqlerr.IOError, "cannot list %q with lakeFS's API: %v", folder, err).WithHint("Check --lakefs-api and the server's health.")}
 		} else if status != http.StatusOK || page.Pagination == nil || page.Pagination.HasMore && page.Pagination.Next <= query.Get("after") {

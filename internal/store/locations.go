@@ -60,7 +60,7 @@ func Resolve(s Store, from, location string) (string, error) {
 		}
 	}
 	if !ok || checkKey(key) != nil {
-		return "", errOutside("location %q is not inside the lake or an allowed root", withoutUser(location))
+		return "", errOutside("location %q is not inside the lake or an allowed root", WithoutUser(location))
 	}
 	return key, nil
 }
@@ -85,10 +85,10 @@ func keyOfPath(s Store, absolute string) (string, bool) {
 	return s.KeyOf(resolved)
 }
 
-// withoutUser leaves out the credentials that old Hadoop locations hold.
-func withoutUser(location string) string {
+// WithoutUser leaves out the credentials that old Hadoop locations hold.
+func WithoutUser(location string) string {
 	scheme, rest, isURI := strings.Cut(location, "://")
-	if colon, at := strings.IndexByte(rest, ':'), strings.LastIndexByte(rest, '@'); isURI && 0 <= colon && colon < at {
+	if colon, at := strings.IndexByte(rest, ':'), strings.LastIndexByte(rest, '@'); isURI && 0 <= colon && colon < at && !strings.Contains(rest[:colon], "/") {
 		return scheme + "://" + rest[at+1:]
 	}
 	return location

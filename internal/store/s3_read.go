@@ -13,11 +13,10 @@ import (
 	"strings"
 	"time"
 
+	"lancegate/internal/parallel"
+
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"golang.org/x/sync/errgroup"
-
-	"lancegate/internal/sqlerr"
 )
 
 const (
@@ -102,18 +101,15 @@ func (o *s3Object) ReadInto(ctx context.Context, room func(size int) []byte, ext
 
 // fetchAll merges ascending blocks into requests, and makes those in parallel.
 func (o *s3Object) fetchAll(ctx context.Context, blocks []int, places wanted, atOnce int) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(atOnce)
+	var runs [][2]int
 	for len(blocks) > 0 {
 		n := 1
 		for n < len(blocks) && blocks[n]-blocks[n-1] <= gapBlocks+1 && blocks[n]-blocks[0] < requestBlocks {
 			n++
 		}
-		first, last := blocks[0], blocks[n-1]
-		blocks = blocks[n:]
-		group.Go(func() error { return sqlerr.Guard(func() error { return o.fetch(ctx, first, last, places) }) })
+		runs, blocks = append(runs, [2]int{blocks[0], blocks[n-1]}), blocks[n:]
 	}
-	return group.Wait()
+	return parallel.Requests(ctx, len(runs), atOnce, func(ctx context.Context, i int) error { return o.fetch(ctx, runs[i][0], runs[i][1], places) })
 }
 
 // fetch reads a run of blocks. After a broken reply it goes on from the first one that is not whole.

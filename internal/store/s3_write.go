@@ -15,8 +15,8 @@ import (
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"golang.org/x/sync/errgroup"
 
+	"lancegate/internal/parallel"
 	"lancegate/internal/sqlerr"
 )
 
@@ -161,12 +161,7 @@ func (s *S3) remove(ctx context.Context, key string) error {
 
 // removeAll makes a request for each key, because servers disagree on the checksum that a batch needs.
 func (s *S3) removeAll(ctx context.Context, keys []string) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(requestsAtOnce)
-	for _, key := range keys {
-		group.Go(func() error { return s.remove(ctx, key) })
-	}
-	return group.Wait()
+	return parallel.Requests(ctx, len(keys), requestsAtOnce, func(ctx context.Context, i int) error { return s.remove(ctx, keys[i]) })
 }
 
 // RemoveTree implements Store. The objects go one by one.

@@ -1,5 +1,10 @@
 package tabledef
 
+import (
+	"cmp"
+	"strings"
+)
+
 // Summary is what the system catalogs say of one version of a table. It does not change once made.
 type Summary struct {
 	*Table
@@ -46,3 +51,9 @@ const (
 
 // PartitionOption is the option of a Hudi table that lists its partition columns.
 const PartitionOption = "partition_by"
+
+// FormatTitle returns a format's name as prose has it. An empty one is Lance.
+func FormatTitle(format string) string {
+	format = cmp.Or(format, LanceFormat)
+	return strings.ToUpper(format[:1]) + format[1:]
+}

@@ -124,9 +124,8 @@ func (t *Table) Equal(other *Table) bool {
 // ChooseName follows PostgreSQL: a table's name, those of some columns and a label, numbered if that is taken.
 // To fit the length of a name, the longer of the first two is cut.
 func ChooseName(words []string, label string, isTaken func(name string) bool) string {
-	const maxName = 63
 	for n, suffix := 1, "_"+label; ; n, suffix = n+1, fmt.Sprintf("_%s%d", label, n) {
-		table, columns, room := words[0], strings.Join(words, "_")[len(words[0]):], maxName-len(suffix)
+		table, columns, room := words[0], strings.Join(words, "_")[len(words[0]):], MaxNameBytes-len(suffix)
 		columns = columns[:min(len(columns), max(room-len(table), (room+1)/2))]
 		table = table[:min(len(table), room-len(columns))]
 		if name := strings.ToValidUTF8(table+columns, "") + suffix; !isTaken(name) {

@@ -3,7 +3,6 @@ package write
 import (
 	"context"
 
-	"lancegate/internal/catalog"
 	"lancegate/internal/sqlerr"
 	"lancegate/internal/tabledef"
 )
@@ -18,7 +17,7 @@ func isReadOnly(table *tabledef.Table) bool {
 
 // errNotTaken is the error for a statement that a table's format does not take.
 func errNotTaken(table *tabledef.Table) error {
-	refusal := sqlerr.Unsupported("this statement is not supported on %s table %q", catalog.Title(table.Format), table.Name.Table)
+	refusal := sqlerr.Unsupported("this statement is not supported on %s table %q", tabledef.FormatTitle(table.Format), table.Name.Table)
 	if isReadOnly(table) {
 		return refusal.WithHint("Such a table can only be read. CREATE TABLE ... AS copies it to a Lance table.")
 	}

@@ -29,7 +29,7 @@ func (t *Transaction) PlanIndex(ctx context.Context, command any, division Divis
 		if err != nil {
 			return nil, err
 		} else if !source.Definition().Equal(command.On.Definition) {
-			return nil, sqlerr.New(sqlerr.SerializationFailure, "table %q was changed while the statement ran", source.Location.Name.Table)
+			return nil, errChangedMeanwhile(source.Location.Name)
 		}
 		spec, err := specFor(command, source, notify)
 		if spec == nil {

@@ -117,7 +117,7 @@ func (t *Transaction) rowsOf(ctx context.Context, definition *tabledef.Table) (*
 	if source, ok := opened.(*lance.Source); err != nil || ok && source.Definition().Equal(definition) {
 		return source, err
 	}
-	return nil, sqlerr.New(sqlerr.SerializationFailure, "table %q was changed while the statement ran", definition.Name.Table)
+	return nil, errChangedMeanwhile(definition.Name)
 }
 
 // forbidOrphans fails if a row of the child has one of some values, or for nil any, that the parent lacks.

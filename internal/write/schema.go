@@ -3,6 +3,8 @@ package write
 import (
 	"context"
 
+	"github.com/dustin/go-humanize/english"
+
 	"lancegate/internal/catalog"
 	"lancegate/internal/catalog/system"
 	"lancegate/internal/plan"
@@ -46,7 +48,7 @@ func (t *Transaction) members(ctx context.Context, schema string) (_ []tabledef.
 func (t *Transaction) dropSchema(ctx context.Context, schema string, cascade bool, notify Notify) (bool, error) {
 	members, exists, err := t.members(ctx, schema)
 	if err == nil && cascade && members != nil {
-		notify(sqlerr.New(sqlerr.SuccessfulCompletion, "drop cascades to %s in schema %s", counted(len(members), "relation"), schema))
+		notify(sqlerr.New(sqlerr.SuccessfulCompletion, "drop cascades to %s in schema %s", english.Plural(len(members), "relation", ""), schema))
 		err = t.dropRelations(ctx, members, true, notify)
 	}
 	if err != nil || !exists {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"lancegate/internal/catalog"
 	"lancegate/internal/catalog/record"
 	"lancegate/internal/catalog/system"
@@ -145,7 +147,7 @@ func (u *upkeep) optimize(ctx context.Context, location lance.Location) error {
 	done, err := location.Optimize(BuildingOn(ctx, location.Name), u.Full)
 	if done.Commits() > 0 || u.Verbose && err == nil {
 		u.notice("table %q: rewrote %s with %s as %d, and indexed %s", name,
-			counted(done.Fragments, "fragment"), counted(done.CopiedRows, "row"), done.NewFragments, counted(done.IndexedRows, "row"))
+			english.Plural(done.Fragments, "fragment", ""), english.Plural(done.CopiedRows, "row", ""), done.NewFragments, english.Plural(done.IndexedRows, "row", ""))
 	}
 	if done.Unwritable != nil {
 		u.report("WARNING", sqlerr.New(sqlerr.Warning, "table %q was not compacted: %v", name, done.Unwritable))
@@ -173,7 +175,7 @@ func (u *upkeep) vacuum(ctx context.Context, location lance.Location) error {
 	removed, err := location.Vacuum(ctx, u.options)
 	if removed.Versions+removed.Files > 0 || err == nil && (u.Verbose || u.DryRun) {
 		u.notice("table %q: %s %s and %s, %s in all", location.Name.Table, map[bool]string{false: "removed", true: "would remove"}[u.DryRun],
-			counted(removed.Versions, "version"), counted(removed.Files, "file"), counted(int(removed.Bytes), "byte"))
+			english.Plural(removed.Versions, "version", ""), english.Plural(removed.Files, "file", ""), english.Plural(int(removed.Bytes), "byte", ""))
 	}
 	return err
 }
@@ -188,13 +190,6 @@ func (u *upkeep) findLoans(ctx context.Context, location lance.Location) (loans 
 		return loans, err
 	}
 	return location.FindLoans(ctx, record.Root, defined)
-}
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }
 
 // Call runs a procedure, which takes effect at once, in a transaction that has changed nothing.

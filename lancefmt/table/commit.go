@@ -5,14 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/google/uuid"
-	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
 
+	"lancegate/internal/parallel"
 	"lancegate/internal/sqlerr"
 	"lancegate/internal/store"
 	"lancegate/lancefmt/internal/pb"
@@ -182,13 +183,10 @@ func (d *Draft) publish(ctx context.Context, next contents, name versionName, op
 }
 
 // writeEach writes several objects at a time, since each waits for a sync or a reply.
+// A failure cancels none of the others, which could then land after they were cleaned up.
 func writeEach(ctx context.Context, lake store.Store, objects map[string][]byte) error {
-	var group errgroup.Group
-	group.SetLimit(writesAtOnce)
-	for key, data := range objects {
-		group.Go(func() error { return sqlerr.Guard(func() error { return store.WriteAll(ctx, lake, key, data) }) })
-	}
-	return group.Wait()
+	keys := slices.Collect(maps.Keys(objects))
+	return parallel.Requests(ctx, len(keys), writesAtOnce, func(_ context.Context, i int) error { return store.WriteAll(ctx, lake, keys[i], objects[keys[i]]) })
 }
 
 func unknownOutcome(cause error) error {

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"lancegate/internal/parallel"
 	"lancegate/internal/store"
 )
@@ -252,18 +250,13 @@ func (v *vacuum) garbageIn(items []store.Item) (garbage []store.Item) {
 
 func (v *vacuum) removeFiles(ctx context.Context, garbage []store.Item) error {
 	isRemoved := make([]bool, len(garbage))
-	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(removalsAtOnce)
-	for i, item := range garbage {
-		group.Go(func() (err error) {
-			if err = running.Err(); err == nil && !v.DryRun {
-				err = v.Lake.Remove(running, v.Folder+"/"+item.Path)
-			}
-			isRemoved[i] = err == nil
-			return err
-		})
-	}
-	err := group.Wait()
+	err := parallel.Requests(ctx, len(garbage), removalsAtOnce, func(ctx context.Context, i int) (err error) {
+		if !v.DryRun {
+			err = v.Lake.Remove(ctx, v.Folder+"/"+garbage[i].Path)
+		}
+		isRemoved[i] = err == nil
+		return err
+	})
 	for i, item := range garbage {
 		if !isRemoved[i] {
 			continue

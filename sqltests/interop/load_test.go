@@ -4,7 +4,6 @@ package interop
 
 import (
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -14,8 +13,7 @@ import (
 )
 
 func TestLoad(t *testing.T) {
-	program := filepath.Join(t.TempDir(), "lancegate")
-	harness.Run(t, exec.CommandContext(t.Context(), "go", "build", "-o", program, harness.Root("cmd", "lancegate")))
+	program := harness.BuildProgram(t, t.TempDir())
 
 	t.Run("OfficialReaders", func(t *testing.T) {
 		t.Log(harness.Python(t, "-B", "load_files.py", program))

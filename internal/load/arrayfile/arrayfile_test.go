@@ -28,7 +28,7 @@ func readAll(t *testing.T, format string, data []byte) (batches []columnar.Batch
 	case "fvecs":
 		file, err = OpenFvecs(input)
 	default:
-		file, err = OpenParquet(io.NewSectionReader(input, 0, input.Size()), nil)
+		file, err = OpenParquet(t.Context(), io.NewSectionReader(input, 0, input.Size()), nil, nil)
 	}
 	for err == nil {
 		var batch columnar.Batch
@@ -96,7 +96,7 @@ func TestParquetComesInPlainLayouts(t *testing.T) {
 	}
 	require.Equal(t, `utf8["a" (null)] utf8["x" "y"] fixed_size_list[[1 2] [3 4]] utf8["c"] utf8["x"] fixed_size_list[[5 6]]`, strings.Join(shown, " "))
 	_, err = readAll(t, "parquet", data[:len(data)-1])
-	require.ErrorContains(t, err, "cannot read it as Parquet")
+	require.ErrorContains(t, err, "cannot be read as Parquet")
 }
 
 func FuzzFiles(f *testing.F) {

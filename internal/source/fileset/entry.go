@@ -26,7 +26,7 @@ func (s *Source) Partitions(ctx context.Context) (partitions []tabledef.Partitio
 	if err != nil {
 		return nil, err
 	} else if s.IsMapped || slices.ContainsFunc(files, func(file *File) bool { return file.Deletes != nil }) {
-		return nil, sqlerr.Unsupported("listing the files of a %s table with deleted rows or mapped columns is not supported", Title(s.Format)).
+		return nil, sqlerr.Unsupported("listing the files of a %s table with deleted rows or mapped columns is not supported", tabledef.FormatTitle(s.Format)).
 			WithDetail("The files alone do not give the table's rows.")
 	}
 	byValues := map[string]*tabledef.Partition{}

@@ -41,7 +41,7 @@ func (s *Source) AsOf(ctx context.Context, point tabledef.Point) (pushdown.Sourc
 // Changes implements history.Versioned. No row says which commit wrote it, so it goes by whole files.
 func (s *Source) Changes(ctx context.Context, period tabledef.Period) (pushdown.Source, error) {
 	if period.OfDeleted {
-		return nil, sqlerr.Unsupported("the deleted rows of a table in %s are not supported in changes()", Title(s.Format))
+		return nil, sqlerr.Unsupported("the deleted rows of a table in %s are not supported in changes()", tabledef.FormatTitle(s.Format))
 	} else if period.After.IsOpen() && s.Format != tabledef.ParquetFormat {
 		return s.AsOf(ctx, period.Through)
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/zeebo/xxh3"
-	"golang.org/x/sync/errgroup"
 
 	"lancegate/internal/parallel"
 	"lancegate/internal/source/parquet"
@@ -76,15 +75,7 @@ func (p Place) Each(ctx context.Context, n int, job func(i int) error) error {
 	if !store.IsRemote(p.Lake, p.Folder) || n <= 1 {
 		return parallel.For(ctx, n, func(_, i int) error { return job(i) })
 	}
-	group, going := errgroup.WithContext(ctx)
-	group.SetLimit(requestsAtOnce)
-	for i := 0; i < n && going.Err() == nil; i++ {
-		group.Go(func() error { return sqlerr.Guard(func() error { return job(i) }) })
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return ctx.Err()
+	return parallel.Requests(ctx, n, requestsAtOnce, func(_ context.Context, i int) error { return job(i) })
 }
 
 var randomID = regexp.MustCompile(`[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}[^/]*$`)

@@ -220,11 +220,8 @@ func (s *Source) Plan(ctx context.Context, request *pushdown.Request) (pushdown.
 	}}
 	if request.Nearest != nil {
 		access.Method, access.Details = pushdown.ExactVectorScan, func() [][2]string {
-			return [][2]string{{"Reason", Title(s.Format) + " tables have no vector index"}}
+			return [][2]string{{"Reason", tabledef.FormatTitle(s.Format) + " tables have no vector index"}}
 		}
 	}
 	return access, nil
 }
-
-// Title returns a format's name as prose has it.
-func Title(format string) string { return strings.ToUpper(format[:1]) + format[1:] }

@@ -21,8 +21,8 @@ func FieldID(field arrow.Field) int {
 	return NoID
 }
 
-// Simplify has the library read a field in a plain layout, and returns what the result is then to be seen as.
-func Simplify(node *pqarrow.SchemaField) arrow.Field {
+// simplify has the library read a field in a plain layout, and returns what the result is then to be seen as.
+func simplify(node *pqarrow.SchemaField) arrow.Field {
 	field := *node.Field
 	if extension, ok := field.Type.(arrow.ExtensionType); ok {
 		kept := map[string]string{"ARROW:extension:name": extension.ExtensionName(), fieldIDKey: strconv.Itoa(FieldID(field))}
@@ -33,7 +33,7 @@ func Simplify(node *pqarrow.SchemaField) arrow.Field {
 	}
 	var seen, read []arrow.Field
 	for i := range node.Children {
-		seen = append(seen, Simplify(&node.Children[i]))
+		seen = append(seen, simplify(&node.Children[i]))
 		read = append(read, *node.Children[i].Field)
 	}
 	asRead := field

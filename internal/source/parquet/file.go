@@ -25,22 +25,26 @@ import (
 	"lancegate/internal/store"
 )
 
-// A chunk aims for chunkBytes in all its columns together.
 const (
-	chunkBytes   = 32 << 20
-	minChunkRows = 64
-	maxChunkRows = 32 << 10
+	chunkBytes = 32 << 20
 	// maxFileRows keeps a damaged count from making chunks without end.
 	maxFileRows = 1 << 31
 )
+
+// chunking is the bytes that a chunk aims for in all its columns together, and the bounds of its rows.
+type chunking struct{ bytes, minRows, maxRows int }
+
+var forScans = chunking{bytes: chunkBytes, minRows: 64, maxRows: 32 << 10}
 
 // File is a file's footer, and the way to its bytes. It holds nothing open, and may be shared.
 type File struct {
 	*footer
 	Identity store.Identity
 	lake     store.Store
-	// contents is nil unless the file is in memory.
-	contents []byte
+	// contents stands in place of the lake for a file that is in none.
+	contents io.ReaderAt
+	// onNanos is as in StreamOptions.
+	onNanos error
 	// isPinned makes a read fail once another object has taken the key.
 	isPinned bool
 }
@@ -81,7 +85,7 @@ func OpenExactly(ctx context.Context, lake store.Store, cache *store.Cache, iden
 
 func (f *File) load(ctx context.Context, cache *store.Cache) (err error) {
 	f.footer, err = store.Cached(cache, store.CacheKey{Object: f.Identity, Kind: "parquet footer"}, func() (*footer, int, error) {
-		parsed, err := f.readFooter(ctx)
+		parsed, err := f.readFooter(ctx, forScans)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -100,8 +104,8 @@ func (f *File) object(ctx context.Context) (store.Object, error) {
 
 // Parse is Open for a file in memory. The name is for errors.
 func Parse(ctx context.Context, name string, contents []byte) (_ *File, err error) {
-	f := &File{Identity: store.Identity{Key: name, Size: int64(len(contents))}, contents: contents}
-	f.footer, err = f.readFooter(ctx)
+	f := &File{Identity: store.Identity{Key: name, Size: int64(len(contents))}, contents: bytes.NewReader(contents)}
+	f.footer, err = f.readFooter(ctx, forScans)
 	return f, err
 }
 
@@ -113,7 +117,7 @@ func Position(fields []arrow.Field, name string) int {
 	return slices.IndexFunc(fields, func(field arrow.Field) bool { return strings.EqualFold(field.Name, name) })
 }
 
-func (f *File) readFooter(ctx context.Context) (*footer, error) {
+func (f *File) readFooter(ctx context.Context, chunks chunking) (*footer, error) {
 	parsed, in := &footer{}, &input{file: f, ctx: ctx}
 	return parsed, in.guard(func() error {
 		reader, err := in.open()
@@ -132,12 +136,13 @@ func (f *File) readFooter(ctx context.Context) (*footer, error) {
 		for i := range parsed.manifest.Fields {
 			parsed.Fields = append(parsed.Fields, parsed.fieldOf(&parsed.manifest.Fields[i]))
 		}
-		return parsed.divide(f.Identity.Size)
+		return parsed.divide(f.Identity.Size, chunks)
 	})
 }
 
 // divide cuts the row groups into chunks, the same way whichever columns are read.
-func (f *footer) divide(fileSize int64) error {
+func (f *footer) divide(fileSize int64, chunks chunking) error {
+	const usualWidth = 4
 	for at := range f.metadata.NumRowGroups() {
 		group := f.metadata.RowGroup(at)
 		rows, size := int(group.NumRows()), int64(1)
@@ -153,13 +158,15 @@ func (f *footer) divide(fileSize int64) error {
 			} else if _, err := compress.GetCodec(column.Compression()); err != nil {
 				return sqlerr.Unsupported("Parquet's compression %s is not supported", column.Compression())
 			}
-			const usualWidth = 4
 			size += max(column.TotalUncompressedSize(), usualWidth*column.NumValues())
 		}
-		for field := range f.Fields {
-			f.flat = append(f.flat, f.flatColumn(group, field, fileSize))
+		step := min(int(float64(rows)*float64(chunks.bytes)/float64(size)), chunks.maxRows)
+		for i, field := range f.Fields {
+			f.flat = append(f.flat, f.flatColumn(group, i, fileSize))
+			// A NULL takes no room in the file, but in a chunk as much as any other fixed-size list.
+			step = min(step, chunks.bytes/usualWidth/max(FixedLength(field.Type), 1))
 		}
-		step := min(max(int(float64(rows)*chunkBytes/float64(size)), minChunkRows), maxChunkRows)
+		step = max(step, chunks.minRows)
 		for first := 0; first < rows; first += step {
 			f.Chunks = append(f.Chunks, Chunk{Group: at, First: f.Rows + first, Rows: min(step, rows-first)})
 		}
@@ -182,7 +189,7 @@ type input struct {
 func (in *input) ReadAt(into []byte, offset int64) (int, error) {
 	f := in.file
 	if f.lake == nil {
-		return bytes.NewReader(f.contents).ReadAt(into, offset)
+		return f.contents.ReadAt(into, offset)
 	}
 	room := func(size int) []byte { return slices.Grow(into[:0:len(into)], size)[:size] }
 	parts, err := in.read(room, store.Extent{Offset: offset, Size: int64(len(into))})
@@ -224,6 +231,9 @@ func (in *input) guard(work func() error) error {
 		err = in.failure
 	case sqlerr.Is(err, sqlerr.InternalError):
 		err = sqlerr.Corrupt("it cannot be read as Parquet: %v", err)
+	}
+	if in.file.Identity.Key == "" {
+		return err
 	}
 	return fmt.Errorf("file %q: %w", in.file.Identity.Key, err)
 }

@@ -52,7 +52,7 @@ func (f *footer) flatColumn(group *metadata.RowGroupMetaData, field int, fileSiz
 func (f *footer) flatAt(at place) flat.Column { return f.flat[at.group*len(f.Fields)+at.field] }
 
 // startFlat reads with the context that the input has at each call.
-func (in *input) startFlat(at place) ColumnReader {
+func (in *input) startFlat(at place) columnReader {
 	f := in.file
 	decoder, left := flat.Start(f.flatAt(at), nil, in.ReadAt), f.metadata.RowGroups[at.group].NumRows
 	return func(rows int) (arrow.Array, error) {

@@ -45,7 +45,7 @@ type slab[T float32 | float64] struct {
 }
 
 // openFloatLists returns nil for a field of another type.
-func openFloatLists(group *file.RowGroupReader, node *pqarrow.SchemaField, kind arrow.DataType) (ColumnReader, error) {
+func openFloatLists(group *file.RowGroupReader, node *pqarrow.SchemaField, kind arrow.DataType) (columnReader, error) {
 	list, isList := kind.(arrow.ListLikeType)
 	if !isList || list.Elem().ID() != arrow.FLOAT32 && list.Elem().ID() != arrow.FLOAT64 || FixedLength(kind) > maxFixedLength {
 		return nil, nil
@@ -76,7 +76,7 @@ func FixedLength(kind arrow.DataType) int {
 	return -1
 }
 
-func newFloatLists[T float32 | float64](chunk floatChunk[T], kind arrow.ListLikeType, levels file.LevelInfo, itemsPerRow float64) ColumnReader {
+func newFloatLists[T float32 | float64](chunk floatChunk[T], kind arrow.ListLikeType, levels file.LevelInfo, itemsPerRow float64) columnReader {
 	r := &floatLists[T]{
 		chunk: chunk, kind: kind, length: FixedLength(kind), itemsPerRow: itemsPerRow,
 		hasItem: levels.RepeatedAncestorDefLevel, hasValue: levels.DefLevel,

@@ -23,16 +23,18 @@ func (f *footer) isInt96(node *pqarrow.SchemaField) bool {
 }
 
 // microsOfInt96 takes the nanoseconds of a Julian day.
-func microsOfInt96(stored parquet.Int96) (int64, error) {
+func (f *File) microsOfInt96(stored parquet.Int96) (int64, error) {
 	const julianEpoch, maxDays = 2_440_588, math.MaxInt64/pgtypes.MicrosPerDay - 2
 	nanos, days := int64(binary.LittleEndian.Uint64(stored[:])), int64(int32(binary.LittleEndian.Uint32(stored[8:])))-julianEpoch
 	if max(days, -days) > maxDays || nanos/1000 > pgtypes.MicrosPerDay || nanos/1000 < -pgtypes.MicrosPerDay {
 		return 0, fmt.Errorf("day %d and nanosecond %d are no timestamp", days, nanos)
+	} else if nanos%1000 != 0 && f.onNanos != nil {
+		return 0, f.onNanos
 	}
 	return days*pgtypes.MicrosPerDay + pgtypes.FloorDiv(nanos, 1000), nil
 }
 
-func flatInt96(chunk *file.Int96ColumnChunkReader, kind arrow.DataType) ColumnReader {
+func (f *File) flatInt96(chunk *file.Int96ColumnChunkReader, kind arrow.DataType) columnReader {
 	return func(rows int) (arrow.Array, error) {
 		stored, defs, micros, validity := make([]parquet.Int96, rows), make([]int16, rows), make([]int64, rows), columnar.Validity{Len: rows}
 		entries, present, err := chunk.ReadBatch(int64(rows), stored, defs, nil)
@@ -43,7 +45,7 @@ func flatInt96(chunk *file.Int96ColumnChunkReader, kind arrow.DataType) ColumnRe
 			if present < rows && defs[row] == 0 {
 				validity.SetNull(row)
 			} else {
-				micros[row], err = microsOfInt96(stored[0])
+				micros[row], err = f.microsOfInt96(stored[0])
 				stored = stored[1:]
 			}
 		}
@@ -53,6 +55,7 @@ func flatInt96(chunk *file.Int96ColumnChunkReader, kind arrow.DataType) ColumnRe
 
 // int96Values gives the values of a leaf that are not NULL, one after another.
 type int96Values struct {
+	file       *File
 	chunk      *file.Int96ColumnChunkReader
 	room       [1024]parquet.Int96
 	defs, reps [1024]int16
@@ -68,11 +71,11 @@ func (v *int96Values) next() (int64, error) {
 	}
 	stored := v.left[0]
 	v.left = v.left[1:]
-	return microsOfInt96(stored)
+	return v.file.microsOfInt96(stored)
 }
 
 // mendInt96 reads the timestamps within a nested field a second time, over what the library has made of them.
-func (f *footer) mendInt96(read ColumnReader, group *file.RowGroupReader, node *pqarrow.SchemaField) ColumnReader {
+func (f *File) mendInt96(read columnReader, group *file.RowGroupReader, node *pqarrow.SchemaField) columnReader {
 	readers := map[int]*int96Values{}
 	return func(rows int) (arrow.Array, error) {
 		column, err := read(rows)
@@ -88,7 +91,7 @@ func (f *footer) mendInt96(read ColumnReader, group *file.RowGroupReader, node *
 				if err != nil {
 					return err
 				}
-				readers[leaf.ColIndex] = &int96Values{chunk: chunk.(*file.Int96ColumnChunkReader)}
+				readers[leaf.ColIndex] = &int96Values{file: f, chunk: chunk.(*file.Int96ColumnChunkReader)}
 			}
 			for row, micros := 0, int64(0); row < stamps.Len() && err == nil; row++ {
 				if stamps.IsValid(row) {

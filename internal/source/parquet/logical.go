@@ -16,7 +16,7 @@ import (
 	"lancegate/internal/sqlerr"
 )
 
-// retype gives leaves the types that the library has none or the wrong one for. It comes before Simplify, which carries them upwards.
+// retype gives leaves the types that the library has none or the wrong one for. It comes before simplify, which carries them upwards.
 func (f *footer) retype(node *pqarrow.SchemaField) {
 	if f.isInt96(node) && node.Field.Type.ID() == arrow.TIMESTAMP {
 		node.Field.Type = arrow.FixedWidthTypes.Timestamp_us
@@ -57,7 +57,7 @@ func (f *footer) isMarked(node *pqarrow.SchemaField, kind schema.ConvertedType) 
 // fieldOf returns what a field at the top is seen as.
 func (f *footer) fieldOf(node *pqarrow.SchemaField) arrow.Field {
 	f.retype(node)
-	field := Simplify(node)
+	field := simplify(node)
 	if f.isMarked(node, schema.ConvertedTypes.Interval) {
 		field, _ = pgtypes.IntervalType.ArrowField(field.Name, true)
 	}
@@ -74,7 +74,7 @@ func (f *footer) holdsInterval(node *pqarrow.SchemaField) bool {
 }
 
 // asIntervals reads months, days and milliseconds from the 12 bytes that the library leaves them in.
-func asIntervals(read ColumnReader) ColumnReader {
+func asIntervals(read columnReader) columnReader {
 	return func(rows int) (arrow.Array, error) {
 		column, err := read(rows)
 		if err != nil {

@@ -41,12 +41,12 @@ func fromJSON(tb testing.TB, t arrow.DataType, text string) arrow.Array {
 }
 
 func TestChunksCanBeReadInAnyOrder(t *testing.T) {
-	numbers := array.NewInt32Builder(memory.DefaultAllocator)
-	for n := range int32(20 * maxChunkRows) {
+	numbers, groupRows := array.NewInt32Builder(memory.DefaultAllocator), int64(9*forScans.maxRows+1)
+	for n := range int32(20 * forScans.maxRows) {
 		numbers.Append(n - 5)
 	}
 	want := numbers.NewArray()
-	f, err := Parse(t.Context(), "f", encode(t, 9*maxChunkRows+1, want))
+	f, err := Parse(t.Context(), "f", encode(t, groupRows, want))
 	require.NoError(t, err)
 	reader, random := f.NewReader(), rand.New(rand.NewPCG(1, 2))
 	for range 60 {
@@ -56,9 +56,21 @@ func TestChunksCanBeReadInAnyOrder(t *testing.T) {
 		require.True(t, array.SliceEqual(want, int64(f.Chunks[at].First), int64(f.Chunks[at].First+f.Chunks[at].Rows), got, 0, int64(got.Len())), "chunk %d", at)
 	}
 	bounds := f.Bounds(0, 0, pgtypes.Int8)
-	assert.Equal(t, []int64{-5, 9*maxChunkRows - 5}, []int64{bounds.Min.Int, bounds.Max.Int})
+	assert.Equal(t, []int64{-5, groupRows - 6}, []int64{bounds.Min.Int, bounds.Max.Int})
 	assert.True(t, bounds.NoNulls)
 	assert.Nil(t, f.Bounds(0, 0, pgtypes.Text).Min, "numbers do not order as their texts do")
+}
+
+func TestChunksOfNullVectorsStaySmall(t *testing.T) {
+	const dimensions, rows = 16000, 600
+	kind := arrow.FixedSizeListOf(dimensions, arrow.PrimitiveTypes.Float32)
+	table := array.NewTableFromSlice(arrow.NewSchema([]arrow.Field{{Name: "a", Type: kind, Nullable: true}}, nil), [][]arrow.Array{{columnar.Nulls(kind, rows)}})
+	var data bytes.Buffer
+	require.NoError(t, pqarrow.WriteTable(table, &data, rows, nil, pqarrow.NewArrowWriterProperties(pqarrow.WithStoreSchema())))
+	f, err := Parse(t.Context(), "f", data.Bytes())
+	require.NoError(t, err)
+	require.Equal(t, dimensions, FixedLength(f.Fields[0].Type))
+	assert.LessOrEqual(t, 4*dimensions*f.Chunks[0].Rows, chunkBytes)
 }
 
 func TestFlatColumnsComeBack(t *testing.T) {
@@ -69,7 +81,7 @@ func TestFlatColumnsComeBack(t *testing.T) {
 		random, nulls := rand.New(rand.NewPCG(seed, 0)), []float64{0, 0.3, 1, 0.001}[seed%4]
 		kind := []arrow.DataType{arrow.BinaryTypes.String, arrow.PrimitiveTypes.Float64, arrow.PrimitiveTypes.Int32}[seed%3]
 		builder, distinct, padding := array.NewBuilder(memory.DefaultAllocator, kind), uint64(1)<<random.IntN(20), strings.Repeat("0", random.IntN(80))
-		for range 1 + random.IntN([]int{20, 5000, 2 * maxChunkRows}[random.IntN(3)]) {
+		for range 1 + random.IntN([]int{20, 5000, 2 * forScans.maxRows}[random.IntN(3)]) {
 			if random.Float64() < nulls {
 				builder.AppendNull()
 			} else {

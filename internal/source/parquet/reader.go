@@ -30,14 +30,14 @@ type decoder struct {
 	lock  sync.Mutex
 	input input
 	// read is nil before the first chunk and after the last.
-	read ColumnReader
+	read columnReader
 	// next is the chunk that read gives next, and recent holds those just before it.
 	next   int
 	recent []arrow.Array
 }
 
-// ColumnReader returns the next rows of one column of a row group.
-type ColumnReader func(rows int) (arrow.Array, error)
+// columnReader returns the next rows of one column of a row group.
+type columnReader func(rows int) (arrow.Array, error)
 
 // NewReader returns a reader that needs no closing.
 func (f *File) NewReader() *Reader { return &Reader{file: f, decoders: map[place]*decoder{}} }
@@ -84,7 +84,7 @@ func (r *Reader) Read(ctx context.Context, chunk, field int) (column arrow.Array
 	return column, d.input.guard(func() error { return r.file.checkCalendar(field, column) })
 }
 
-func (d *decoder) start(ctx context.Context, at place) (ColumnReader, error) {
+func (d *decoder) start(ctx context.Context, at place) (columnReader, error) {
 	f := d.input.file
 	if f.flatAt(at).Size > 0 {
 		return d.input.startFlat(at), nil
@@ -97,7 +97,7 @@ func (d *decoder) start(ctx context.Context, at place) (ColumnReader, error) {
 		if err != nil {
 			return nil, err
 		}
-		return flatInt96(chunk.(*file.Int96ColumnChunkReader), f.Fields[at.field].Type), nil
+		return f.flatInt96(chunk.(*file.Int96ColumnChunkReader), f.Fields[at.field].Type), nil
 	}
 	// The library reserves room for a whole batch at once.
 	arrays, err := pqarrow.NewFileReader(opened, pqarrow.ArrowReadProperties{BatchSize: int64(f.Chunks[d.next].Rows)}, memory.DefaultAllocator)
@@ -107,12 +107,12 @@ func (d *decoder) start(ctx context.Context, at place) (ColumnReader, error) {
 	arrays.Manifest = f.manifest
 	node := &f.manifest.Fields[at.field]
 	if !f.holdsInterval(node) {
-		read, err := OpenColumn(ctx, arrays, at.group, at.field, f.Fields[at.field].Type)
+		read, err := openColumn(ctx, arrays, at.group, at.field, f.Fields[at.field].Type)
 		return f.mendInt96(read, opened.RowGroup(at.group), node), err
 	} else if !node.IsLeaf() {
 		return nil, errNestedInterval(node.Field.Name)
 	}
-	read, err := OpenColumn(ctx, arrays, at.group, at.field, node.Field.Type)
+	read, err := openColumn(ctx, arrays, at.group, at.field, node.Field.Type)
 	return asIntervals(read), err
 }
 
@@ -122,8 +122,8 @@ func shortRead(chunk file.ColumnChunkReader, err error) error {
 	return cmp.Or(err, chunk.Err(), errFewerRows)
 }
 
-// OpenColumn reads one field of a row group, as the type that Simplify gave it. The caller must guard against panics.
-func OpenColumn(ctx context.Context, arrays *pqarrow.FileReader, group, field int, kind arrow.DataType) (ColumnReader, error) {
+// openColumn reads one field of a row group, as the type that simplify gave it.
+func openColumn(ctx context.Context, arrays *pqarrow.FileReader, group, field int, kind arrow.DataType) (columnReader, error) {
 	node, leaves := &arrays.Manifest.Fields[field], map[int]bool{}
 	if lists, err := openFloatLists(arrays.ParquetReader().RowGroup(group), node, kind); lists != nil || err != nil {
 		return lists, err

@@ -29,7 +29,7 @@ func wholeRow(e *entry, location int32) *expr.Node {
 	if e.present == nil {
 		return row
 	}
-	return &expr.Node{Kind: expr.Case, Type: row.Type, Args: []*expr.Node{e.present(), row, expr.Constant(row.Type, pgtypes.Null)}, Location: location}
+	return expr.OnlyIf(e.present(), row)
 }
 
 func (s *scope) row(node *pg.RowExpr) (*expr.Node, error) {
@@ -76,9 +76,13 @@ func (s *scope) expand(tree *pg.Node) ([]column, error) {
 	return columns, err
 }
 
+func holdsRecords(t pgtypes.Type) bool {
+	return t.Is(pgtypes.Record) || t.IsArray() && t.Elem().Is(pgtypes.Record)
+}
+
 // fieldsOf describes a record, or the records of an array, or returns nil.
 func (b *binder) fieldsOf(n *expr.Node) []pgtypes.Field {
-	if !n.Type.Is(pgtypes.Record) && (!n.Type.IsArray() || !n.Type.Elem().Is(pgtypes.Record)) {
+	if !holdsRecords(n.Type) {
 		return nil
 	}
 	switch {
@@ -97,7 +101,7 @@ func (b *binder) fieldsOf(n *expr.Node) []pgtypes.Field {
 // sharedFields returns the fields of the records among some values, if they all have the same types.
 func (b *binder) sharedFields(values []*expr.Node) (shared []pgtypes.Field) {
 	for _, v := range values {
-		if v.Kind == expr.Const && v.Value.Null || !v.Type.Is(pgtypes.Record) && (!v.Type.IsArray() || !v.Type.Elem().Is(pgtypes.Record)) {
+		if v.Kind == expr.Const && v.Value.Null || !holdsRecords(v.Type) {
 			continue
 		}
 		fields := b.fieldsOf(v)
@@ -120,7 +124,7 @@ func (b *binder) knownFields(record *expr.Node) ([]pgtypes.Field, error) {
 }
 
 func fieldAt(record *expr.Node, position int, field pgtypes.Field) *expr.Node {
-	if record.Kind == expr.Call && record.Function.Name == expr.RowName {
+	if isRow(record) {
 		return record.Args[position]
 	}
 	return expr.FieldOf(record, position, field)

@@ -145,7 +145,7 @@ func (e *entry) tableOID(location int32) *expr.Node {
 	name := expr.Constant(pgtypes.Text, pgtypes.Value{Text: expr.Identifier(e.table.Name.Schema) + "." + expr.Identifier(e.table.Name.Table)})
 	oid := expr.Cast(expr.Cast(name, pgtypes.Regclass, expr.Implicit), pgtypes.OID, expr.Implicit)
 	if e.present != nil {
-		oid = &expr.Node{Kind: expr.Case, Type: oid.Type, Args: []*expr.Node{e.present(), oid, expr.Constant(oid.Type, pgtypes.Null)}}
+		oid = expr.OnlyIf(e.present(), oid)
 	}
 	return locatedAt(oid, location)
 }

@@ -6,6 +6,8 @@ import (
 	"context"
 	"net"
 	"net/url"
+	"os/exec"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -109,4 +111,12 @@ func listen(tb testing.TB) net.Listener {
 	listener, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(tb, err)
 	return listener
+}
+
+// BuildProgram builds lancegate into a folder, and returns its path.
+func BuildProgram(tb testing.TB, folder string) string {
+	tb.Helper()
+	program := filepath.Join(folder, "lancegate")
+	Run(tb, exec.CommandContext(tb.Context(), "go", "build", "-o", program, "lancegate/cmd/lancegate"))
+	return program
 }

@@ -4,7 +4,6 @@
 package compose
 
 import (
-	"os/exec"
 	"slices"
 	"testing"
 
@@ -16,7 +15,7 @@ import (
 
 func TestServicesWorkTogether(t *testing.T) {
 	programs := t.TempDir()
-	harness.Run(t, exec.CommandContext(t.Context(), "go", "build", "-o", programs, "lancegate/cmd/lancegate"))
+	harness.BuildProgram(t, programs)
 	p, started := readProject(t, programs), map[string]bool{"postgres": true}
 	p.up(t, "attach", true, started)
 	p.up(t, "sync", false, started)

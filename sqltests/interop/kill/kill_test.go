@@ -50,8 +50,7 @@ func rowsAfter(writer, steps int) map[int]int {
 
 func TestKillsUnderLoadLoseNothing(t *testing.T) {
 	const kills = 100
-	lake, binary := t.TempDir(), filepath.Join(t.TempDir(), "lancegate")
-	harness.Run(t, exec.CommandContext(t.Context(), "go", "build", "-o", binary, "lancegate/cmd/lancegate"))
+	lake, binary := t.TempDir(), harness.BuildProgram(t, t.TempDir())
 	harness.Run(t, exec.CommandContext(t.Context(), binary, "sql", lake, fmt.Sprintf(
 		"CREATE TABLE t (writer int, k int, n int, PRIMARY KEY (writer, k)); INSERT INTO t SELECT generate_series(0, %d), 0, 0", writers-1)))
 	acknowledged, unanswered := make([]int, writers), 0

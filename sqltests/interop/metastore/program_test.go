@@ -37,11 +37,8 @@ func TestMain(m *testing.M) {
 
 func program(t *testing.T) string {
 	t.Helper()
-	path := filepath.Join(programFolder, "lancegate")
-	building.Do(func() {
-		harness.Run(t, exec.CommandContext(t.Context(), "go", "build", "-o", path, "lancegate/cmd/lancegate"))
-	})
-	return path
+	building.Do(func() { harness.BuildProgram(t, programFolder) })
+	return filepath.Join(programFolder, "lancegate")
 }
 
 func (f *fixture) command(verb string, flags ...string) *exec.Cmd {

@@ -185,8 +185,7 @@ func replacedObject(t *testing.T) {
 
 func program(t *testing.T) {
 	folder, address := t.TempDir(), harness.FreeAddress(t)
-	binary, cache := filepath.Join(folder, "lancegate"), filepath.Join(folder, "cache")
-	harness.Run(t, exec.CommandContext(t.Context(), "go", "build", "-o", binary, "lancegate/cmd/lancegate"))
+	binary, cache := harness.BuildProgram(t, folder), filepath.Join(folder, "cache")
 	serve := exec.CommandContext(t.Context(), binary, "serve", newLocation(), "--listen", address, "--s3-cache-dir", cache)
 	c := client{Conn: harness.StartProcess(t, serve, address).Connect(t), t: t}
 	c.run("CREATE TABLE t (a int); INSERT INTO t VALUES (7)")

@@ -37,8 +37,7 @@ var (
 )
 
 func TestScale(t *testing.T) {
-	program = filepath.Join(t.TempDir(), "lancegate")
-	harness.Run(t, exec.CommandContext(t.Context(), "go", "build", "-o", program, "lancegate/cmd/lancegate"))
+	program = harness.BuildProgram(t, t.TempDir())
 	objects, postgres = harness.StartSeaweedFS(t), harness.StartPostgres(t, "fsync=off")
 	// The first sets a variable of the process. The others run in parallel.
 	t.Run("pylance", pylance)

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"maps"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"sync"
 	"testing"
@@ -61,8 +60,7 @@ func (s *soak) count(outcome string) {
 }
 
 func TestSoak(t *testing.T) {
-	program := filepath.Join(t.TempDir(), "lancegate")
-	harness.Run(t, exec.CommandContext(t.Context(), "go", "build", "-o", program, "lancegate/cmd/lancegate"))
+	program := harness.BuildProgram(t, t.TempDir())
 	lake, faults := "s3://"+harness.Bucket+"/soak", startFaults(t, harness.StartSeaweedFS(t).Endpoint)
 	s, address, monitor := &soak{T: t, outcomes: map[string]int{}, inserts: map[insert]fate{}}, harness.FreeAddress(t), harness.FreeAddress(t)
 	s.server = harness.StartProcess(t, exec.CommandContext(t.Context(), program, "serve", lake, "--listen", address, "--monitor", monitor,

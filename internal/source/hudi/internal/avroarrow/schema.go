@@ -3,7 +3,6 @@ package avroarrow
 
 import (
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -205,6 +204,7 @@ func (p *parser) collection(n *node, o object, namespace string, depth int) (*no
 
 func (p *parser) record(n *node, members []any, namespace string, depth int) error {
 	var fields []arrow.Field
+	isTaken := map[string]bool{"": true}
 	for _, member := range members {
 		described, _ := member.(map[string]any)
 		child, err := p.parse(described["type"], namespace, depth+1)
@@ -212,7 +212,7 @@ func (p *parser) record(n *node, members []any, namespace string, depth int) err
 			return err
 		}
 		field, own := arrow.Field{Name: object(described).text("name"), Type: child.arrow, Nullable: child.nullable || depth > 0}, map[string]string{}
-		if field.Name == "" || pgtypes.CheckEncoding(field.Name) != nil || slices.ContainsFunc(fields, func(f arrow.Field) bool { return f.Name == field.Name }) {
+		if isTaken[field.Name] || pgtypes.CheckEncoding(field.Name) != nil {
 			return errSchema("a field has no name of its own")
 		}
 		for key := range described {
@@ -223,7 +223,7 @@ func (p *parser) record(n *node, members []any, namespace string, depth int) err
 		if len(own) > 0 {
 			field.Metadata = arrow.MetadataFrom(own)
 		}
-		fields, n.children = append(fields, field), append(n.children, child)
+		fields, n.children, isTaken[field.Name] = append(fields, field), append(n.children, child), true
 	}
 	n.arrow = arrow.StructOf(fields...)
 	return nil
