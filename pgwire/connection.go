@@ -73,7 +73,7 @@ func (s *server) serve(ctx context.Context, socket net.Conn) {
 			return err
 		}
 		defer c.session.Close(ctx)
-		defer c.closePortals()
+		defer c.ClosePortals(0)
 		_ = socket.SetDeadline(time.Time{})
 		c.duty.resume() // if it was dismissed, ctx has ended
 		for c.fatal == nil && c.broken == nil && ctx.Err() == nil {
@@ -251,7 +251,7 @@ func (c *connection) attempt(parent context.Context, text *string, work func(ctx
 		report = sqlerr.From(context.Cause(ctx))
 	}
 	c.server.note(parent, report)
-	c.closePortals()
+	c.closeFailedPortals()
 	c.session.Fail(parent)
 	if c.closeEndedPortals(); c.fatal == nil && parent.Err() == nil {
 		c.send(errorResponse("ERROR", report, *text))
@@ -263,7 +263,7 @@ func (c *connection) attempt(parent context.Context, text *string, work func(ctx
 // sync ends the implicit transaction.
 func (c *connection) sync(ctx context.Context) error {
 	if c.session.Status() == session.Idle {
-		c.closePortals()
+		c.ClosePortals(0)
 	}
 	return c.session.Sync(ctx)
 }

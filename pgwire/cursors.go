@@ -38,6 +38,13 @@ type portalRows struct {
 }
 
 func (r portalRows) Next(ctx context.Context) ([]pgtypes.Value, error) {
+	r.portal.isRunning = true
+	row, err := r.read(ctx)
+	r.portal.isRunning = err != nil && err != io.EOF //nolint:errorlint // Rows never wraps it, and a wrapped one is a failure
+	return row, err
+}
+
+func (r portalRows) read(ctx context.Context) ([]pgtypes.Value, error) {
 	if !r.portal.started {
 		if err := r.connection.start(ctx, r.portal, false); err != nil {
 			return nil, err

@@ -37,8 +37,13 @@ func (c *connection) extended(ctx context.Context, message pgproto3.FrontendMess
 			return err
 		}
 		*text = p.prepared.Text
+		if err := c.session.Admit(p.prepared); err != nil {
+			return err
+		}
 		started := time.Now()
+		p.isRunning = true
 		err = c.execute(ctx, p, message.MaxRows)
+		p.isRunning = err != nil
 		c.session.NoteEnd(*text, started, err)
 		return err
 	case *pgproto3.Close:
@@ -127,6 +132,7 @@ func (c *connection) bind(message *pgproto3.Bind) error {
 		return err
 	}
 	p := &portal{prepared: prepared, params: make([]pgtypes.Value, len(prepared.Params)), formats: slices.Clone(message.ResultFormatCodes)}
+	p.savepoints = c.session.Savepoints
 	env := c.session.Env()
 	for i, data := range message.Parameters {
 		if p.params[i], err = decode(prepared.Params[i], data, formatAt(message.ParameterFormatCodes, i), &env); err != nil {

@@ -15,13 +15,18 @@ import (
 	"lancegate/internal/sqlerr"
 )
 
-// portal is a statement with its parameters. It starts on its first Execute, and ends with its transaction.
+// portal is a statement with its parameters. It starts on its first Execute, and ends with its transaction,
+// or with a rollback to a savepoint from before it started.
 type portal struct {
 	prepared *session.Prepared
 	params   []pgtypes.Value
 	formats  []int16
 	started  bool
 	result   session.Result
+	// savepoints is the session's count when the portal was bound or, later, started.
+	savepoints uint64
+	// isRunning stays set after a failure, even a panic.
+	isRunning bool
 }
 
 func (p *portal) close() {
@@ -38,15 +43,26 @@ func (c *connection) closePortal(name string) {
 	}
 }
 
-func (c *connection) closePortals() {
-	for name := range c.portals {
-		c.closePortal(name)
+// ClosePortals implements session.Client.
+func (c *connection) ClosePortals(since uint64) {
+	for name, p := range c.portals {
+		if p.savepoints >= since {
+			c.closePortal(name)
+		}
+	}
+}
+
+func (c *connection) closeFailedPortals() {
+	for name, p := range c.portals {
+		if p.isRunning {
+			c.closePortal(name)
+		}
 	}
 }
 
 func (c *connection) closeEndedPortals() {
 	if c.portalsOf != c.session.Ended {
-		c.closePortals()
+		c.ClosePortals(0)
 		c.portalsOf = c.session.Ended
 	}
 }
@@ -56,6 +72,7 @@ func (c *connection) start(ctx context.Context, p *portal, endsTransaction bool)
 	if endsTransaction {
 		execute = c.session.ExecuteAlone
 	}
+	p.savepoints = c.session.Savepoints
 	result, err := execute(ctx, p.prepared, p.params)
 	if p.started = true; err == nil {
 		p.result = result

@@ -165,6 +165,16 @@ func TestWireStatementTimeout(t *testing.T) {
 	wireFailure(t, c, "42P01", "SELECT * FROM t")
 }
 
+func TestWireCursorsOutliveAnotherStatementsTimeout(t *testing.T) {
+	c := wireConnect(t)
+	wireExec(t, c, "CREATE TABLE t AS SELECT 0::float8 AS pause FROM generate_series(1, 3); INSERT INTO t VALUES (3600)")
+	wireExec(t, c, "DECLARE held CURSOR WITH HOLD FOR SELECT pg_sleep(pause)::text FROM t")
+	wireExec(t, c, "FETCH held")
+	wireFailure(t, c, "57014", "SET LOCAL statement_timeout = 5; SELECT pg_sleep(3600)")
+	wireExec(t, c, "FETCH 2 FROM held")
+	wireFailure(t, c, "57014", "SET LOCAL statement_timeout = 5; FETCH held")
+}
+
 func TestWireReportsChangedSettings(t *testing.T) {
 	c := wireConnect(t)
 	wireExec(t, c, "BEGIN; SET TIME ZONE 'Asia/Tokyo'")

@@ -150,6 +150,47 @@ func TestWireSuspendedPortals(t *testing.T) {
 	c.expect("ERROR(34000) Ready(I)", two, wireSync)
 }
 
+func TestWireSavepointsKeepEarlierPortalsOnly(t *testing.T) {
+	_, c := wireWithTable(t)
+	open := func(name, query string) {
+		c.expect("ParseComplete BindComplete [1] PortalSuspended Ready(T)",
+			&pgproto3.Parse{Query: query}, &pgproto3.Bind{DestinationPortal: name}, &pgproto3.Execute{Portal: name, MaxRows: 1}, wireSync)
+	}
+	next := func(want, name string) { c.expect(want, &pgproto3.Execute{Portal: name, MaxRows: 1}, wireSync) }
+	c.expect("BEGIN Ready(T)", wireQuery("BEGIN"))
+	open("early", "SELECT a FROM t")
+	open("failing", "SELECT 1 / (2 - a) FROM t")
+	open("fetched", "SELECT 1 / (2 - a) FROM t")
+	c.expect("SAVEPOINT Ready(T)", wireQuery("SAVEPOINT s"))
+	open("late", "SELECT a FROM t")
+	c.expect("ROLLBACK Ready(T)", wireQuery("ROLLBACK TO s"))
+	next("ERROR(34000) Ready(E)", "late")
+	next("ERROR(25P02) Ready(E)", "early")
+	c.expect("ROLLBACK Ready(T)", wireQuery("ROLLBACK TO s"))
+
+	// One that has failed must not go on with the row after.
+	next("ERROR(22012) Ready(E)", "failing")
+	c.expect("ROLLBACK ERROR(22012) Ready(E)", wireQuery("ROLLBACK TO s; MOVE fetched"))
+	for _, name := range []string{"failing", "fetched"} {
+		c.expect("ROLLBACK Ready(T)", wireQuery("ROLLBACK TO s"))
+		next("ERROR(34000) Ready(E)", name)
+	}
+	c.expect("ROLLBACK Ready(T)", wireQuery("ROLLBACK TO s"))
+	next("[2] PortalSuspended Ready(T)", "early")
+}
+
+func TestWirePortalsOutliveAnotherStatementsTimeout(t *testing.T) {
+	_, c := wireWithTable(t)
+	one := &pgproto3.Execute{Portal: "p", MaxRows: 1}
+	c.expect("BEGIN Ready(T)", wireQuery("BEGIN"))
+	c.expect("ParseComplete BindComplete [1] PortalSuspended Ready(T)",
+		&pgproto3.Parse{Query: "SELECT a || pg_sleep(0)::text FROM t"}, &pgproto3.Bind{DestinationPortal: "p"}, one, wireSync)
+	c.expect("SAVEPOINT SET Ready(T)", wireQuery("SAVEPOINT s; SET LOCAL statement_timeout = 5"))
+	c.expect("ERROR(57014) Ready(E)", wireQuery("CREATE TABLE slow AS SELECT pg_sleep(3600)::text"))
+	c.expect("ROLLBACK Ready(T)", wireQuery("ROLLBACK TO s"))
+	c.expect("[2] PortalSuspended Ready(T)", one, wireSync)
+}
+
 func TestWireCursorsAndPortalsReachEachOther(t *testing.T) {
 	_, c := wireWithTable(t)
 	c.expect("BEGIN DECLARE_CURSOR Ready(T)", wireQuery("BEGIN; DECLARE c CURSOR FOR SELECT a FROM t"))

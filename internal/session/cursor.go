@@ -76,7 +76,7 @@ func (s *Session) declare(ctx context.Context, run *execute.Run, command *plan.D
 	if err := headroom.Check(); err != nil {
 		return err
 	}
-	rows, err := run.Open(ctx)
+	rows, err := run.OpenLasting(ctx)
 	if err == nil {
 		declared.Output = command.Output
 		s.cursors[command.Name] = &cursor{Declare: command, rows: rows, declared: &declared, created: time.Now()}

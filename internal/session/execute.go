@@ -52,7 +52,11 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params []pgtypes.Val
 	s.queried = s.queried || p.bound.Query() != nil
 	switch command := p.bound.Command.(type) {
 	case *plan.Select:
-		rows, err := run.Open(ctx)
+		open := run.Open
+		if s.status != Idle {
+			open = run.OpenLasting // a savepoint can keep a suspended portal through another statement's failure
+		}
+		rows, err := open(ctx)
 		return Result{Rows: rows, Tag: "SELECT", Counted: true}, err
 	case *plan.CopyTo:
 		return s.copyTo(ctx, run, command)

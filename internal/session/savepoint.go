@@ -15,6 +15,7 @@ const maxSavepoints = 10000
 
 type savepoint struct {
 	name             string
+	number           uint64
 	writes           *write.Savepoint
 	lasting, current *state
 	cursors          map[string]*cursor
@@ -36,6 +37,7 @@ func (s *Session) savepoint(ctx context.Context, command *plan.Savepoint) (tag s
 			return "RELEASE", nil
 		}
 		s.closeCursors(func(c *cursor) bool { return point.cursors[c.Name] != c })
+		s.client.ClosePortals(point.number)
 		s.transaction.RollbackTo(ctx, point.writes)
 		s.locker.keepLocal(point.locks)
 		s.settings.restore(point.lasting, point.current)
@@ -49,7 +51,8 @@ func (s *Session) setSavepoint(ctx context.Context, name string) (err error) {
 	if len(s.savepoints) >= maxSavepoints {
 		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a transaction can have at most %d open savepoints", maxSavepoints)
 	}
-	point := savepoint{name: name, cursors: maps.Clone(s.cursors), locks: s.locker.localCount()}
+	s.Savepoints++
+	point := savepoint{name: name, number: s.Savepoints, cursors: maps.Clone(s.cursors), locks: s.locker.localCount()}
 	point.lasting, point.current = s.settings.saved()
 	if point.writes, err = s.transaction.Savepoint(ctx); err == nil {
 		s.savepoints = append(s.savepoints, point)

@@ -64,6 +64,8 @@ type Client interface {
 	CopyOut(binary bool, columns int) io.WriteCloser
 	// Portal returns the rows of a portal of the protocol, or nil if there is no such query.
 	Portal(name string) (Rows, []plan.Output)
+	// ClosePortals closes those that were bound or started once Savepoints had reached a number.
+	ClosePortals(since uint64)
 	// Addresses is as in expr.Session.
 	Addresses() [2]netip.AddrPort
 	// Interrupt fails the current statement, and Terminate ends the connection. Any goroutine may call them.
@@ -105,6 +107,8 @@ type Session struct {
 	queried bool
 	// Ended counts the transactions that have ended; what was opened in one does not outlive it.
 	Ended uint64
+	// Savepoints counts those that were ever set.
+	Savepoints uint64
 }
 
 // Connect starts a session from the parameters of a startup message.
@@ -215,6 +219,7 @@ func (s *Session) Sync(ctx context.Context) error {
 func (s *Session) Fail(ctx context.Context) {
 	inBlock := s.status != Idle
 	if len(s.savepoints) == 0 {
+		s.client.ClosePortals(0)
 		_ = s.end(ctx, false) // a rollback cannot fail
 	}
 	if inBlock {
