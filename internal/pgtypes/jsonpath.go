@@ -38,11 +38,19 @@ var jsonpathCodec = func() codec {
 		return Value{Text: text}, err
 	}))
 	c.format = func(dst []byte, v Value, _ *Env) []byte {
-		if tree, err := ParseJSONPath(v.Text); err == nil {
-			return append(dst, tree.String()...)
+		text := printedJSONPath(v.Text)
+		if strings.Contains(text, "-0") {
+			text = printedJSONPath(text) // the library prints -0.0 as -0, and that as 0
 		}
-		return append(dst, v.Text...)
+		return append(dst, text...)
 	}
 	c.compare = nil
 	return c
 }()
+
+func printedJSONPath(text string) string {
+	if tree, err := ParseJSONPath(text); err == nil {
+		return tree.String()
+	}
+	return text
+}
