@@ -24,7 +24,7 @@ func (s *binarySplitter) position() int { return s.row }
 // take grows its buffer only as bytes arrive, so a wrong length costs no memory.
 func (s *binarySplitter) take(n int) ([]byte, error) {
 	start := s.values.Len()
-	if start+n > MaxRowBytes {
+	if start+n > maxRowBytes {
 		return nil, errRowTooLong()
 	}
 	for s.values.Len() < start+n {

@@ -44,7 +44,7 @@ func (l *lines) next() (line, ending []byte, err error) {
 	line, err = l.input.ReadSlice(l.ending)
 	if errors.Is(err, bufio.ErrBufferFull) {
 		for l.long = append(l.long[:0], line...); errors.Is(err, bufio.ErrBufferFull); l.long = append(l.long, line...) {
-			if len(l.long) > MaxRowBytes {
+			if len(l.long) > maxRowBytes {
 				return nil, nil, errRowTooLong()
 			}
 			line, err = l.input.ReadSlice(l.ending)

@@ -15,8 +15,8 @@ import (
 	"lancegate/internal/tabledef"
 )
 
-// MaxRowBytes bounds one row of input.
-const MaxRowBytes = 256 << 20
+// maxRowBytes bounds one row of input.
+const maxRowBytes = 256 << 20
 
 // field is one value of a row as the input has it.
 type field struct {
@@ -81,7 +81,7 @@ func malformed(format string, args ...any) *sqlerr.Error {
 }
 
 func errRowTooLong() error {
-	return sqlerr.New(sqlerr.ProgramLimitExceeded, "a row of COPY data exceeds %d MB", MaxRowBytes>>20)
+	return sqlerr.New(sqlerr.ProgramLimitExceeded, "a row of COPY data exceeds %d MB", maxRowBytes>>20)
 }
 
 // Locate adds the place in the input to an error about the latest row.

@@ -57,7 +57,7 @@ type remainder struct {
 
 // continueLine takes the line's ending as data, and moves to the next line.
 func (s *textSplitter) continueLine(rest *remainder) (err error) {
-	if s.values = append(s.values, rest.ending...); len(s.values) > MaxRowBytes {
+	if s.values = append(s.values, rest.ending...); len(s.values) > maxRowBytes {
 		return errRowTooLong()
 	}
 	rest.line, rest.ending, err = s.lines.next()

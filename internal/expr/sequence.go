@@ -75,8 +75,8 @@ func addSequences(t table) {
 	t.function("pg_get_serial_sequence", types{pgtypes.Text, pgtypes.Text}, pgtypes.Text, sequenceOfColumn)
 }
 
-// CheckInSequence refuses a number that a column's sequence does not have.
-func CheckInSequence(column tabledef.Column, n int64) *sqlerr.Error {
+// checkInSequence refuses a number that a column's sequence does not have.
+func checkInSequence(column tabledef.Column, n int64) *sqlerr.Error {
 	if n >= 1 && n <= LargestNumber(column) {
 		return nil
 	}
@@ -84,7 +84,7 @@ func CheckInSequence(column tabledef.Column, n int64) *sqlerr.Error {
 }
 
 func setValue(env *Env, counter *tabledef.Counter, args []value) (value, error) {
-	if err := CheckInSequence(counter.Column, args[0].Int); err != nil {
+	if err := checkInSequence(counter.Column, args[0].Int); err != nil {
 		return pgtypes.Null, err
 	}
 	env.Session.Sequences().Set(counter, args[0].Int, len(args) == 1 || args[1].IsTrue())

@@ -161,7 +161,7 @@ func nestedReader(column arrow.Array, t Type) Reader {
 	switch {
 	case t.IsVector():
 		vectors := columnar.VectorsOf(column)
-		return func(row int) (Value, error) { return VectorValue(vectors.At(row)), nil }
+		return func(row int) (Value, error) { return vectorValue(vectors.At(row)), nil }
 	case t.Is(IntervalType):
 		fields := column.(*array.Struct)
 		months, days, micros := fields.Field(0).(*array.Int32), fields.Field(1).(*array.Int32), fields.Field(2).(*array.Int64)

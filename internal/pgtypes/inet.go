@@ -12,8 +12,8 @@ import (
 // the size of the address, the network, the length, and then the address.
 var Inet = Type{869, -1}
 
-// InetValue returns an inet.
-func InetValue(p netip.Prefix) Value {
+// inetValue returns an inet.
+func inetValue(p netip.Prefix) Value {
 	address := p.Addr().AsSlice()
 	return Value{Text: string(slices.Concat([]byte{byte(len(address))}, p.Masked().Addr().AsSlice(), []byte{byte(p.Bits())}, address))}
 }
@@ -23,10 +23,10 @@ func HostValue(address netip.Addr) Value {
 	if address = address.Unmap(); !address.IsValid() {
 		return Null
 	}
-	return InetValue(netip.PrefixFrom(address, address.BitLen()))
+	return inetValue(netip.PrefixFrom(address, address.BitLen()))
 }
 
-// Inet is the inverse of InetValue.
+// Inet is the inverse of inetValue.
 func (v Value) Inet() netip.Prefix {
 	size := int(v.Text[0])
 	address, _ := netip.AddrFromSlice([]byte(v.Text[size+2:]))
@@ -53,7 +53,7 @@ func parseInet(text string, _ *Env) (Value, error) {
 	if err != nil || address.Zone() != "" || int(bits) > address.BitLen() {
 		return Null, badSyntax("inet", text)
 	}
-	return InetValue(netip.PrefixFrom(address, int(bits))), nil
+	return inetValue(netip.PrefixFrom(address, int(bits))), nil
 }
 
 // inetFamily is PostgreSQL's number for the family of addresses of some size.
@@ -73,7 +73,7 @@ var inetCodec = codec{
 		if size := len(data) - 4; !isAddress || data[0] != inetFamily(size) || int(data[1]) > 8*size || int(data[3]) != size {
 			return Null, badBinary("inet")
 		}
-		return InetValue(netip.PrefixFrom(address, int(data[1]))), nil
+		return inetValue(netip.PrefixFrom(address, int(data[1]))), nil
 	},
 	send: func(dst []byte, v Value) []byte {
 		address := v.Inet().Addr().AsSlice()

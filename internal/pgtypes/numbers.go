@@ -143,8 +143,8 @@ var oidCodec = codec{
 	compare: compareInts,
 }
 
-// CompareFloats puts NaN above everything and equal to itself.
-func CompareFloats(a, b float64) int { return cmp.Compare(-b, -a) }
+// compareFloats puts NaN above everything and equal to itself.
+func compareFloats(a, b float64) int { return cmp.Compare(-b, -a) }
 
 // appendFloat writes the shortest digits that read back exactly, with an exponent outside PostgreSQL's fixed range.
 func appendFloat(dst []byte, f float64, bits int) []byte {
@@ -236,6 +236,6 @@ func floatCodec(typeName string, bits int) codec {
 			}
 			return appendInteger(dst, v.Int, 8)
 		},
-		compare: func(a, b Value) int { return CompareFloats(a.Float(), b.Float()) },
+		compare: func(a, b Value) int { return compareFloats(a.Float(), b.Float()) },
 	}
 }

@@ -65,8 +65,8 @@ func BoolValue(b bool) Value {
 // FloatValue returns a real or a double precision.
 func FloatValue(f float64) Value { return Value{Int: int64(math.Float64bits(f))} }
 
-// VectorValue returns a vector or halfvec that shares the elements.
-func VectorValue(elements []float32) Value { return Value{Text: viewString(columnar.Bytes(elements))} }
+// vectorValue returns a vector or halfvec that shares the elements.
+func vectorValue(elements []float32) Value { return Value{Text: viewString(columnar.Bytes(elements))} }
 
 // IsTrue reports whether a boolean is true, and not false or NULL.
 func (v Value) IsTrue() bool { return !v.Null && v.Int != 0 }

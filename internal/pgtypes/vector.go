@@ -33,7 +33,7 @@ func (half vectorKind) value(elements []float32) (Value, error) {
 		return Null, err
 	}
 	if !bool(half) && columnar.AllFinite(elements) {
-		return VectorValue(elements), nil
+		return vectorValue(elements), nil
 	}
 	const exponentBits = 0x7f800000
 	for i, x := range elements {
@@ -50,7 +50,7 @@ func (half vectorKind) value(elements []float32) (Value, error) {
 			}
 		}
 	}
-	return VectorValue(elements), nil
+	return vectorValue(elements), nil
 }
 
 func (half vectorKind) outOfRange(text string) error {

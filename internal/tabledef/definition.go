@@ -41,8 +41,8 @@ func errAt(node *yaml.Node, format string, args ...any) error {
 	return &DefinitionError{Line: max(node.Line, 1), Cause: fmt.Sprintf(format, args...)}
 }
 
-// CheckName refuses a name that SQL could not reach, or that would read as a table's earlier version.
-func CheckName(name string) error {
+// checkName refuses a name that SQL could not reach, or that would read as a table's earlier version.
+func checkName(name string) error {
 	switch {
 	case name == "":
 		return errors.New("a table's name cannot be empty")
@@ -67,7 +67,7 @@ func ParseDefinition(data []byte) (Entry, error) {
 	}
 	file := definitionFile{root: root}
 	entry := Entry{Name: file.text("name", true)}
-	if err := CheckName(entry.Name); err != nil {
+	if err := checkName(entry.Name); err != nil {
 		file.fail(file.at("name"), "%v", err)
 		return Entry{}, file.err
 	}
@@ -93,7 +93,7 @@ func ParseDefinition(data []byte) (Entry, error) {
 func salvageName(data []byte) string {
 	for line := range bytes.Lines(data) {
 		var alone struct{ Name string }
-		if len(line) < 8*MaxNameBytes && bytes.HasPrefix(line, []byte("name:")) && yaml.Unmarshal(line, &alone) == nil && CheckName(alone.Name) == nil {
+		if len(line) < 8*MaxNameBytes && bytes.HasPrefix(line, []byte("name:")) && yaml.Unmarshal(line, &alone) == nil && checkName(alone.Name) == nil {
 			return alone.Name
 		}
 	}
@@ -164,7 +164,7 @@ func (f *definitionFile) fields() (fields []Field) {
 			f.fail(node, "a field must have a name and a type")
 			return nil
 		}
-		one, err := SparkFields(map[string]any{"fields": []any{decoded}})
+		one, err := fieldsOfSparkTree(map[string]any{"fields": []any{decoded}})
 		if err != nil {
 			f.fail(cmp.Or(member(node, "type"), node), "%v", err)
 			return nil

@@ -69,7 +69,7 @@ func TestDefinitionsSurvivePrinting(t *testing.T) {
 		Filter(func(text string) bool { return !strings.ContainsRune(text, 0) })
 	rapid.Check(t, func(t *rapid.T) {
 		entry := Entry{
-			Name:   awkward.Filter(func(name string) bool { return CheckName(name) == nil }).Draw(t, "name"),
+			Name:   awkward.Filter(func(name string) bool { return checkName(name) == nil }).Draw(t, "name"),
 			Format: ParquetFormat, Location: awkward.Draw(t, "path"), Comment: awkward.Draw(t, "comment"),
 		}
 		for _, name := range rapid.SliceOfNDistinct(awkward, 0, 4, rapid.ID).Draw(t, "columns") {
@@ -97,7 +97,7 @@ func FuzzDefinition(f *testing.F) {
 			require.True(t, hasLine && fault.Line > 0, err)
 			return
 		}
-		require.NoError(t, CheckName(entry.Name))
+		require.NoError(t, checkName(entry.Name))
 		text, err := entry.Definition()
 		if err != nil {
 			require.Regexp(t, "more than|too large", err.Error(), "printing writes aliases out")

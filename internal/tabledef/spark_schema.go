@@ -18,11 +18,11 @@ func ParseSparkSchema(text []byte) ([]Field, error) {
 	if err := json.Unmarshal(text, &decoded); err != nil {
 		return nil, fmt.Errorf("the schema is not JSON: %w", err)
 	}
-	return SparkFields(decoded)
+	return fieldsOfSparkTree(decoded)
 }
 
-// SparkFields is ParseSparkSchema for a tree of maps and slices. It also takes Hive's spelling of a type, and a comment beside the metadata.
-func SparkFields(decoded any) ([]Field, error) {
+// fieldsOfSparkTree is ParseSparkSchema for a tree of maps and slices. It also takes Hive's spelling of a type, and a comment beside the metadata.
+func fieldsOfSparkTree(decoded any) ([]Field, error) {
 	object, _ := decoded.(map[string]any)
 	if kind, isGiven := object["type"]; object == nil || isGiven && kind != "struct" {
 		return nil, errors.New("the schema is not a struct")

@@ -74,10 +74,10 @@ func Exists(text, key string) bool {
 		return Member(text, key, true) != ""
 	case Array:
 		for element := range Elements(text) {
-			if Spells(element, key) {
+			if spells(element, key) {
 				return true
 			}
 		}
 	}
-	return Spells(text, key)
+	return spells(text, key)
 }

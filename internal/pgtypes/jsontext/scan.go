@@ -151,7 +151,7 @@ func Member(text, key string, isNormal bool) (found string) {
 		return ""
 	}
 	for quoted, value := range Members(text) {
-		if Spells(quoted, key) {
+		if spells(quoted, key) {
 			if found = value; isNormal {
 				break
 			}

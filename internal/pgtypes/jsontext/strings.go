@@ -82,8 +82,8 @@ func decodeEscape(text string) (character rune, length int, err error) {
 	return 0, 0, sqlerr.New(sqlerr.InvalidTextRepresentation, "invalid input syntax for type json").WithDetail("Unicode surrogates must come in pairs.")
 }
 
-// Spells reports whether a value is the JSON string of a text.
-func Spells(value, text string) bool {
+// spells reports whether a value is the JSON string of a text.
+func spells(value, text string) bool {
 	if len(value) < len(text)+2 || value[0] != '"' {
 		return false
 	}

@@ -69,7 +69,7 @@ const (
 
 // MarkStored is MarkVector for a vector in a file. The extent includes its frame.
 func (p Place) MarkStored(ctx context.Context, file store.Identity, extent store.Extent, count int64, mark func(row int64) error) (err error) {
-	if file, err = p.Identify(ctx, file); err != nil {
+	if file, err = p.identify(ctx, file); err != nil {
 		return err
 	}
 	framed, err := p.readExtent(ctx, file, extent)

@@ -80,8 +80,8 @@ func (p Place) Each(ctx context.Context, n int, job func(i int) error) error {
 
 var randomID = regexp.MustCompile(`[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}[^/]*$`)
 
-// Identify completes the identity of a file. An object store is not asked for one that has a size, and a name that nobody uses twice.
-func (p Place) Identify(ctx context.Context, file store.Identity) (store.Identity, error) {
+// identify completes the identity of a file. An object store is not asked for one that has a size, and a name that nobody uses twice.
+func (p Place) identify(ctx context.Context, file store.Identity) (store.Identity, error) {
 	if file.Revision != [2]int64{} {
 		return file, nil
 	} else if store.IsRemote(p.Lake, file.Key) && !randomID.MatchString(file.Key) {
@@ -97,7 +97,7 @@ func (p Place) Identify(ctx context.Context, file store.Identity) (store.Identit
 
 // Footer opens a Parquet file.
 func (p Place) Footer(ctx context.Context, file store.Identity) (*parquet.File, error) {
-	identity, err := p.Identify(ctx, file)
+	identity, err := p.identify(ctx, file)
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +107,7 @@ func (p Place) Footer(ctx context.Context, file store.Identity) (*parquet.File, 
 // Load returns what decode makes of a whole file, or takes that from the cache. It reports the
 // panics of decode, and its errors without a SQLSTATE, as damage.
 func Load[T any](ctx context.Context, p Place, file store.Identity, kind string, decode func(data []byte) (_ T, size int, _ error)) (value T, err error) {
-	if file, err = p.Identify(ctx, file); err != nil {
+	if file, err = p.identify(ctx, file); err != nil {
 		return value, err
 	}
 	return store.Cached(p.Cache, store.CacheKey{Object: file, Kind: kind}, func() (value T, size int, _ error) {

@@ -10,8 +10,8 @@ import (
 	"lancegate/internal/tabledef"
 )
 
-// DeclaredKey holds, in a field's metadata, the PostgreSQL type where Spark's does not imply it. It is part of the stored format.
-const DeclaredKey = "lancegate:pg_type"
+// declaredKey holds, in a field's metadata, the PostgreSQL type where Spark's does not imply it. It is part of the stored format.
+const declaredKey = "lancegate:pg_type"
 
 var arrowTypes = map[string]arrow.DataType{
 	"boolean": arrow.FixedWidthTypes.Boolean, "byte": arrow.PrimitiveTypes.Int8, "short": arrow.PrimitiveTypes.Int16,
@@ -42,7 +42,7 @@ func FieldsOf(fields []arrow.Field) []tabledef.Field {
 			t = t.Bare()
 		}
 		if t != pgtypes.FromArrow(ArrowFields(described[i : i+1])[0]) {
-			described[i].Metadata = map[string]any{DeclaredKey: t.String()}
+			described[i].Metadata = map[string]any{declaredKey: t.String()}
 		}
 	}
 	return described
@@ -93,7 +93,7 @@ func ArrowFields(fields []tabledef.Field) []arrow.Field {
 
 // declaredField passes over a declaration that does not fit the field, since another engine may have changed that.
 func declaredField(field tabledef.Field) (declared arrow.Field, fits bool) {
-	name, _ := field.Metadata[DeclaredKey].(string)
+	name, _ := field.Metadata[declaredKey].(string)
 	if name == "" {
 		return declared, false
 	}

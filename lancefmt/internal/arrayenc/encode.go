@@ -52,7 +52,7 @@ func Encode(field *schema.Field, values arrow.Array, plain bool) ([][]page.Encod
 	if err != nil {
 		return nil, err
 	}
-	columns := [][]page.Encoded{{{Rows: values.Len(), Buffers: e.buffers, Encoding: &pb.Typed{TypeUrl: EncodingURL, Value: message}}}}
+	columns := [][]page.Encoded{{{Rows: values.Len(), Buffers: e.buffers, Encoding: &pb.Typed{TypeUrl: encodingURL, Value: message}}}}
 	for i, child := range children {
 		below, err := Encode(field.Children[i], child, plain)
 		if err != nil {

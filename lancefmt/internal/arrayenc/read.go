@@ -20,8 +20,8 @@ import (
 	"lancegate/lancefmt/internal/schema"
 )
 
-// EncodingURL marks a page of version 2.0.
-const EncodingURL = "/lance.encodings.ArrayEncoding"
+// encodingURL marks a page of version 2.0.
+const encodingURL = "/lance.encodings.ArrayEncoding"
 
 // Read returns rows of a field, or nil if no file holds it.
 func Read(ctx context.Context, field *schema.Field, locate page.Locator, ranges []page.Range) (arrow.Array, error) {
@@ -56,7 +56,7 @@ func Read(ctx context.Context, field *schema.Field, locate page.Locator, ranges 
 
 func encodingOf(p *page.Page) (*pb.ArrayEncoding, error) {
 	return page.Prepared(p, func() (*pb.ArrayEncoding, error) {
-		if p.Encoding.GetTypeUrl() != EncodingURL {
+		if p.Encoding.GetTypeUrl() != encodingURL {
 			return nil, sqlerr.Unsupported("Lance page encoding %q is not supported", p.Encoding.GetTypeUrl())
 		}
 		encoding := &pb.ArrayEncoding{}

@@ -22,8 +22,8 @@ import (
 // JavaOptions make a short-lived JVM start sooner.
 const JavaOptions = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 
-// SparkHome returns the folder of the pyspark package.
-func SparkHome(tb testing.TB) string {
+// sparkHome returns the folder of the pyspark package.
+func sparkHome(tb testing.TB) string {
 	tb.Helper()
 	homes, err := filepath.Glob(harness.Peer(tb, "spark") + "/lib/python*/site-packages/pyspark")
 	require.NoError(tb, err)
@@ -34,7 +34,7 @@ func SparkHome(tb testing.TB) string {
 // StartHive2 starts the Hive Metastore 2.3 that Spark ships, and returns its address.
 func StartHive2(tb testing.TB) string {
 	tb.Helper()
-	return startHive(tb, SparkHome(tb)+"/jars", harness.Root("sqltests/internal/metastores/Hive2.java"))
+	return startHive(tb, sparkHome(tb)+"/jars", harness.Root("sqltests/internal/metastores/Hive2.java"))
 }
 
 // StartHive4 starts a standalone Hive Metastore 4, and returns its address.
