@@ -38,7 +38,9 @@ type portalRows struct {
 }
 
 func (r portalRows) Next(ctx context.Context) ([]pgtypes.Value, error) {
-	r.portal.isRunning = true
+	if err := r.portal.enter(); err != nil {
+		return nil, err
+	}
 	row, err := r.read(ctx)
 	r.portal.isRunning = err != nil && err != io.EOF //nolint:errorlint // Rows never wraps it, and a wrapped one is a failure
 	return row, err

@@ -39,9 +39,10 @@ func (c *connection) extended(ctx context.Context, message pgproto3.FrontendMess
 		*text = p.prepared.Text
 		if err := c.session.Admit(p.prepared); err != nil {
 			return err
+		} else if err := p.enter(); err != nil {
+			return err
 		}
 		started := time.Now()
-		p.isRunning = true
 		err = c.execute(ctx, p, message.MaxRows)
 		p.isRunning = err != nil
 		c.session.NoteEnd(*text, started, err)
@@ -51,7 +52,7 @@ func (c *connection) extended(ctx context.Context, message pgproto3.FrontendMess
 		case 'S':
 			c.session.Forget(message.Name)
 		case 'P':
-			c.closePortal(message.Name)
+			c.ClosePortal(message.Name)
 			c.session.CloseCursor(message.Name)
 		default:
 			return violation("invalid CLOSE message subtype %d", message.ObjectType)
@@ -104,10 +105,11 @@ func checkFormats(formats []int16, n int, what string) error {
 
 // admitPortal always takes the unnamed one, which replaces the last.
 func (c *connection) admitPortal(name string) error {
-	switch {
-	case name == "":
+	if name == "" {
 		return nil
-	case c.portals[name] != nil:
+	}
+	switch cursor, _ := c.session.ReadCursor(name); {
+	case c.portals[name] != nil || cursor != nil:
 		return sqlerr.New(sqlerr.DuplicateCursor, "cursor %q already exists", name)
 	case len(c.portals) >= maxPortals:
 		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can have at most %d open portals", maxPortals)
@@ -141,7 +143,7 @@ func (c *connection) bind(message *pgproto3.Bind) error {
 			return report
 		}
 	}
-	c.closePortal(message.DestinationPortal)
+	c.ClosePortal(message.DestinationPortal)
 	c.portals[message.DestinationPortal] = p
 	c.send(&pgproto3.BindComplete{})
 	return nil
@@ -160,9 +162,20 @@ func decode(t pgtypes.Type, data []byte, format int16, env *pgtypes.Env) (pgtype
 	return t.Info().Parse(text, env)
 }
 
+// admitDescription lets a failed transaction describe only what has no rows, as PostgreSQL does.
+func (c *connection) admitDescription(prepared *session.Prepared) error {
+	if prepared.Output == nil {
+		return nil
+	}
+	return c.session.Admit(prepared)
+}
+
 func (c *connection) describe(ctx context.Context, message *pgproto3.Describe) error {
 	if message.ObjectType == 'P' {
 		p, err := c.portal(message.Name)
+		if err == nil {
+			err = c.admitDescription(p.prepared)
+		}
 		if err == nil {
 			c.sendDescription(ctx, p.prepared.Output, p.formats)
 		}
@@ -171,6 +184,9 @@ func (c *connection) describe(ctx context.Context, message *pgproto3.Describe) e
 		return violation("invalid DESCRIBE message subtype %d", message.ObjectType)
 	}
 	prepared, err := c.session.Stored(message.Name)
+	if err == nil {
+		err = c.admitDescription(prepared)
+	}
 	if err != nil {
 		return err
 	}

@@ -29,6 +29,15 @@ type portal struct {
 	isRunning bool
 }
 
+// enter marks the portal as running, unless it has failed.
+func (p *portal) enter() error {
+	if p.isRunning {
+		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "the portal cannot be run after an error")
+	}
+	p.isRunning = true
+	return nil
+}
+
 func (p *portal) close() {
 	if p.result.Rows != nil {
 		p.result.Rows.Close()
@@ -36,7 +45,8 @@ func (p *portal) close() {
 	}
 }
 
-func (c *connection) closePortal(name string) {
+// ClosePortal implements session.Client.
+func (c *connection) ClosePortal(name string) {
 	if p := c.portals[name]; p != nil {
 		p.close()
 		delete(c.portals, name)
@@ -47,15 +57,15 @@ func (c *connection) closePortal(name string) {
 func (c *connection) ClosePortals(since uint64) {
 	for name, p := range c.portals {
 		if p.savepoints >= since {
-			c.closePortal(name)
+			c.ClosePortal(name)
 		}
 	}
 }
 
 func (c *connection) closeFailedPortals() {
-	for name, p := range c.portals {
+	for _, p := range c.portals {
 		if p.isRunning {
-			c.closePortal(name)
+			p.close()
 		}
 	}
 }
@@ -138,6 +148,7 @@ func (c *connection) sendRows(ctx context.Context, p *portal, limit uint32) (tag
 
 // simpleQuery runs all statements of some text in one implicit transaction, and stops at the first error.
 func (c *connection) simpleQuery(ctx context.Context, text string) {
+	c.session.Forget("")
 	var statements []*session.Statement
 	if !c.attempt(ctx, &text, func(context.Context) (err error) {
 		statements, err = c.session.Parse(text)
@@ -167,6 +178,7 @@ func (c *connection) simpleStatement(ctx context.Context, text string, statement
 	} else if len(prepared.Params) > 0 {
 		return sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%d", len(prepared.Params))
 	}
+	c.ClosePortal("")
 	p := &portal{prepared: prepared}
 	defer p.close()
 	if err := c.start(ctx, p, isLast); err != nil {

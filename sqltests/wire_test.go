@@ -64,25 +64,12 @@ func (c *wireClient) expect(want string, messages ...pgproto3.FrontendMessage) {
 	require.Equal(c.t, want, strings.Join(got, " "))
 }
 
-// next describes a message in one word. It passes over ParameterStatus, whose order is not fixed.
 func (c *wireClient) next() string {
-	message, err := c.Receive()
-	switch message := message.(type) {
-	case nil:
+	word, err := harness.NextMessage(c.Frontend)
+	if err != nil {
 		c.t.Log(err)
-		return "closed"
-	case *pgproto3.ParameterStatus:
-		return c.next()
-	case *pgproto3.ReadyForQuery:
-		return fmt.Sprintf("Ready(%c)", message.TxStatus)
-	case *pgproto3.ErrorResponse:
-		return message.Severity + "(" + message.Code + ")"
-	case *pgproto3.DataRow:
-		return fmt.Sprintf("%s", message.Values)
-	case *pgproto3.CommandComplete:
-		return strings.ReplaceAll(string(message.CommandTag), " ", "_")
 	}
-	return strings.TrimPrefix(fmt.Sprintf("%T", message), "*pgproto3.")
+	return word
 }
 
 var (
@@ -173,7 +160,7 @@ func TestWireSavepointsKeepEarlierPortalsOnly(t *testing.T) {
 	c.expect("ROLLBACK ERROR(22012) Ready(E)", wireQuery("ROLLBACK TO s; MOVE fetched"))
 	for _, name := range []string{"failing", "fetched"} {
 		c.expect("ROLLBACK Ready(T)", wireQuery("ROLLBACK TO s"))
-		next("ERROR(34000) Ready(E)", name)
+		next("ERROR(55000) Ready(E)", name)
 	}
 	c.expect("ROLLBACK Ready(T)", wireQuery("ROLLBACK TO s"))
 	next("[2] PortalSuspended Ready(T)", "early")

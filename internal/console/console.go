@@ -233,6 +233,9 @@ func (w flushOnClose) Close() error { return w.Flush() }
 // Portal implements session.Client. Only the protocol has portals.
 func (c *Console) Portal(string) (session.Rows, []plan.Output) { return nil, nil }
 
+// ClosePortal implements session.Client.
+func (c *Console) ClosePortal(string) {}
+
 // ClosePortals implements session.Client.
 func (c *Console) ClosePortals(uint64) {}
 

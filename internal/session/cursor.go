@@ -65,10 +65,10 @@ func (s *Session) CloseCursor(name string) {
 }
 
 func (s *Session) declare(ctx context.Context, run *execute.Run, command *plan.Declare, declared Prepared) error {
-	switch {
-	case s.status == Idle && !command.Hold:
+	switch _, unknown := s.cursor(command.Name); {
+	case !s.isInBlock(&declared) && !command.Hold:
 		return sqlerr.New(sqlerr.NoActiveTransaction, "DECLARE CURSOR can only be used in transaction blocks")
-	case s.cursors[command.Name] != nil:
+	case unknown == nil:
 		return sqlerr.New(sqlerr.DuplicateCursor, "cursor %q already exists", command.Name)
 	case len(s.cursors) >= maxCursors:
 		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can have at most %d open cursors", maxCursors)
@@ -100,11 +100,11 @@ func anyCursor(*cursor) bool { return true }
 func (s *Session) closeCursor(name string) (tag string, err error) {
 	if name == "" {
 		s.closeCursors(anyCursor)
+		s.client.ClosePortals(0)
 		return "CLOSE CURSOR ALL", nil
 	}
-	named, err := s.cursor(name)
-	if err == nil {
-		named.close()
+	if _, err = s.cursor(name); err == nil {
+		s.client.ClosePortal(name)
 		s.CloseCursor(name)
 	}
 	return "CLOSE CURSOR", err

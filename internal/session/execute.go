@@ -49,7 +49,7 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params []pgtypes.Val
 	if err != nil {
 		return Result{}, err
 	}
-	s.queried = s.queried || p.bound.Query() != nil
+	s.queried, s.statements = s.queried || p.bound.Query() != nil, s.statements+1
 	switch command := p.bound.Command.(type) {
 	case *plan.Select:
 		open := run.Open
@@ -77,6 +77,9 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params []pgtypes.Val
 		rows, err := s.show(command.Name)
 		return Result{Rows: &rows, Tag: "SHOW"}, err
 	case *plan.Set, *plan.Begin, *plan.End, *plan.CloseCursor, *plan.Deallocate, *plan.DiscardAll:
+		if set, isSet := command.(*plan.Set); isSet && set.Local && !s.isInBlock(p) {
+			s.client.Notice("WARNING", sqlerr.New(sqlerr.NoActiveTransaction, "SET LOCAL can only be used in transaction blocks"))
+		}
 		tag, err := s.control(ctx, command)
 		return Result{Tag: tag}, err
 	}
@@ -233,7 +236,7 @@ func (s *Session) control(ctx context.Context, command any) (tag string, err err
 		return s.closeCursor(command.Name)
 	case *plan.Deallocate:
 		if command.Name == "" {
-			clear(s.prepared)
+			s.forgetNamed()
 			return "DEALLOCATE ALL", nil
 		}
 		_, err := s.Stored(command.Name)
@@ -243,7 +246,7 @@ func (s *Session) control(ctx context.Context, command any) (tag string, err err
 		if s.status != Idle {
 			return "", sqlerr.New(sqlerr.ActiveTransaction, "DISCARD ALL cannot run inside a transaction block")
 		}
-		clear(s.prepared)
+		s.forgetNamed()
 		s.closeCursors(anyCursor)
 		s.locker.UnlockAll()
 		s.transaction.Numbering.Forget()

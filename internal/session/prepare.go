@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -22,6 +23,8 @@ type Statement struct {
 	latest atomic.Pointer[boundPlan]
 	// lifted is nil unless the statement shares the plan of a template.
 	lifted *lifting
+	// hasNeighbours is set if its message holds others.
+	hasNeighbours bool
 }
 
 // boundPlan is a plan with its pushdown decided.
@@ -64,7 +67,7 @@ func (s *Session) parseAsWritten(text string) ([]*Statement, error) {
 	}
 	statements := make([]*Statement, len(parsed))
 	for i := range parsed {
-		statements[i] = &Statement{parsed: parsed[i]}
+		statements[i] = &Statement{parsed: parsed[i], hasNeighbours: len(parsed) > 1}
 	}
 	if len(text) <= maxCachedText {
 		s.manager.parses.Set(text, statements)
@@ -198,6 +201,16 @@ func (s *Session) Stored(name string) (*Prepared, error) {
 		return p, nil
 	}
 	return nil, sqlerr.New(sqlerr.InvalidStatementName, "prepared statement %q does not exist", name)
+}
+
+// forgetNamed spares the unnamed statement, which may be the one that is running.
+func (s *Session) forgetNamed() {
+	maps.DeleteFunc(s.prepared, func(name string, _ *Prepared) bool { return name != "" })
+}
+
+// isInBlock also holds where statements share an implicit transaction, in one message or in a pipeline.
+func (s *Session) isInBlock(p *Prepared) bool {
+	return s.status != Idle || p.statement.hasNeighbours || s.statements > 1
 }
 
 // Forget drops the prepared statement of a name, if there is one.

@@ -64,6 +64,8 @@ type Client interface {
 	CopyOut(binary bool, columns int) io.WriteCloser
 	// Portal returns the rows of a portal of the protocol, or nil if there is no such query.
 	Portal(name string) (Rows, []plan.Output)
+	// ClosePortal closes the portal of a name, if there is one.
+	ClosePortal(name string)
 	// ClosePortals closes those that were bound or started once Savepoints had reached a number.
 	ClosePortals(since uint64)
 	// Addresses is as in expr.Session.
@@ -105,6 +107,8 @@ type Session struct {
 	started time.Time
 	// queried is set once the transaction has run a statement that its modes apply to.
 	queried bool
+	// statements counts those that the transaction has started.
+	statements int
 	// Ended counts the transactions that have ended; what was opened in one does not outlive it.
 	Ended uint64
 	// Savepoints counts those that were ever set.
@@ -237,7 +241,7 @@ func (s *Session) end(ctx context.Context, commit bool) (err error) {
 	s.endCursors(commit && err == nil)
 	s.locker.keepLocal(0)
 	s.settings.endTransaction(commit && err == nil)
-	s.status, s.started, s.queried = Idle, time.Time{}, false
+	s.status, s.started, s.queried, s.statements = Idle, time.Time{}, false, 0
 	s.savepoints = nil
 	s.Ended++
 	return err

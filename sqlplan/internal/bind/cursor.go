@@ -27,13 +27,11 @@ func (b *binder) declare(stmt *pg.DeclareCursorStmt) (*plan.Declare, error) {
 	return &plan.Declare{Name: stmt.GetPortalname(), Query: query, Output: output, Hold: options&cursorHold != 0, Scroll: options&cursorScroll != 0}, err
 }
 
-func (b *binder) fetch(stmt *pg.FetchStmt) (*plan.Fetch, error) {
-	output, err := b.names.Cursor(stmt.GetPortalname())
-	if err != nil {
-		return nil, err
-	}
+func (b *binder) fetch(stmt *pg.FetchStmt) (_ *plan.Fetch, err error) {
 	if b.plan.Private = true; !stmt.GetIsmove() {
-		b.plan.Output = output
+		if b.plan.Output, err = b.names.Cursor(stmt.GetPortalname()); err != nil {
+			return nil, err
+		}
 	}
 	command := &plan.Fetch{Name: stmt.GetPortalname(), Count: stmt.GetHowMany(), Move: stmt.GetIsmove()}
 	switch stmt.GetDirection() {
