@@ -6,7 +6,8 @@ cd "$(dirname "$0")/.."
 
 fuzz() {
 	local duration=$1 package=$2 target=$3 output
-	if ! output=$(go test "./$package" -run '^$' -fuzz "^$target\$" -fuzztime "$duration" -parallel 1 2>&1); then
+	# By default each new input is shortened for up to a minute, which leaves a target with long seeds no time to fuzz.
+	if ! output=$(go test "./$package" -run '^$' -fuzz "^$target\$" -fuzztime "$duration" -fuzzminimizetime 100x -parallel 1 2>&1); then
 		printf 'FAIL %s %s\n%s\n' "$package" "$target" "$output"
 		return 1
 	fi
