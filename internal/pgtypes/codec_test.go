@@ -101,7 +101,7 @@ func TestValuesSurviveBothForms(t *testing.T) {
 
 // Whatever any type accepts, as text or in binary, it must write in a form that it reads back.
 func FuzzInput(f *testing.F) {
-	for _, seed := range strings.Split(`t|-12|0x1_F|1.5e-7|nan|{1,NULL}|{"a\"", b}|[1,2.5]|\x00ff|{"a":[1e2,"\u00e9"]}|numeric(3,1)[]|$.a[*] ? (@ > 1)|01:02+03|J2460375.5|-.0|10.1.2.3/8|::1:2|`+
+	for _, seed := range strings.Split(`t|-12|0x1_F|1.5e-7|nan|{1,NULL}|{"a\"", b}|[1,2.5]|\x00ff|{"a":[1e2,"\u00e9"]}|numeric(3,1)[]|$.a[*] ? (@ > 1)|01:02+03|J2460375.5|-.0|1e19|10.1.2.3/8|::1:2|`+
 		`2024-02-29 12:00:00.5 America/New_York|Jan 2, 0044 BC|1:02 pm|1.5 years -3 days 04:05|P1Y2MT3S|a0eebc999c0b4ef8bb6d6bb9bd380a11|`+
 		"\x02\x08\x00\x04\x0a\x01\x02\x03|\x00\x01\xff\xff\x40\x00\x00\x02\x13\x88|\x00\x01\x00\x00\x3f\x80\x00\x00|\x00\x00\x00\x01\x00\x00\x00\x00\x00\x00\x00\x19\x00\x00\x00\x01\x00\x00\x00\x01\x00\x00\x00\x01a", "|") {
 		f.Add(seed)

@@ -38,19 +38,20 @@ var jsonpathCodec = func() codec {
 		return Value{Text: text}, err
 	}))
 	c.format = func(dst []byte, v Value, _ *Env) []byte {
-		text := printedJSONPath(v.Text)
-		if strings.Contains(text, "-0") {
-			text = printedJSONPath(text) // the library prints -0.0 as -0, and that as 0
+		// The library prints a whole float as an integer, which does not read back if it is -0 or beyond 64 bits.
+		if text := printedJSONPath(v.Text); text != "" && printedJSONPath(text) == text {
+			return append(dst, text...)
 		}
-		return append(dst, text...)
+		return append(dst, v.Text...)
 	}
 	c.compare = nil
 	return c
 }()
 
+// printedJSONPath returns "" for text that is no path.
 func printedJSONPath(text string) string {
 	if tree, err := ParseJSONPath(text); err == nil {
 		return tree.String()
 	}
-	return text
+	return ""
 }
