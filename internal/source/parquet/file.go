@@ -5,6 +5,7 @@ package parquet
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +21,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
+	"lancegate/internal/columnar"
 	"lancegate/internal/source/parquet/internal/flat"
 	"lancegate/internal/sqlerr"
 	"lancegate/internal/store"
@@ -127,6 +129,8 @@ func (f *File) readFooter(ctx context.Context, chunks chunking) (*footer, error)
 		parsed.metadata = reader.MetaData()
 		if parsed.metadata.IsSetEncryptionAlgorithm() {
 			return sqlerr.Unsupported("encrypted Parquet files are not supported")
+		} else if err := checkArrowSchema(parsed.metadata.KeyValueMetadata().FindValue("ARROW:schema")); err != nil {
+			return err
 		} else if parsed.manifest, err = pqarrow.NewSchemaManifest(parsed.metadata.Schema, parsed.metadata.KeyValueMetadata(), &pqarrow.ArrowReadProperties{}); err != nil {
 			return err
 		}
@@ -138,6 +142,18 @@ func (f *File) readFooter(ctx context.Context, chunks chunking) (*footer, error)
 		}
 		return parsed.divide(f.Identity.Size, chunks)
 	})
+}
+
+// checkArrowSchema takes the schema that Arrow's writers add to a footer, or nil.
+func checkArrowSchema(encoded *string) error {
+	if encoded == nil {
+		return nil
+	}
+	schema, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(*encoded, "=\r\n"))
+	if err != nil {
+		return fmt.Errorf("its Arrow schema: %w", err)
+	}
+	return columnar.CheckSchemaIPC(schema)
 }
 
 // divide cuts the row groups into chunks, the same way whichever columns are read.
