@@ -77,10 +77,7 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params []pgtypes.Val
 		rows, err := s.show(command.Name)
 		return Result{Rows: &rows, Tag: "SHOW"}, err
 	case *plan.Set, *plan.Begin, *plan.End, *plan.CloseCursor, *plan.Deallocate, *plan.DiscardAll:
-		if set, isSet := command.(*plan.Set); isSet && set.Local && !s.isInBlock(p) {
-			s.client.Notice("WARNING", sqlerr.New(sqlerr.NoActiveTransaction, "SET LOCAL can only be used in transaction blocks"))
-		}
-		tag, err := s.control(ctx, command)
+		tag, err := s.control(ctx, p)
 		return Result{Tag: tag}, err
 	}
 	if err := s.admitWrite(); err != nil {
@@ -211,9 +208,12 @@ func (s *Session) show(name string) (fastpath.Fixed, error) {
 }
 
 // control runs the statements that change only the session.
-func (s *Session) control(ctx context.Context, command any) (tag string, err error) {
-	switch command := command.(type) {
+func (s *Session) control(ctx context.Context, p *Prepared) (tag string, err error) {
+	switch command := p.bound.Command.(type) {
 	case *plan.Set:
+		if command.Local && !s.isInBlock(p) {
+			s.client.Notice("WARNING", sqlerr.New(sqlerr.NoActiveTransaction, "SET LOCAL can only be used in transaction blocks"))
+		}
 		if command.ResetAll {
 			s.settings.resetAll()
 		}
@@ -253,7 +253,7 @@ func (s *Session) control(ctx context.Context, command any) (tag string, err err
 		s.settings.resetAll()
 		return "DISCARD ALL", s.lake().DiscardTemporary(ctx)
 	}
-	return "", fmt.Errorf("no way to run %T", command)
+	return "", fmt.Errorf("no way to run %T", p.bound.Command)
 }
 
 func (s *Session) assign(assignments []plan.Assignment, local bool) error {
