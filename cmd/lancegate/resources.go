@@ -20,16 +20,16 @@ type resources struct {
 	catalog                                            catalogFlags
 }
 
-var defaultResources = resources{cacheSize: defaultShare(), queryMemory: defaultShare(), memoryPerQuery: "0", s3: defaultS3Flags}
+var defaultResources = resources{cacheSize: defaultShare, queryMemory: defaultShare, memoryPerQuery: "0", s3: defaultS3Flags}
 
 // defaultShare is the size of the cache and that of the memory for queries.
-func defaultShare() string {
+var defaultShare = func() string {
 	const leastMiB, mostMiB = 128, 2048
 	if quarter := headroom.Available() / 4 >> 20; quarter > 0 && quarter < mostMiB {
 		return fmt.Sprintf("%dMiB", max(quarter, leastMiB))
 	}
 	return "2GiB"
-}
+}()
 
 func (r *resources) define(flags *pflag.FlagSet) {
 	flags.StringVar(&r.cacheSize, "cache-size", r.cacheSize, "memory for cached indexes, vectors and metadata")

@@ -13,10 +13,10 @@ import (
 	"strings"
 	"time"
 
-	"lancegate/internal/parallel"
-
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"lancegate/internal/parallel"
 )
 
 const (
